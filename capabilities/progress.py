@@ -24,6 +24,7 @@ class Ending(Model):
     written: Written = "none"
     outputs: Values = {}
     outcome: str | None = None
+    message: str | None = None
     error: ErrorInfo | None = None
 
 

@@ -20,7 +20,7 @@ ErrorCode = Literal[
     "permission_denied", "session_expired", "login_failed", "secret_missing", "app_changed",
     "app_unreachable", "app_error", "needs_operator", "timeout", "deadline_passed", "cancelled",
     "limit_exceeded", "surface_lost", "worker_lost", "partial_write", "discovery_failed",
-    "internal_error",
+    "app_refused", "internal_error",
 ]  # fmt: skip
 
 EXIT_CODES: dict[Status, int] = {
@@ -85,6 +85,9 @@ class Result(Model):
     written: Written = "none"
     outputs: Values = {}
     outcome: str | None = None
+    message: str | None = None
+    """What else to know of a run with no error: the app's words when it refused, the outputs that
+    could not be read, or the request that a rehearsal may have written with."""
     attempts: int = 0
     submitted_at: datetime
     finished_at: datetime | None = None
