@@ -9,6 +9,7 @@ from .desk import Desk
 from .fleet import Fleet
 from .lists import Lists
 from .notices import Notices
+from .reconciles import Reconciles
 from .registry import Registry
 from .runs import Runs
 from .store import Store
@@ -33,6 +34,7 @@ class Broker:
         self.fleet = Fleet(self.store)
         self.desk = Desk(self.store)
         self.approvals = Approvals(self.store)
+        self.reconciles = Reconciles(self.store)
         self.notices = Notices(self.store)
         self.upkeep = Upkeep(self.store)
 

@@ -105,6 +105,17 @@ class QueueStatus(Model):
         return self.name.partition(".")[2]
 
 
+class DistrustedReconcile(Model):
+    """A reconcile that missed a record which had just been written. It allows no second send."""
+
+    capability: str
+    version: int
+    step: str
+    run_id: str
+    """The run whose record it missed."""
+    since: datetime
+
+
 class AuditEntry(Model):
     id: str
     at: datetime

@@ -57,15 +57,26 @@ def fleet(as_json: JsonFlag = False) -> None:
         view = client.broker.fleet
         parts = {"workers": view.workers(), "queues": view.queues(), "apps": view.apps()}
         keeper = view.keeper_alive()
+        distrusted = client.broker.reconciles.distrusted()
     dumps = {name: [item.model_dump(mode="json") for item in parts[name]] for name in parts}
     if as_json:
-        say_json({"keeper": keeper, **dumps})
+        reconciles = [each.model_dump(mode="json") for each in distrusted]
+        say_json({"keeper": keeper, **dumps, "distrusted_reconciles": reconciles})
         return
     say("A keeper is running." if keeper else "No keeper is running: lost runs are not recovered.")
     for name, rows in dumps.items():
         say(f"\n{name.capitalize()}" if rows else f"\nNo {name}.")
         if rows:
             say_table(list(rows[0]), (list(row.values()) for row in rows))
+    if distrusted:
+        say(
+            "\nThese reconciles missed a record that had just been written, so a doubt now waits "
+            "for a person. Correct each in a new version."
+        )
+        say_table(
+            ["capability", "version", "step", "missed run"],
+            ([each.capability, each.version, each.step, each.run_id] for each in distrusted),
+        )
 
 
 @app.command(epilog="Example: deskhand health worker")

@@ -117,7 +117,7 @@ class Attempts:
 
     def _carry(self, assignment: Assignment, slot: Slot) -> str:
         lease, run = assignment.lease, assignment.lease.run
-        journal = RedisJournal(assignment, slot, self._broker.store.settings.park_s)
+        journal = RedisJournal(self._broker, assignment, slot)
         self.journals[lease.token] = journal
         played, recorded = None, False
         try:

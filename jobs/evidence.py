@@ -165,7 +165,10 @@ def _redacted_event(event: Event, redactor: Redactor) -> Event:
 
 def _redacted_result(result: Result, capability: Capability, redactor: Redactor) -> Result:
     outputs = redactor.json(masked(capability.outputs, result.outputs))
-    changes: dict[str, object] = {"outputs": outputs}
+    changes: dict[str, object] = {
+        "outputs": outputs,
+        "message": result.message and redactor.text(result.message),
+    }
     if result.key is not None and _any_sensitive(capability):
         # A key is often made from inputs, in ways that a search for their values would miss.
         changes["key"] = REDACTED

@@ -5,11 +5,13 @@ from contextlib import suppress
 
 from pydantic import JsonValue
 
+from ..broker.broker import Broker
 from ..broker.post import Assignment, Renewal
 from ..broker.records import moment
 from ..capabilities.progress import Progress
 from ..capabilities.result import Approval, Event, Fault, Handoff
 from . import pictures
+from .audits import Audits
 from .evidence import Evidence
 from .parking import Parking
 from .replay.journal import Claimed, HandBack, Released, Visit
@@ -22,11 +24,13 @@ _PAST_LOGIN = ("step_done", "reconciled", "outcome")
 class RedisJournal:
     """Lives on the worker's event loop."""
 
-    def __init__(self, assignment: Assignment, slot: Slot, park_s: float) -> None:
+    def __init__(self, broker: Broker, assignment: Assignment, slot: Slot) -> None:
         self._assignment = assignment
         self._lease = assignment.lease
         self.tether = Tether(assignment.lease, slot)
+        park_s = broker.store.settings.park_s
         self.parking = Parking(self.tether, assignment.profile, park_s, self.event)
+        self._audits = Audits(broker, assignment, self.tether)
         self.events: list[Event] = []
         """This attempt's own."""
         self._flushing: asyncio.Task[None] | None = None
@@ -92,6 +96,15 @@ class RedisJournal:
 
     async def approve(self, approval: Approval) -> None:
         await self.parking.approve(approval)
+
+    async def wants_audit(self, step: str) -> bool:
+        return await self._audits.wanted(step)
+
+    async def record_audit(self, step: str, *, found: bool) -> None:
+        await self._audits.record(step, found=found)
+
+    async def distrusts(self, step: str) -> bool:
+        return await self._audits.distrusts(step)
 
     async def _flush(self) -> None:
         with suppress(Released):

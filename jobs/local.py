@@ -170,6 +170,15 @@ class LocalRun:
                 expected="an approval",
             )
 
+    async def wants_audit(self, step: str) -> bool:
+        return False
+
+    async def record_audit(self, step: str, *, found: bool) -> None:
+        """Only a fleet remembers one run in the next."""
+
+    async def distrusts(self, step: str) -> bool:
+        return False
+
     def _seal(self, ending: Ending) -> Result:
         job, result = self._job, self._result(ending)
         self._evidence.seal(job.capability, result, self._events, job.inputs, job.profile.locale)

@@ -11,6 +11,8 @@
 --   app:APP                    hash    limits, quiet times, pause, breaker
 --   counters                   hash    for metrics
 --   shards                     set     "QUEUE|CAPABILITY|APP" that ever had a run
+--   audited                    hash    "CAPABILITY|VERSION|STEP|KIND" -> "found", or a claim's end
+--   distrusted                 hash    "CAPABILITY|VERSION|STEP" -> the run whose record it missed
 --   audit, notices             stream  capped
 --
 --   Owned by a run, and removed with it

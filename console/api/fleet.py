@@ -1,6 +1,6 @@
 """Workers, queues and apps."""
 
-from ...broker.views import AppStatus, QueueStatus, WorkerInfo
+from ...broker.views import AppStatus, DistrustedReconcile, QueueStatus, WorkerInfo
 from ...capabilities.model import Model
 from ...capabilities.result import Status
 from ..access import Operator
@@ -17,6 +17,7 @@ class FleetStatus(Model):
     keeper_alive: bool
     queues: list[QueueStatus]
     apps: list[AppStatus]
+    distrusted_reconciles: list[DistrustedReconcile]
 
 
 @router.get("/fleet")
@@ -28,6 +29,7 @@ def get_fleet(services: Services) -> FleetStatus:
         keeper_alive=fleet.keeper_alive(),
         queues=fleet.queues(),
         apps=fleet.apps(),
+        distrusted_reconciles=services.broker.reconciles.distrusted(),
     )
 
 

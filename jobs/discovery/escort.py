@@ -74,6 +74,15 @@ class Escort:
             raise Refusal("This needs approval. Give the run back, and it will ask for it.")
         await self.inner.approve(approval)
 
+    async def wants_audit(self, step: str) -> bool:
+        return False
+
+    async def record_audit(self, step: str, *, found: bool) -> None:
+        """A draft has no published version to trust."""
+
+    async def distrusts(self, step: str) -> bool:
+        return False
+
 
 class CuriousGate:
     """A planner can't know of a dialog before it has seen it, so this notes each one."""

@@ -174,3 +174,12 @@ class _Unrecorded:
 
     async def approve(self, approval: object) -> None:
         raise Fault("approval_required", "A logout has no approver.")
+
+    async def wants_audit(self, step: str) -> bool:
+        return False
+
+    async def record_audit(self, step: str, *, found: bool) -> None:
+        """A logout has no commit."""
+
+    async def distrusts(self, step: str) -> bool:
+        return False

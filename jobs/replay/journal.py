@@ -85,3 +85,19 @@ class Journal(Protocol):
         the run goes on waiting without its screen.
         """
         ...
+
+    async def wants_audit(self, step: str) -> bool:
+        """Whether to run the reconcile of this commit, which is verified, to see that it says done.
+
+        Ask once per commit: a yes also tells other runs that this one does the audit.
+        """
+        ...
+
+    async def record_audit(self, step: str, *, found: bool) -> None:
+        """Keep what the reconcile said of a verified commit. One miss distrusts it for good, so
+        do not call this when the reconcile gave no answer."""
+        ...
+
+    async def distrusts(self, step: str) -> bool:
+        """Whether this step's reconcile has missed a record. Its `not_done` then proves nothing."""
+        ...

@@ -4,7 +4,7 @@ import re
 
 _FOR_GOOD = re.compile(
     r"fleet|capabilities|apps|counters|shards|audit|notices|lanes|keepers|console:.*"
-    r"|(capability|profile|app):[^:]+"
+    r"|audited|distrusted|(capability|profile|app):[^:]+"
 )
 _OF_RUN = re.compile(r"(?:body|events|followers|inbox|grants):(\w+)")
 _OF_BATCH = re.compile(r"batch:(\w+)(?::\w+)?")

@@ -36,6 +36,7 @@ def sealed(request, tmp_path):
         app="app",
         key="pin-canary/7",
         status="success",
+        message="Saved iban-canary for pin-canary.",
         outputs={"iban": "iban-canary"},
         submitted_at=now,
     )
@@ -50,7 +51,8 @@ def test_sealed_evidence_verifies_and_holds_no_sensitive_value(sealed):
     everything = b"".join(map(sealed.read, sealed.names()))
     assert b"canary" not in everything
     assert b"pin-default" not in everything
-    assert json.loads(sealed.read("result.json"))["status"] == "success"
+    result = json.loads(sealed.read("result.json"))
+    assert (result["status"], result["message"]) == ("success", "Saved [redacted] for [redacted].")
 
 
 def test_a_folder_with_other_evidence_is_refused(sealed):
