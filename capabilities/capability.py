@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .fields import FieldSpec
-from .model import Model, Name, Seconds, Slug, Text
+from .model import Model, Name, OneOrMany, Seconds, Slug, Text
 from .result import ErrorCode
 from .steps import DialogRule, Step, walk
 from .targets import Conditions, SomeConditions
@@ -80,6 +80,8 @@ class Capability(Model):
     """Where it starts, relative to the app's `base_url`."""
     timeout_s: Seconds = 180
     """For the whole run; time spent waiting for a person is not counted."""
+    key: OneOrMany[Name] = ()
+    """The inputs that identify the record. The queue makes one run for each, whatever its case."""
     serialize_by: Name | None = None
     """An input; runs that share its value never overlap."""
     on_unexpected: OnUnexpected | None = None

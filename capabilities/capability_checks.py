@@ -20,6 +20,7 @@ def capability_problems(capability: Capability) -> Iterator[Problem]:
     yield from _fields(capability.outputs, ("outputs",))
     yield from _names(capability)
     yield from _entry(capability)
+    yield from _key(capability)
     yield from _commits(capability, capability.steps, ("steps",), ())
     if (name := capability.serialize_by) is not None and name not in capability.inputs:
         offer = suggestion(name, capability.inputs)
@@ -81,6 +82,20 @@ def _names(capability: Capability) -> Iterator[Problem]:
             yield from aside.template(spec.equals, at)
         elif not (other := aside.list_named(spec.equals)) or not other.fields.keys() & spec.fields:
             yield Problem(at, "is a list, and can equal only a list that shares a field with it.")
+
+
+def _key(capability: Capability) -> Iterator[Problem]:
+    specs = [capability.inputs.get(name) for name in capability.key]
+    for index, (name, spec) in enumerate(zip(capability.key, specs, strict=True)):
+        if spec is None:
+            offer = suggestion(name, capability.inputs)
+            yield Problem(("key",), f': "key" names no input: "{name}".{offer}')
+        elif spec.type in ("file", "list"):
+            yield Problem(("key",), f': "key" can\'t use "{name}", which is a {spec.type}.')
+        elif name in capability.key[:index]:
+            yield Problem(("key",), f': "key" names "{name}" twice.')
+    if specs and all(spec and not spec.required and spec.default is None for spec in specs):
+        yield Problem(("key",), ': "key" needs a required input, or it could be empty.')
 
 
 def _entry(capability: Capability) -> Iterator[Problem]:

@@ -23,6 +23,8 @@ class FieldSpec(Model):
     """A regular expression that the whole value must match."""
     minimum: Decimal | None = None
     maximum: Decimal | None = None
+    places: int | None = Field(default=None, ge=0, le=30)
+    """For a decimal: the most digits after the mark, not counting zeros at the end."""
     max_length: int | None = Field(default=None, ge=0)
     format: str | None = None
     """How the app spells a date, as in `%d/%m/%Y`."""
@@ -44,6 +46,8 @@ class FieldSpec(Model):
                 raise ValueError(f'"{key}" is for type {kind}, and this is {self.type}')
         if self.format is not None and self.type != "date":
             raise ValueError(f'"format" is for type date, and this is {self.type}')
+        if self.places is not None and self.type != "decimal":
+            raise ValueError(f'"places" is for type decimal, and this is {self.type}')
         bounded = self.minimum is not None or self.maximum is not None
         if bounded and self.type not in ("integer", "decimal"):
             raise ValueError(f'"minimum" and "maximum" are for numbers, and this is {self.type}')

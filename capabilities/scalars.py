@@ -57,10 +57,20 @@ def parse_scalar(
 
 def as_number(number: Decimal, spec: FieldSpec) -> JsonValue:
     if spec.type == "decimal":
-        return f"{number:f}"
+        return _within_places(f"{number:f}", spec.places)
     if number != number.to_integral_value():
         raise Unfit("is not a whole number.")
     return int(number)
+
+
+def _within_places(digits: str, places: int | None) -> str:
+    """Drop surplus zeros. Any other surplus digit is refused, since the app would round it."""
+    whole, _, fraction = digits.partition(".")
+    if places is None or len(fraction) <= places:
+        return digits
+    if fraction[places:].strip("0"):
+        raise Unfit(f"has more than {places} decimal place{'' if places == 1 else 's'}.")
+    return f"{whole}.{fraction[:places]}".removesuffix(".")
 
 
 def truth(word: str) -> bool | None:

@@ -59,6 +59,8 @@ def _field(spec: FieldSpec, *, given: bool) -> Schema:
             schema = {"type": "string", "pattern": whole, "maxLength": spec.max_length}
         case "decimal":
             schema = {"type": ["string", "number"] if given else "string", "pattern": _DECIMAL}
+            if spec.places is not None:
+                schema["pattern"] = rf"^-?[0-9]+(\.[0-9]{{0,{spec.places}}}0*)?$"
         case "date":
             schema = {"type": "string", "format": "date"}
         case "enum":
