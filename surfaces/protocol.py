@@ -10,7 +10,7 @@ origin). A library's own exceptions never come through. Any call may be cancelle
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
@@ -18,6 +18,18 @@ from pydantic import JsonValue
 from ..capabilities.errors import DeskhandError
 from ..capabilities.live import Dialog, Frame, OperatorInput
 from ..capabilities.targets import Locator
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """How surfaces differ. The engine asks these, and never a surface's name."""
+
+    sees_requests: bool
+    """Every request is put to the gate before it leaves, so none can write unnoticed."""
+    shared_screen: bool
+    """People and other runs use the same screen, which stays as the last of them left it."""
+    slow_finds: bool = False
+    """Each target is costly to find, as by OCR, so a look gets longer and is never made early."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +121,8 @@ class View:
     """The worst HTTP status among the window's documents."""
     texts: tuple[bool, ...]
     found: tuple[Found, ...]
+    invalid: str | None = None
+    """The browser's message, if its own check of a field stopped the latest input's form."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +193,50 @@ class Answer:
     text: str | None = None
 
 
+RequestKind = Literal["page", "frame", "fetch", "script", "asset"]
+"""What asks for it: a window's or a frame's navigation, a script's call, a script tag, or
+something whose answer no script acts on, such as an image, a style sheet or a beacon."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Request:
+    """One request that a page is about to send."""
+
+    method: str
+    url: str
+    kind: RequestKind = "page"
+    body: bytes = field(default=b"", repr=False)
+    redirect_of: "Request | None" = None
+    """The request whose answer redirected to this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class SocketEvent:
+    """What happened on a WebSocket, whose frames can be seen but not held back."""
+
+    socket: str
+    """The same for all events of one socket."""
+    kind: Literal["opened", "sent", "received", "closed"]
+    url: str
+    text: str = field(default="", repr=False)
+    """Of a frame that was sent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timer:
+    """A timer of a page that has yet to fire."""
+
+    age_s: float
+    """How long ago it was set."""
+    due_s: float
+    page_age_s: float
+    """How long ago its page was loaded."""
+    by_input: bool = False
+    """It was set by the handler of a click or a key, or by a timer that was."""
+    repeats: bool = False
+    """It has fired before, as a clock or a poll does."""
+
+
 class Warden(Protocol):
     """The engine's side, for a surface whose input reaches the app with no request between."""
 
@@ -224,20 +282,39 @@ class Gate(Protocol):
         """How to answer. None leaves it open, for a person."""
         ...
 
-    async def request(self, method: str, url: str) -> bool:
-        """May this request leave? Asked at the last point before it does; may take minutes.
-
-        Asked for every request whose method a policy rule names, redirects included, and for
-        those that `guard_writes` covers.
-        """
+    async def admit(self, request: Request) -> bool:
+        """Does policy let this request go? Asked first for every request; may take minutes."""
         ...
+
+    def tracks(self, request: Request) -> bool:
+        """Asked once a request is admitted. A tracked request goes past every cache and reaches
+        the app at most once, and `answered` is then called for it exactly once, come what may."""
+        ...
+
+    def release(self, request: Request) -> bool:
+        """May it leave now? Asked with nothing awaited between the answer and the first byte."""
+        ...
+
+    def answered(self, request: Request, status: int | None) -> None:
+        """A tracked request is over. None if no whole answer came, or if it never left."""
+        ...
+
+    def socket(self, event: SocketEvent) -> None: ...
 
 
 class Surface(Protocol):
     """One session with one app. It serves one attempt at a time."""
 
-    async def begin(self, gate: Gate) -> None:
-        """Start an attempt, with nothing left of the last one but its login."""
+    @property
+    def traits(self) -> Traits: ...
+
+    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
+        """Start with nothing left of earlier work but its login. The page that is still open
+        sends nothing more. With `fresh`, no cache of any kind is used until the next `begin`."""
+        ...
+
+    async def end(self) -> None:
+        """The attempt is over, and the session sends nothing until the next `begin`."""
         ...
 
     async def keep_login(self) -> None:
@@ -250,7 +327,7 @@ class Surface(Protocol):
 
     async def changed(self, timeout_s: float) -> None:
         """Return once a look may differ from the last one: the screen changed or settled, or a
-        dialog was answered. Also returns at the time-out."""
+        request or a dialog was answered. Also returns at the time-out."""
         ...
 
     async def act(self, act: Act) -> Acted:
@@ -262,9 +339,8 @@ class Surface(Protocol):
         """
         ...
 
-    async def guard_writes(self, on: bool) -> None:
-        """While on, each page load, background request and non-GET request is put to the gate,
-        and then reaches the app at most once, whole."""
+    async def timers(self) -> Sequence[Timer]:
+        """Those of the current window, where a surface can see them."""
         ...
 
     async def capture(self, mask: Mask) -> Capture:
