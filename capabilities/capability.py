@@ -1,5 +1,6 @@
 """A capability: a typed, versioned, reviewable recipe for one task in one app."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, Self
 
@@ -95,6 +96,11 @@ class Capability(Model):
     interruptions: dict[Slug, Interruption] = {}
     success: Conditions = ()
     provenance: Provenance | None = None
+
+    def missing_outputs(self, outputs: Collection[str]) -> list[str]:
+        """The required outputs that every success reads, and that are not among these."""
+        owed = dict.fromkeys(step.output for step in self.steps if step.output and not step.if_)
+        return [name for name in owed if self.outputs[name].required and name not in outputs]
 
     @property
     def commits(self) -> tuple[Step, ...]:

@@ -122,6 +122,10 @@ def _commits(
         if step.reconcile.precheck and loops:
             reason = 'can\'t have "precheck" inside a loop: that look is taken before the run.'
             yield Problem((*here, "reconcile", "precheck"), reason)
+        more_to_come = loops or step is not capability.commits[-1]
+        if step.reconcile.confirm and more_to_come and not step.reconcile.resume_at:
+            reason = ': "confirm" leaves the page, so with commits to come it needs "resume_at".'
+            yield Problem((*here, "reconcile", "confirm"), reason)
         if (name := step.reconcile.resume_at) and (fault := _resume(capability, step, name, loops)):
             yield Problem((*here, "reconcile", "resume_at"), f': "resume_at" {fault}')
 

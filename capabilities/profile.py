@@ -9,7 +9,7 @@ from .capability import OnUnexpected, SurfaceName
 from .model import Model, Name, OneOrMany, Seconds, Slug, Text
 from .rules import Policy
 from .steps import Step
-from .targets import SomeConditions
+from .targets import SomeConditions, Target
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Pixels = Annotated[int, Field(ge=1, le=16_384)]
@@ -86,6 +86,10 @@ class AppProfile(Model):
     """How the app spells numbers and dates."""
     settle_s: float = Field(default=30, ge=0, le=86_400)
     """The longest that the app takes to finish a write."""
+    refusal: Target | None = None
+    """Where the app shows its errors. New text there after a step is the outcome `refused`."""
+    ignore_requests: OneOrMany[Text] = ()
+    """Globs on the path and query of polls and counters that have no bearing on a write."""
     max_attempts: int = Field(default=5, ge=1, le=100)
     """How many attempts may end in a transient fault before the run fails."""
     on_unexpected: OnUnexpected = "fail"

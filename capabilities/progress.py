@@ -1,6 +1,6 @@
 """What a run has written so far: the state that outlives an attempt."""
 
-from typing import Self
+from typing import Literal, Self
 
 from .model import Model, Values
 from .result import ErrorInfo, Status, Written
@@ -15,6 +15,43 @@ class Intent(Model):
     last: bool
     """No commit can follow it."""
     reconcilable: bool
+
+
+Delivery = Literal[
+    "unknown", "unseen", "unjudged", "none", "accepted", "mixed", "split", "rejected", "lost"
+]
+"""What became of a commit's requests.
+
+- `unknown`: the attempt ended before it could say.
+- `unseen`: the surface shows no requests, as on a desktop.
+- `unjudged`: only something left whose answer tells nothing, such as a WebSocket's frame.
+- `none`: nothing left, and nothing can.
+- `accepted`: each was answered below 400.
+- `mixed`: the write was answered below 400, and another request failed or was held back.
+- `split`: one was accepted, and one with other values of the run failed: a header, then its lines.
+- `rejected`: the write got a 4xx.
+- `lost`: the write got no answer, a 5xx or the login screen.
+"""
+
+
+class CommitFacts(Model):
+    """What was seen of a pending commit. The defaults are what is known after a crash."""
+
+    delivery: Delivery = "unknown"
+    all_answered: bool = False
+    """Every request that left got an answer below 500."""
+    failed_request: str | None = None
+    """The first that was not accepted, in words."""
+    proof: bool = False
+    """The screen showed what proves the commit."""
+    refusal: bool = False
+    """The screen showed a declared refusal, or the browser blocked the form."""
+    outcome: str | None = None
+    """The business outcome that the refusal stands for."""
+    words: str | None = None
+    """What the app said in reply, redacted."""
+    by_hand: bool = False
+    """An operator did something that may be the write."""
 
 
 class Ending(Model):
@@ -38,6 +75,8 @@ class Progress(Model):
     """The latest commit that is known to have landed."""
     pending: Intent | None = None
     """A commit that may have landed."""
+    facts: CommitFacts | None = None
+    """Of the pending commit, if its attempt lived to record any."""
     stop: ErrorInfo | None = None
     """What to end with, in place of starting again, if the pending commit did not land."""
 
@@ -55,7 +94,7 @@ class Progress(Model):
             return self
         known = {"landed": self.pending} if done else {"outputs": self.earlier_outputs}
         return self.model_copy(
-            update={**known, "earlier_outputs": {}, "pending": None, "stop": None}
+            update={**known, "earlier_outputs": {}, "pending": None, "facts": None, "stop": None}
         )
 
     def give_up(self, error: ErrorInfo) -> Ending:

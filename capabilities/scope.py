@@ -95,7 +95,7 @@ class Scope:
             yield Problem((*at, "action"), ": goto is for the browser, and this is for a desktop.")
         yield from self.conditions(step.if_, (*at, "if"))
         yield from self._narrowing(step, at)
-        yield from self._target(step.target, (*at, "target"))
+        yield from self.target(step.target, (*at, "target"))
         yield from self.template(step.pattern, (*at, "pattern"), regex=True)
         yield from self.dialog(step.dialog, (*at, "dialog"))
         yield from self._reconcile(step, (*at, "reconcile"))
@@ -165,9 +165,9 @@ class Scope:
         yield from self._narrowing(condition, at)
         yield from self._texts(condition, ("text", "url", "title", "equals", "dialog"), at)
         yield from self.template(condition.matches, (*at, "matches"), regex=True)
-        yield from self._target(condition.visible, (*at, "visible"))
-        yield from self._target(condition.hidden, (*at, "hidden"))
-        yield from self._target(condition.value, (*at, "value"))
+        yield from self.target(condition.visible, (*at, "visible"))
+        yield from self.target(condition.hidden, (*at, "hidden"))
+        yield from self.target(condition.value, (*at, "value"))
         target = condition.visible or condition.hidden or condition.value or ()
         if self.surface == "desktop" and any(each.kind in ("describe", "at") for each in target):
             yield Problem(
@@ -184,9 +184,9 @@ class Scope:
 
     def _narrowing(self, scoped: Scoped, at: Location) -> Iterator[Problem]:
         yield from self._texts(scoped, ("row", "frame"), at)
-        yield from self._target(scoped.within, (*at, "within"))
+        yield from self.target(scoped.within, (*at, "within"))
 
-    def _target(self, target: Sequence[Locator] | None, at: Location) -> Iterator[Problem]:
+    def target(self, target: Sequence[Locator] | None, at: Location) -> Iterator[Problem]:
         for index, locator in enumerate(target or ()):
             if (surface := _ONLY_FOR.get(locator.kind, self.surface)) != self.surface:
                 reason = f'is for the {surface}, and the surface is "{self.surface}".'

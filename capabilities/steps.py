@@ -1,6 +1,6 @@
 """Steps, and the look that tells whether an interrupted commit landed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Self, cast
 
 from pydantic import Field, model_validator
@@ -56,6 +56,8 @@ class Reconcile(Model):
     not_done: SomeConditions
     precheck: bool = False
     """Look before the run too; a hit is the outcome `already_exists`."""
+    confirm: bool = False
+    """Look after every verified commit too; a record that is not found is `in_doubt`."""
     resume_at: Slug | None = None
     """The step to go on from once this commit is known to have landed."""
 
@@ -132,3 +134,13 @@ def walk(steps: Iterable[Step]) -> Iterator[Step]:
     for step in steps:
         yield step
         yield from walk(step.steps)
+
+
+def path_to(steps: Sequence[Step], step_id: str) -> list[Step]:
+    """The loops around a step, outermost first, and then the step. Empty if there is none."""
+    for step in steps:
+        if step.id == step_id:
+            return [step]
+        if inner := path_to(step.steps, step_id):
+            return [step, *inner]
+    return []

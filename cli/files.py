@@ -20,6 +20,7 @@ def validate(
     from ..capabilities.loading import load_any
     from ..capabilities.pairing import check_pair, unmatched_rule_inputs
     from ..capabilities.profile import AppProfile
+    from ..capabilities.proofs import unproven_commits
 
     problems: dict[Path, list[str]] = {file: [] for file in files}
     capabilities: list[Capability] = []
@@ -32,6 +33,8 @@ def validate(
             continue
         if isinstance(model, Capability):
             capabilities.append(model)
+            for warning in unproven_commits(model):
+                say(f"{file}: warning: {warning}", err=True)
         else:
             profiles[file] = model
     for file, profile in profiles.items():

@@ -24,8 +24,10 @@ def publish(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")], as_json: JsonFlag = False
 ) -> None:
     """Register capabilities and app profiles. A published version never changes."""
+    from ..capabilities.capability import Capability
     from ..capabilities.loading import load_any
     from ..capabilities.pairing import unmatched_rule_inputs
+    from ..capabilities.proofs import unproven_commits
     from ..jobs.client import Client
 
     models = [load_any(file) for file in files]  # so that a bad file stops them all
@@ -38,6 +40,8 @@ def publish(
                 version = f" version {done.version}" if done.kind == "capability" else ""
                 verb = "Published" if done.changed else "Unchanged:"
                 say(f"{verb} {done.kind} {done.name}{version}")
+            for warning in unproven_commits(model) if isinstance(model, Capability) else ():
+                say(f"warning: {warning}", err=True)
         registry, apps = client.broker.registry, {model.app for model in models}
         capabilities = registry.capabilities()
         for profile in (each for each in registry.profiles() if each.app in apps):

@@ -154,6 +154,8 @@ class Act:
     """For a `select` of several options at once, in place of `text`."""
     file: File | None = None
     timeout_s: float = 10
+    commit: bool = False
+    """It makes a write, so even a fill may change the whole screen."""
 
 
 @dataclass(frozen=True, slots=True)

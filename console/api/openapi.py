@@ -58,6 +58,8 @@ def _add(document: Schema, capability: Capability) -> None:
     outcomes = [*capability.outcomes]
     if any(step.reconcile and step.reconcile.precheck for step in capability.commits):
         outcomes.append("already_exists")
+    if "refused" not in outcomes:
+        outcomes.append("refused")  # the profile's `refusal`, which can be added at any time
     result["properties"]["outcome"] = {"type": ["string", "null"], "enum": [*outcomes, None]}
 
     operation = copy.deepcopy(document["paths"][_START]["post"])

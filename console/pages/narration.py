@@ -44,6 +44,7 @@ _EVENTS: dict[str, tuple[str, ...]] = {
     "screen_freed": ("plain", "Freed the screen while it waits"),
     "denied": ("bad", "Policy denied {what}"),
     "intent": ("plain", "Recorded that the {by} is about to write"),
+    "repeat_held": ("wait", "Held back a second sending of {what}"),
     "landed": ("good", "The write landed"),
     "not_landed": ("plain", "Nothing was written"),
     "reconciled": ("wait", "Looked for the write in the app: {finding}"),

@@ -8,7 +8,7 @@ from ...capabilities.progress import Progress
 from ...capabilities.result import Approval, Fault, Handoff
 from ...capabilities.rules import Rule
 from ...capabilities.steps import DialogRule
-from ...surfaces.protocol import Answer
+from ...surfaces.protocol import Answer, Request, SocketEvent
 from ..replay.attempt import Attempt
 from ..replay.journal import Claimed, HandBack, Journal, Visit
 
@@ -105,5 +105,17 @@ class CuriousGate:
                 attempt.dialogs.before_action(DialogRule(answer="accept"))
         return attempt.gate.dialog(dialog)
 
-    async def request(self, method: str, url: str) -> bool:
-        return await self._attempt.gate.request(method, url)
+    async def admit(self, request: Request) -> bool:
+        return await self._attempt.gate.admit(request)
+
+    def tracks(self, request: Request) -> bool:
+        return self._attempt.gate.tracks(request)
+
+    def release(self, request: Request) -> bool:
+        return self._attempt.gate.release(request)
+
+    def answered(self, request: Request, status: int | None) -> None:
+        self._attempt.gate.answered(request, status)
+
+    def socket(self, event: SocketEvent) -> None:
+        self._attempt.gate.socket(event)

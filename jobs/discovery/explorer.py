@@ -13,9 +13,8 @@ from ...capabilities.targets import Condition
 from ...surfaces.observing import Item, Observable, Screen
 from ...surfaces.protocol import View
 from ..replay.attempt import Attempt
-from ..replay.dialogs import Declined
 from ..replay.flow import Flow
-from ..replay.gate import Refused
+from ..replay.verifying import conclude
 from ..replay.waiting import GRACE_S, Want, unsettled
 from .brief import Brief
 from .drafting import Drafter
@@ -63,7 +62,6 @@ class Explorer:
         """Do `work`, and do it again from the start should the app ask for a login."""
         attempt = self.attempt
         await attempt.surface.begin(self.gate)
-        await attempt.guard_writes(False)
 
         async def afresh() -> T:
             self.moves = []
@@ -149,7 +147,10 @@ class Explorer:
         return result + said
 
     async def _perform(self, step: Step) -> None:
-        attempt, place, writes = self.attempt, self.attempt.place, self.attempt.writes
+        attempt, place, tracker = self.attempt, self.attempt.place, self.attempt.tracker
+        if step.commit:
+            # The planner has seen the last write's reply, and goes on from it.
+            tracker.saw_proof()
         # Nobody knows yet whether a commit is the last, so more are always taken to be ahead.
         place.capability = attempt.capability.model_copy(update={"steps": _UNKNOWN_WRITES})
         place.main, place.acted = step, False
@@ -157,16 +158,13 @@ class Explorer:
             await self.flow.step(step)
             await self.flow.waiter.decide([], _SETTLE_S)
         except Fault as fault:
-            pending = writes.progress.pending
-            if pending and pending.step == step.id:
-                if not isinstance(fault, Refused | Declined) or writes.requests_sent:
-                    raise
-                await writes.not_landed("no request left")
+            held_back = fault.code in ("policy_denied", "unexpected_dialog", "value_rejected")
+            if tracker.awaits(step) and not (held_back and await tracker.withdraw("nothing left")):
+                raise
             if fault.code not in _CAN_TRY_ANOTHER_WAY:
                 raise
             attempt.gate.trouble, attempt.entries.unsent = None, []
             attempt.capability.outputs.pop(step.output or "", None)
-            await attempt.guard_writes(False)
             await self.look()
             seen = f' It said: "{fault.observed}".' if fault.code == "unexpected_dialog" else ""
             raise Refusal(self.samples.mask(f"{fault}{seen}")) from None
@@ -217,7 +215,8 @@ class Explorer:
                     "and was not before the write."
                 )
             await self.attempt.gate.clear()
-            await self.attempt.writes.landed("success")
+            self.attempt.tracker.saw_proof()
+            await conclude(self.attempt, self.flow.waiter)
         return phrase
 
     def note_typing(self, move: Move, text: str) -> None:

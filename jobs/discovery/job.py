@@ -196,7 +196,7 @@ class Discovery:
                 self._error = attempt.recorder.error(fault, step, shot, None)
                 raise
             finally:
-                self._progress = attempt.writes.progress
+                self._progress = attempt.tracker.progress
                 attempt.gate.shut()
 
     def _failed(self, fault: Fault) -> Verdict:

@@ -151,12 +151,10 @@ class _Recording:
                 value=answer.text and explorer.samples.template(answer.text),
             )
         move.step = step.model_copy(update={"dialog": dialog})
-        writes = explorer.attempt.writes
         if dialog and dialog.answer == "dismiss" and not move.requests:
             explorer.moves.remove(move)
             if step.commit:
-                await writes.not_landed("the dialog was dismissed")
-                await explorer.attempt.guard_writes(False)
+                await explorer.attempt.tracker.withdraw("the dialog was dismissed")
 
     def _details(self, gesture: Gesture) -> dict[str, str]:
         if gesture.action == "select":

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from ...capabilities.policy import Subject, decide_entry
 from ...capabilities.result import Fault
 from ...capabilities.steps import Step
-from ...surfaces.protocol import Act, Element, NotActed
+from ...surfaces.protocol import Act, Acted, Element, NotActed
 from . import outputs
 from .attempt import Attempt
 from .entering import act_for, take_in
@@ -19,7 +19,7 @@ from .probes import NO_VIEW
 from .reading import read
 from .spot import SENDING, Spot
 from .turns import Rehearsed
-from .verifying import confirm, verify
+from .verifying import conclude, confirm, verify
 from .waiting import Waiter
 
 _ENTRY_S = 30
@@ -43,6 +43,7 @@ class Actor:
         attempt.guard.under_way = subject
         attempt.dialogs.before_action(None, leaving=True)
         attempt.entries.unsent = []
+        attempt.refusals.expect_none()
         attempt.recorder.event("open", url=url)
         await attempt.act(Act("goto", text=url, timeout_s=_ENTRY_S), attempt.deadline(_ENTRY_S))
 
@@ -90,6 +91,8 @@ class Actor:
         approved = False
         give_up: float | None = None
         while True:
+            if step.commit and attempt.tracker.in_flight:
+                await conclude(attempt, self._waiter)
             spot = await self._locate(step)
             subject = subject_of(attempt, step, spot)
             decision = judged(attempt, subject)
@@ -128,24 +131,28 @@ class Actor:
 
     async def _send(self, step: Step, spot: Spot, subject: Subject) -> None:
         attempt, place = self._attempt, self._attempt.place
-        act = act_for(attempt, step, spot)
+        act = replace(act_for(attempt, step, spot), commit=step.commit)
         await attempt.may_go_on()
         is_main = step is place.main
-        attempt.writes.moved_on |= is_main
+        if is_main:
+            attempt.tracker.note_next_action()
+            attempt.refusals.expect_reply()
         if step.commit:
-            await attempt.writes.landed("the next step")
-            await attempt.guard_writes(True)
-            await attempt.writes.intend(place.intent(step))
+            await attempt.tracker.intend(place.intent(step))
+        if step.action == "fill":
+            attempt.requests.note_typed(act.text)
+        place.last_acted, place.acted_at = step, attempt.clock.now()
         attempt.guard.under_way = subject
         attempt.dialogs.before_action(step.dialog)
         place.acted |= is_main
         try:
             acted = await attempt.act(act, attempt.deadline(step.timeout_s))
         except NotActed:
-            place.acted &= not is_main
-            if step.commit:
-                await attempt.writes.not_landed("no input was sent")
-            raise
+            # Part of a gesture, such as a button going down, can be enough to send a request.
+            if not step.commit or await attempt.tracker.withdraw("no input was sent"):
+                place.acted &= not is_main
+                raise
+            acted = Acted()
         attempt.unsure = step.action not in _LEAVES_NO_DOUBT
         if step.action in SENDING:
             attempt.entries.unsent = []

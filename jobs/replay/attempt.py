@@ -1,11 +1,13 @@
 """One attempt's parts, put together, and its bounded calls to the surface."""
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ...capabilities.result import Fault
-from ...surfaces.protocol import Act, Acted, Element, Learner, Surface, View
+from ...surfaces.protocol import Act, Acted, Element, Learner, Surface, Timer, View
 from .bindings import Bindings
+from .carried import RunValues
 from .clock import Clock
 from .dialogs import Dialogs
 from .entries import Entries
@@ -17,11 +19,14 @@ from .journal import Journal
 from .place import Place
 from .probes import Probes
 from .recorder import Recorder
-from .writes import Writes
+from .refusals import Refusals
+from .requests import RequestLog
+from .tracker import CommitTracker
 
 T = TypeVar("T")
 
-_LEAST_LOOK_S = {"browser": 1.0, "desktop": 20.0}
+_LEAST_LOOK_S = 1.0
+_LEAST_SLOW_LOOK_S = 20.0
 """Reading a desktop by OCR takes seconds."""
 _CANCEL_POLL_S = 0.25
 
@@ -40,10 +45,20 @@ class Attempt:
         self.bindings = bindings = Bindings(job)
         self.dialogs = Dialogs(job.capability, bindings)
         self.recorder = recorder = Recorder(job.capability, bindings, surface, journal)
-        self.writes = Writes(job.progress, bindings, journal)
-        self.guard = Guard(job, self.place, bindings, recorder, journal, self.clock)
+        self.refusals = Refusals(job.profile.refusal, bindings)
+        values = RunValues(job.capability.inputs, job.inputs, job.profile.locale)
+        self.requests = requests = RequestLog(job.profile, values)
+        self.tracker = tracker = CommitTracker(
+            job.progress,
+            job.capability.steps,
+            requests,
+            bindings,
+            journal,
+            sees_requests=surface.traits.sees_requests,
+        )
+        self.guard = guard = Guard(job, self.place, bindings, recorder, journal, self.clock)
         self.gate = RunGate(
-            job, self.place, self.guard, self.writes, self.dialogs, recorder, journal, self.clock
+            job, self.place, guard, tracker, requests, self.dialogs, recorder, journal, self.clock
         )
         self.view: View | None = None
         """The latest."""
@@ -52,15 +67,20 @@ class Attempt:
         self.sends = 0
         """How many of the capability's actions could have sent a form."""
         self.visited = False
-        self._guarding = False
-        self._always_guard = any(
-            rule.when.method and rule.effect == "require_approval"
-            for rule in job.profile.policy.rules
-        )
 
-    async def begin(self) -> None:
-        await self._call(self.surface.begin(self.gate), self.deadline(30))
-        await self.guard_writes(False)
+    async def begin(self, *, fresh: bool = False) -> None:
+        """Start, or start over, from a session with only its login. `fresh` is for a reconcile."""
+        self.view = None
+        await self._call(self.surface.begin(self.gate, fresh=fresh), self.clock.now() + 30)
+
+    async def end(self) -> None:
+        """Let nothing more leave the session."""
+        self.gate.shut()
+        with suppress(Fault):
+            await self.surface.end()
+
+    async def timers(self) -> Sequence[Timer]:
+        return await self._call(self.surface.timers(), self.clock.now() + 10)
 
     def probes(self) -> Probes:
         return Probes(self.bindings, self.profile.base_url or "", self.dialogs.seen)
@@ -71,7 +91,8 @@ class Attempt:
     async def look(self, probes: Probes, deadline: float) -> View:
         await self.may_go_on()
         looking = self.foresight.look(probes)
-        least = self.clock.now() + _LEAST_LOOK_S[self.profile.surface]
+        slow = self.surface.traits.slow_finds
+        least = self.clock.now() + (_LEAST_SLOW_LOOK_S if slow else _LEAST_LOOK_S)
         self.view = await self._call(looking, max(deadline, least))
         await self.gate.clear()
         return self.view
@@ -84,19 +105,13 @@ class Attempt:
     async def act(self, act: Act, deadline: float) -> Acted:
         self.journal.prove_ownership()
         self.foresight.forget()
-        if self.profile.surface == "desktop":
-            deadline = max(deadline, self.clock.now() + _LEAST_LOOK_S["desktop"])
+        if self.surface.traits.slow_finds:
+            deadline = max(deadline, self.clock.now() + _LEAST_SLOW_LOOK_S)
         return await self._call(self.surface.act(act), deadline)
 
     async def learn(self, element: Element | None, *, right: bool) -> None:
-        if self.profile.surface == "desktop" and isinstance(self.surface, Learner):
+        if self.surface.traits.slow_finds and isinstance(self.surface, Learner):
             await self.surface.learn(element, right=right)
-
-    async def guard_writes(self, on: bool) -> None:
-        on = on or self._always_guard or self.writes.in_flight
-        if on != self._guarding:
-            await self._call(self.surface.guard_writes(on), self.clock.now() + 30)
-            self._guarding = on
 
     async def may_go_on(self) -> None:
         await self.gate.clear()
@@ -104,7 +119,7 @@ class Attempt:
         if self.clock.now() >= self.capability.timeout_s:
             raise self._timeout()
         # Once a write is under way or complete, the truth about it matters more than stopping.
-        if self.is_cancelled and self.writes.progress.written in ("none", "partial"):
+        if self.is_cancelled and self.tracker.progress.written in ("none", "partial"):
             raise Fault("cancelled", "The run was cancelled.")
 
     @property

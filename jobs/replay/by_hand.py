@@ -11,7 +11,7 @@ from ...capabilities.live import OperatorInput
 from ...capabilities.policy import decide, watched_selectors
 from ...capabilities.steps import Step
 from ...capabilities.targets import Condition
-from ...surfaces.protocol import Element, Find, View
+from ...surfaces.protocol import Element, Find, Request, View
 from .attempt import Attempt
 from .bindings import Unbound
 from .glancing import glance
@@ -45,7 +45,8 @@ class WritesByHand:
                 if commit.target:
                     find = attempt.bindings.find(commit.target, commit, "see", selectors)
                     self._targets.append((commit, find))
-                self._receipts.append(probes.check(attempt.place.proof_of(commit)).holds)
+                if proof := attempt.place.proof_of(commit):
+                    self._receipts.append(probes.check(proof).holds)
         self._found = [(commit, probes.find(find)) for commit, find in self._targets]
         self._destinations: dict[str, _Control] = {}
         self._last_input: Literal["click", "keys"] | None = None
@@ -62,7 +63,7 @@ class WritesByHand:
         if view:
             self._receipts = [holds for holds in self._receipts if not holds(view)]
             self._note_destinations(view)
-        if self._attempt.capability.surface == "desktop":
+        if not self._attempt.surface.traits.sees_requests:
             # No request shows what is done on a desktop, least of all at the machine itself.
             await self._intend()
 
@@ -71,7 +72,7 @@ class WritesByHand:
         self._note_destinations(view)
         if any(holds(view) for holds in self._receipts):
             self.receipt_seen = True
-            await self._intend()
+            await self._intend(may_be_the_write=True)
 
     async def admits(self, event: OperatorInput) -> bool:
         is_click = event.type in ("click", "down")
@@ -83,17 +84,22 @@ class WritesByHand:
         if self._is_barred(control):
             return False
         self.suspect = True
-        await self._intend()
+        await self._intend(may_be_the_write=True)
         return True
 
-    async def admits_request(self, url: str) -> bool:
+    async def admits_request(self, request: Request) -> bool:
         # Dealing with the interruption is what they were asked to do, and often takes a POST. One
         # that goes where a commit's would is excused only by a click, which was on another control.
-        control = self._last_input != "click" and self._destinations.get(urldefrag(url).url)
+        url = urldefrag(request.url).url
+        control = self._last_input != "click" and self._destinations.get(url)
         if control and self._last_input and self._is_barred(control):
             return False
-        self.suspect |= bool(self.commits) and bool(control or not self.at_blocker)
-        await self._intend()
+        requests = self._attempt.requests
+        if requests.ignores(request):
+            return True
+        carries = not self.at_blocker and bool(requests.values_in(request))
+        self.suspect |= bool(self.commits) and bool(control or carries)
+        await self._intend(may_be_the_write=bool(control or carries))
         return True
 
     def _is_barred(self, control: _Control) -> bool:
@@ -141,9 +147,11 @@ class WritesByHand:
         element = view and lone(found(view), fall_back=True)
         return _Control(step, element, view) if view and element else None
 
-    async def _intend(self) -> None:
+    async def _intend(self, *, may_be_the_write: bool = False) -> None:
         async with self._intending:
-            writes, intent = self._attempt.writes, self._attempt.place.intent_by_hand()
-            if intent and writes.progress.pending is None:
-                await writes.intend(intent, by_hand=True)
+            tracker, intent = self._attempt.tracker, self._attempt.place.intent_by_hand()
+            if intent and tracker.progress.pending is None:
+                await tracker.intend(intent, for_operator=True)
                 self.intended = True
+            if may_be_the_write:
+                await tracker.operator_may_write()

@@ -1,18 +1,24 @@
 """The course of one attempt: find out what was written, do what is left, and check the end."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ...capabilities.progress import Ending, Intent
 from ...capabilities.result import ErrorInfo, Fault, Status
-from ...capabilities.steps import Step
+from ...capabilities.steps import Step, path_to
 from . import outputs
 from .attempt import Attempt
+from .bindings import Unbound
 from .flow import Flow
 from .job import Again, Finished, Verdict
 from .locating import look_ahead
-from .reconciling import path_to, reconcile, undecided
+from .reconciling import audit, reconcile, undecided
+from .refusals import REFUSED
 from .turns import FinishedByHand, LoginShown, OutcomeShown, Rehearsed
-from .verifying import confirm
+from .unwritten import doubt, refused
+from .verifying import await_answers, conclude, confirm
+
+_ANSWER_S = 10
 
 
 class Course:
@@ -22,18 +28,19 @@ class Course:
 
     async def run(self) -> Verdict:
         attempt = self._attempt
-        attempt.bindings.store(attempt.writes.progress.outputs)
+        attempt.bindings.store(attempt.tracker.progress.outputs)
         try:
-            return await self._recover_or_start()
-        except Rehearsed:
-            await attempt.recorder.screenshot("before", attempt.place.step)
-            attempt.recorder.event("rehearsed", attempt.place.step)
-            return await self._stopped("rehearsed")
-        except OutcomeShown as outcome:
-            return await self._outcome(outcome.name)
-        except FinishedByHand:
-            attempt.recorder.event("verified", attempt.place.step)
-            return self._success(written=bool(attempt.capability.commits))
+            try:
+                return await self._recover_or_start()
+            except Rehearsed:
+                await attempt.recorder.screenshot("before", attempt.place.step)
+                attempt.recorder.event("rehearsed", attempt.place.step)
+                return await self._stopped("rehearsed")
+            except OutcomeShown as outcome:
+                return await self._outcome(outcome)
+            except FinishedByHand:
+                attempt.recorder.event("verified", attempt.place.step)
+                return await self._finished_by_hand()
         except LoginShown:
             raise Fault("session_expired", "The app asked for a login part-way.") from None
 
@@ -51,32 +58,39 @@ class Course:
         return True
 
     async def _recover_or_start(self) -> Verdict:
-        attempt, writes = self._attempt, self._attempt.writes
-        looked = False
-        if (pending := writes.progress.pending) is not None:
-            stop = writes.progress.stop
-            finding = await reconcile(attempt, self._flow, pending)
-            if finding != "done" and attempt.job.unsettled_s > 0:
-                message = "The write is not in the app yet, and may still land."
-                error = stop or ErrorInfo(code="timeout", step=pending.step, message=message)
-                return Again(writes.progress, error, wait_s=attempt.job.unsettled_s)
-            if finding == "neither":
-                raise undecided(attempt, self._step(pending))
-            looked = finding == "done"
-            if looked:
-                await attempt.recorder.screenshot("reconciled", self._step(pending))
-                if stop is not None and stop.code == "output_mismatch":
-                    # That the write is there does not make it right.
-                    return Finished(writes.progress.resolved(done=True).give_up(stop))
-                await writes.landed("reconcile")
-            else:
-                await writes.not_landed("reconcile")
-                attempt.bindings.outputs = dict(writes.progress.outputs)
-                if stop is not None:
-                    return Finished(writes.progress.give_up(stop))
-        if (landed := writes.progress.landed) is not None:
+        attempt, tracker = self._attempt, self._attempt.tracker
+        looked = tracker.progress.pending is not None
+        if looked and (verdict := await self._ask_the_reconcile(attempt.job.unsettled_s)):
+            return verdict
+        if (landed := tracker.progress.landed) is not None:
             return await self._go_on_after(landed, looked=looked)
         return await self._from_the_top()
+
+    async def _ask_the_reconcile(self, unsettled_s: float) -> Verdict | None:
+        """Have the pending commit judged with its finding. None if the run goes on."""
+        attempt, tracker = self._attempt, self._attempt.tracker
+        pending, stop, facts = tracker.progress.pending, tracker.progress.stop, tracker.facts
+        assert pending is not None
+        step = self._step(pending)
+        finding = await reconcile(attempt, self._flow, pending)
+        if finding == "done":
+            await attempt.recorder.screenshot("reconciled", step)
+        rule = await tracker.judge(finding, settled=unsettled_s <= 0)
+        if rule.verdict == "wait":
+            error = stop or ErrorInfo(code="timeout", step=step.id, message=rule.reason)
+            return Again(tracker.progress, error, wait_s=unsettled_s)
+        if rule.verdict == "in_doubt":
+            if finding == "neither":
+                raise undecided(attempt, step)
+            return Finished(tracker.progress.give_up(doubt(step, rule, facts, stop)))
+        if rule.verdict == "written":
+            # That the record is there does not make it right, nor does it take the later steps.
+            stands = stop and (stop.code == "output_mismatch" or facts.proof or facts.by_hand)
+            return Finished(tracker.progress.give_up(stop)) if stop and stands else None
+        attempt.bindings.outputs = dict(tracker.progress.outputs)
+        if rule.verdict != "send_again":
+            return Finished(refused(tracker.progress, step, rule, facts, stop))
+        return None if stop is None else Finished(tracker.progress.give_up(stop))
 
     async def _from_the_top(self) -> Verdict:
         attempt, capability = self._attempt, self._attempt.capability
@@ -90,6 +104,8 @@ class Course:
                     return await self._stopped("business_outcome", "already_exists")
                 attempt.bindings.outputs = {}
 
+        await attempt.begin()
+
         async def work() -> Verdict:
             await self._check_fingerprint()
             return await self._finish(capability.steps)
@@ -100,6 +116,8 @@ class Course:
         """Never from the top: from where the landed commit's reconcile says, or not at all."""
         attempt, steps = self._attempt, self._attempt.capability.steps
         look = self._step(landed).reconcile
+        if look is None:
+            await attempt.begin()
         resume_at = look and look.resume_at
         if resume_at is None and not landed.last:
             message = (
@@ -111,7 +129,7 @@ class Course:
             message = f'Step "{landed.step}" was written, but its reconcile does not show it.'
             raise Fault("expectation_failed", message, expected='its "done" conditions')
         if resume_at is None:
-            return self._success(written=True)
+            return self._success()
         at = next(index for index, step in enumerate(steps) if step.id == resume_at)
         attempt.recorder.event("resumed", steps[at])
         if landed.rounds and path_to(steps, landed.step)[0] is steps[at]:
@@ -143,48 +161,94 @@ class Course:
             waiter = self._flow.waiter
             await confirm(attempt, waiter, capability.success, timeout_s, unmet, settled=True)
         await attempt.gate.clear()
-        await attempt.writes.landed("success")
-        await attempt.guard_writes(False)
+        await conclude(attempt, self._flow.waiter)
         outputs.check(capability, attempt.bindings, attempt.bindings.outputs)
         if capability.success:
             await attempt.learn(None, right=True)
-        return self._success(written=attempt.writes.progress.landed is not None)
+        return await self._confirmed()
 
-    async def _outcome(self, name: str) -> Verdict:
-        attempt, writes = self._attempt, self._attempt.writes
-        outcome = attempt.capability.outcomes[name]
-        attempt.recorder.event("outcome", attempt.place.step, name=name)
-        if writes.in_flight and outcome.written is False and not writes.moved_on:
-            await attempt.recorder.screenshot("after", attempt.place.step)
-            await writes.not_landed(f"outcome {name}")
-            await attempt.guard_writes(False)
-        if not writes.untouched:
-            raise WrittenOutcome(name)
-        step = attempt.place.step
-        with self._flow.waiter.ignoring("outcome", "login"):
-            await self._flow.steps(outcome.steps)
+    async def _finished_by_hand(self) -> Verdict:
+        attempt, tracker = self._attempt, self._attempt.tracker
+        if tracker.in_flight:
+            tracker.saw_task_done()
+            with self._flow.waiter.ignoring("outcome", "interruption"):
+                await conclude(attempt, self._flow.waiter)
+        return await self._confirmed()
+
+    async def _confirmed(self) -> Verdict:
+        """The steps are done. Ask the last commit's reconcile, where that is called for."""
+        attempt, tracker = self._attempt, self._attempt.tracker
+        if tracker.progress.pending is not None:
+            await tracker.keep_outputs()
+            return await self._ask_the_reconcile(attempt.profile.settle_s) or self._success()
+        landed, note = tracker.progress.landed, None
+        is_new = landed and landed.last and landed.reconcilable and tracker.intended
+        if landed and is_new and await attempt.journal.wants_audit(landed.step):
+            await tracker.keep_outputs()
+            found = await audit(attempt, self._flow, landed)
+            if found is False:
+                note = (
+                    f'The reconcile of step "{landed.step}" does not find this record, so it will '
+                    "no longer allow a second send. Mend it in a new version."
+                )
+            return self._success(note, keep_session=bool(found))
+        return self._success()
+
+    async def _outcome(self, shown: OutcomeShown) -> Verdict:
+        attempt, tracker, waiter = self._attempt, self._attempt.tracker, self._flow.waiter
+        outcome, step = attempt.capability.outcomes.get(shown.name), attempt.place.step
+        attempt.recorder.event("outcome", step, name=shown.name, words=shown.words)
+        is_refusal = outcome is None or outcome.written is False or shown.words is not None
+        if outcome is not None and outcome.written:
+            is_refusal = False
+        pending = tracker.progress.pending
+        if pending and tracker.in_flight and is_refusal and not tracker.moved_on:
+            # The place for errors may also show a warning beside a record that was saved.
+            proof = () if outcome else attempt.place.proof_of(self._step(pending))
+            with waiter.ignoring("outcome", "interruption"), suppress(Unbound):
+                tracker.saw_proof(await await_answers(attempt, waiter, _ANSWER_S, proof))
+            tracker.saw_refusal(shown.name, shown.words)
+            if tracker.preview().verdict == "refused":
+                await attempt.recorder.screenshot("after", step)
+                await tracker.judge()
+        if not tracker.untouched:
+            raise WrittenOutcome(shown, declared=is_refusal and tracker.in_flight)
+        with waiter.ignoring("outcome", "login"):
+            await self._flow.steps(outcome.steps if outcome else ())
         attempt.place.step = step
-        return await self._stopped("business_outcome", name)
+        return await self._stopped("business_outcome", shown.name, shown.words)
 
-    async def _stopped(self, status: Status, outcome: str | None = None) -> Verdict:
+    async def _stopped(
+        self, status: Status, outcome: str | None = None, words: str | None = None
+    ) -> Verdict:
         attempt = self._attempt
-        ending = Ending(status=status, outputs=dict(attempt.bindings.outputs), outcome=outcome)
-        if attempt.gate.trouble is not None:
-            return Finished(ending)
         # The app may keep a half-made record in the session, unless all that it got was refused.
         clean = attempt.sends <= (status == "business_outcome")
-        if attempt.profile.reset:
+        read, unasked = dict(attempt.bindings.outputs), attempt.requests.unasked_write
+        if attempt.gate.trouble is not None:
+            clean = False
+        elif attempt.profile.reset:
             clean = await self.reset()
+        await attempt.end()
+        ending = Ending(status=status, outputs=read, outcome=outcome, message=words)
+        if status == "rehearsed" and (unasked := unasked or attempt.requests.unasked_write):
+            message = attempt.bindings.redactor.text(
+                f"The page sent the run's values by itself ({unasked}), and may have saved a "
+                'draft. If that request saves nothing, name it in the profile\'s "ignore_requests".'
+            )
+            ending = ending.model_copy(update={"written": "unknown", "message": message})
         return Finished(ending, keep_session=clean and not attempt.visited)
 
-    def _success(self, *, written: bool) -> Verdict:
+    def _success(self, note: str | None = None, *, keep_session: bool = True) -> Verdict:
         attempt = self._attempt
+        read = dict(attempt.bindings.outputs)
+        written = attempt.tracker.progress.landed is not None
+        if missing := ", ".join(f'"{n}"' for n in attempt.capability.missing_outputs(read)):
+            note = f"The reconcile found the write in the app. Outputs that are missing: {missing}."
         ending = Ending(
-            status="success",
-            written="all" if written else "none",
-            outputs=dict(attempt.bindings.outputs),
+            status="success", written="all" if written else "none", outputs=read, message=note
         )
-        return Finished(ending, keep_session=not attempt.visited)
+        return Finished(ending, keep_session=keep_session and not attempt.visited)
 
     def _step(self, intent: Intent) -> Step:
         return path_to(self._attempt.capability.steps, intent.step)[-1]
@@ -193,9 +257,16 @@ class Course:
 class WrittenOutcome(Fault):
     """The app said no at a point where something is, or may be, written."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(
-            "expectation_failed",
-            f'The outcome "{name}" appeared after a commit. It counts as an outcome only in reply '
-            'to the first commit, and only if it declares "written: false".',
-        )
+    def __init__(self, shown: OutcomeShown, *, declared: bool) -> None:
+        said = f' The app said: "{shown.words}"' if shown.words else ""
+        if declared:
+            why = "The app showed a refusal, but its answers leave open whether it wrote."
+        elif shown.name == REFUSED:
+            why = "The app refused a step after a commit was written."
+        else:
+            why = (
+                f'The outcome "{shown.name}" appeared after a commit. It counts as an outcome only '
+                'in reply to the first commit, and only if it declares "written: false".'
+            )
+        super().__init__("expectation_failed", why + said)
+        self.declared = declared

@@ -17,10 +17,6 @@ from .turns import OutcomeShown
 _DISMISS = Answer(accept=False)
 
 
-class Declined(Fault):
-    """The app asked whether to go on, and was told no."""
-
-
 class Reply(NamedTuple):
     answer: Answer
     trouble: Fault | OutcomeShown | None = None
@@ -59,10 +55,9 @@ class Dialogs:
             return Reply(_DISMISS, outcome)
         if declared and declared.text is None:
             return self._as_declared(declared, dialog)
-        unexpected = Fault if dialog.kind == "alert" else Declined
         return Reply(
             _DISMISS,
-            unexpected(
+            Fault(
                 "unexpected_dialog",
                 f"The app opened a dialog ({dialog.kind}) that no step declares. It was dismissed.",
                 expected=f'a dialog with "{declared.text}"' if declared else "no dialog",

@@ -11,23 +11,19 @@ from ...capabilities.profile import AppProfile
 from ...capabilities.progress import Progress
 from ...capabilities.result import ErrorInfo, Fault
 from ...capabilities.secrets import Secrets
-from ...capabilities.steps import Reconcile, walk
+from ...capabilities.steps import Reconcile, path_to, walk
 from ...surfaces.protocol import NotActed, Surface
 from .attempt import Attempt
 from .course import Course, WrittenOutcome
-from .dialogs import Declined
 from .flow import Flow
-from .gate import Refused
 from .job import Again, Finished, Job, Verdict
 from .journal import HandBack, Journal, Released
-from .reconciling import path_to
 from .recorder import Shot
-from .turns import MayBeWrittenByHand, Turn
+from .turns import NeedsReconcile, Turn
 
 _TRANSIENT = ("app_unreachable", "surface_lost", "login_failed")
 _CUTS_A_WRITE_SHORT = (*_TRANSIENT, "session_expired", "timeout", "app_error")
 """After a write, these are worth a new session in which to look at it and go on."""
-_WORTH_WRITING_AGAIN = (*_CUTS_A_WRITE_SHORT, "expectation_failed")
 
 
 async def replay(job: Job, surface: Surface, journal: Journal) -> Verdict:
@@ -38,37 +34,37 @@ async def replay(job: Job, surface: Surface, journal: Journal) -> Verdict:
         error = ErrorInfo(code="worker_lost", step=pending.step, message=message)
         return Finished(job.progress.give_up(job.progress.stop or error))
     attempt = Attempt(job, surface, journal)
-    verdict: Verdict | None = None
     try:
         verdict = await _attempt(attempt)
-        if job.profile.surface == "desktop" and isinstance(verdict, Finished):
-            # An idle session would log out on the one screen, in the middle of another run.
-            verdict = Finished(verdict.ending)
-        return verdict
     finally:
-        if not (isinstance(verdict, Finished) and verdict.keep_session):
-            attempt.gate.shut()
-        attempt.gate.end()
+        attempt.gate.shut()
+    await attempt.end()
+    if surface.traits.shared_screen and isinstance(verdict, Finished):
+        # An idle session would log out on the one screen, in the middle of another run.
+        return Finished(verdict.ending)
+    return verdict
 
 
 async def _attempt(attempt: Attempt) -> Verdict:
     course = Course(attempt)
     try:
-        await attempt.begin()
         return await course.run()
     except Released:
         raise
-    except MayBeWrittenByHand:
-        message = "An operator may have made the write."
-        error = ErrorInfo(code="needs_operator", message=message)
-        return Again(attempt.writes.progress, error, wait_s=0)
+    except NeedsReconcile as reason:
+        step = attempt.place.step
+        error = ErrorInfo(code="expectation_failed", step=step and step.id, message=str(reason))
+        await attempt.end()
+        if (await attempt.tracker.judge()).verdict == "in_doubt":
+            return Finished(attempt.tracker.progress.give_up(error))
+        return Again(attempt.tracker.progress, error, wait_s=0)
     except Exception as error:
         return await _after(as_fault(error), attempt, course)
 
 
 async def _after(fault: Fault, attempt: Attempt, course: Course) -> Verdict:
-    writes, step = attempt.writes, attempt.place.step
-    was_in_flight = writes.in_flight
+    tracker, step = attempt.tracker, attempt.place.step
+    was_in_flight = tracker.in_flight
     if was_in_flight:
         attempt.gate.shut()
     attempt.journal.prove_ownership()
@@ -77,18 +73,46 @@ async def _after(fault: Fault, attempt: Attempt, course: Course) -> Verdict:
         shot = await attempt.recorder.screenshot("failure", step)
     error = attempt.recorder.error(fault, step, shot, attempt.view and attempt.view.url)
     attempt.recorder.event("fault", step, code=error.code, message=error.message)
-    if was_in_flight and isinstance(fault, Refused | Declined) and not writes.requests_sent:
-        await writes.not_landed("no request left")
-    if not was_in_flight and fault.code not in _TRANSIENT and attempt.gate.trouble is None:
+    if was_in_flight:
+        return await _after_commit(fault, error, shot, attempt)
+    if fault.code not in _TRANSIENT and attempt.gate.trouble is None:
         with suppress(Turn):
             await course.reset()
+    progress = tracker.progress
+    if progress.pending and tracker.intended:
+        # A later step failed while a proven commit waited for its confirmation.
+        if fault.code not in _CUTS_A_WRITE_SHORT:
+            await tracker.stop_unless_landed(error)
+        return Again(tracker.progress, error)
+    return _again_or_end(progress, error, attempt.capability)
 
-    progress = writes.progress
-    if progress.pending and progress.pending.reconcilable and was_in_flight:
-        if fault.code not in _WORTH_WRITING_AGAIN or isinstance(fault, WrittenOutcome):
-            await writes.stop_unless_landed(error)
-        return Again(writes.progress, error)
-    if fault.code in _retried(progress, attempt.capability):
+
+async def _after_commit(fault: Fault, error: ErrorInfo, shot: Shot, attempt: Attempt) -> Verdict:
+    """The fault came while a commit was under way, so the tracker says what it means."""
+    tracker = attempt.tracker
+    await attempt.end()
+    tracker.saw_words(shot.text)
+    if fault.code == "surface_lost":
+        tracker.saw_surface_lost()
+    rule = await tracker.judge()
+    if rule.verdict == "ask":
+        could_be_sent_again = fault.code in _CUTS_A_WRITE_SHORT or (
+            tracker.facts.delivery == "lost"
+            and fault.code == "expectation_failed"
+            and not (isinstance(fault, WrittenOutcome) and not fault.declared)
+        )
+        if not could_be_sent_again and not (tracker.facts.proof and not tracker.moved_on):
+            await tracker.stop_unless_landed(error)
+        return Again(tracker.progress, error)
+    if rule.verdict == "in_doubt":
+        if rule.name == "split":
+            error = error.model_copy(update={"message": f"{rule.reason} {error.message}"})
+        return Finished(tracker.progress.give_up(error))
+    return _again_or_end(tracker.progress, error, attempt.capability)
+
+
+def _again_or_end(progress: Progress, error: ErrorInfo, capability: Capability) -> Verdict:
+    if error.code in _retried(progress, capability):
         return Again(progress, error)
     return Finished(progress.give_up(error))
 
@@ -149,7 +173,7 @@ async def log_out(profile: AppProfile, secrets: Secrets, surface: Surface) -> No
             await flow.actor.open("")
         await flow.steps(profile.logout)
         await flow.waiter.decide([], 10)
-    attempt.gate.shut()
+    await attempt.end()
 
 
 class _Unrecorded:

@@ -56,7 +56,7 @@ class Flow:
     async def logged_in(self, entry: str | None, work: Callable[[], Awaitable[T]]) -> T:
         """Open `entry` and do `work`, logging in and starting again when the app asks for it."""
         attempt, place = self._attempt, self._attempt.place
-        outputs, progress = dict(attempt.bindings.outputs), attempt.writes.progress
+        outputs, progress = dict(attempt.bindings.outputs), attempt.tracker.progress
         restarts, just_logged_in = 0, False
         while True:
             place.step, place.main, place.acted = None, None, False
@@ -65,7 +65,7 @@ class Flow:
                 await self.actor.open(entry)
             under_way = attempt.guard.under_way
             try:
-                if attempt.profile.surface == "desktop":
+                if attempt.surface.traits.shared_screen:
                     # Its entry: a desktop is shared with people, and stays as a dead run left it.
                     with self.waiter.ignoring("outcome"):
                         await self.steps(attempt.profile.reset)
@@ -76,7 +76,7 @@ class Flow:
                 assert login is not None
                 mid_way = attempt.guard.under_way is not under_way
                 restarts += mid_way
-                if attempt.writes.progress != progress or restarts > _RESTARTS:
+                if attempt.tracker.progress != progress or restarts > _RESTARTS:
                     message = "The app ended the session and asked for a login part-way."
                     raise Fault("session_expired", message, expected="no login screen") from None
                 if just_logged_in and not mid_way:

@@ -5,25 +5,22 @@ from collections.abc import Awaitable, Callable
 
 from ...capabilities.errors import DeskhandError
 from ...capabilities.live import Dialog
-from ...capabilities.policy import Decision, decide
+from ...capabilities.policy import Decision, decide, watched_methods
 from ...capabilities.result import Fault
-from ...surfaces.protocol import Answer
+from ...surfaces.protocol import Answer, Request, SocketEvent
 from .clock import Clock
 from .dialogs import Dialogs
+from .exchanges import SAFE_METHODS, in_words
 from .guard import Guard
 from .job import Job
 from .journal import Claimed, Journal
 from .place import Place
 from .recorder import Recorder
+from .requests import RequestLog
+from .spot import SENDING
+from .tracker import CommitTracker
 from .turns import OutcomeShown, Rehearsed, Turn
 from .warden import RunWarden
-from .writes import Writes
-
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-
-
-class Refused(Fault):
-    """A request was held back, and nothing had left before it since the intent."""
 
 
 class RunGate:
@@ -35,7 +32,8 @@ class RunGate:
         job: Job,
         place: Place,
         guard: Guard,
-        writes: Writes,
+        tracker: CommitTracker,
+        requests: RequestLog,
         dialogs: Dialogs,
         recorder: Recorder,
         journal: Journal,
@@ -44,25 +42,26 @@ class RunGate:
         self._job = job
         self._place = place
         self._guard = guard
-        self._writes = writes
+        self._tracker = tracker
+        self._requests = requests
+        self._watched = watched_methods(job.profile)
         self._dialogs = dialogs
         self._recorder = recorder
         self._journal = journal
         self._clock = clock
         self._judging = asyncio.Lock()
-        self._over = False
         self._shut = False
         self.trouble: Exception | None = None
         self.interruption: str | None = None
         """One that a dialog raised."""
-        self.before_write_by_hand: Callable[[str], Awaitable[bool]] | None = None
-        """Set while a person holds the screen. It says whether a request to this address may go."""
+        self.before_write_by_hand: Callable[[Request], Awaitable[bool]] | None = None
+        """Set while a person holds the screen. It says whether a request that may write can go."""
         self.warden = RunWarden(
             place, recorder, journal, clock, lambda: self.before_write_by_hand is not None
         )
 
     def dialog(self, dialog: Dialog) -> Answer | None:
-        if self._over or self._shut:
+        if self._shut:
             return Answer(accept=dialog.kind == "beforeunload")
         if self.before_write_by_hand is not None:
             return None
@@ -75,25 +74,44 @@ class RunGate:
         self._recorder.event("dialog", self._place.step, type=dialog.kind, accepted=answer.accept)
         return answer
 
-    async def request(self, method: str, url: str) -> bool:
-        subject = self._guard.request(method, url, commit=self._writes.in_flight)
+    async def admit(self, request: Request) -> bool:
+        if request.method in SAFE_METHODS and request.method not in self._watched:
+            return not self._stops_requests()
+        subject = self._guard.request(request.method, request.url, commit=self._tracker.in_flight)
         decision = decide(self._job.profile, subject)
-        if self._over:
-            return not self._shut and decision.effect == "allow"
         async with self._judging:
             try:
-                if self._stops_requests() or not await self._permits(decision, method, url):
-                    return False
-                # Nothing is awaited from here on: a worker that was frozen finds out now.
-                self._journal.prove_ownership()
+                return not self._stops_requests() and await self._permits(decision, request)
             except (DeskhandError, Turn) as trouble:
-                self.trouble = self.trouble or trouble
-                self._clock.cut_short()
+                self._note(trouble)
                 return False
+
+    def tracks(self, request: Request) -> bool:
+        place = self._place
+        asked_for = place.acted and place.main is not None and place.main.action in SENDING
+        if self._tracker.is_precaution and request.redirect_of is None:
+            return False
+        return self._requests.add(request, asked_for=asked_for, logging_in=place.logging_in)
+
+    def release(self, request: Request) -> bool:
         if self._stops_requests():
             return False
-        self._writes.requests_sent += 1
-        return True
+        try:
+            # Nothing is awaited from here on: a worker that was frozen finds out now.
+            self._journal.prove_ownership()
+        except DeskhandError as trouble:
+            self._note(trouble)
+            return False
+        if self._requests.may_leave(request):
+            return True
+        self._recorder.event("repeat_held", self._place.step, what=in_words(request))
+        return False
+
+    def answered(self, request: Request, status: int | None) -> None:
+        self._requests.answered(request, status)
+
+    def socket(self, event: SocketEvent) -> None:
+        self._requests.on_socket(event)
 
     async def clear(self) -> None:
         """Wait for any request that is being judged, and raise what went wrong meanwhile."""
@@ -109,48 +127,46 @@ class RunGate:
         """Let nothing more leave."""
         self._shut = True
 
-    def end(self) -> None:
-        """The attempt is over. Unless shut, the idle page's requests answer to policy alone."""
-        self._over = True
+    def _note(self, trouble: Exception) -> None:
+        self.trouble = self.trouble or trouble
+        self._clock.cut_short()
 
     def _stops_requests(self) -> bool:
         return self._shut or not isinstance(self.trouble, OutcomeShown | None)
 
-    async def _permits(self, decision: Decision, method: str, url: str) -> bool:
-        what = f"{method} {url}"
+    async def _permits(self, decision: Decision, request: Request) -> bool:
+        what = f"{request.method} {request.url}"
         if self.before_write_by_hand is not None:
             if decision.effect != "allow":
                 self._recorder.event("denied", what=what, by="operator")
                 return False
-            return method in _SAFE_METHODS or await self.before_write_by_hand(url)
+            return request.method in SAFE_METHODS or await self.before_write_by_hand(request)
         if decision.effect == "deny" and decision.rule is None:
             # A forbidden origin. The surface knows whether that matters to the run.
             return False
-        try:
-            self._guard.refuse_if_denied(decision, what)
-        except Fault as fault:
-            if self._writes.requests_sent:
-                raise
-            raise Refused(fault.code, str(fault), observed=what) from None
+        self._guard.refuse_if_denied(decision, what)
         if decision.effect == "require_approval":
             await self._approve_write(decision, what)
         return True
 
     async def _approve_write(self, decision: Decision, what: str) -> None:
         """A request that needs approval is a write, whether or not its step says `commit`."""
-        writes, step = self._writes, self._place.main
+        tracker, step = self._tracker, self._place.main
         if self._place.logging_in or step is None:
             await self._guard.get_approval(decision, self._place.step, what)
             return
         if self._job.rehearse:
             raise Rehearsed
-        intent = writes.progress.pending or self._place.intent(step)
-        if writes.in_flight and not writes.requests_sent:
-            await writes.not_landed("its request waits for approval")
+        intent = tracker.progress.pending or self._place.intent(step)
+        if tracker.in_flight:
+            await tracker.withdraw("its request waits for approval")
         await self._guard.get_approval(decision, step, what)
-        if writes.progress.pending is None:
+        if tracker.progress.pending is None:
             try:
-                await writes.intend(intent)
+                await tracker.intend(intent)
             except Claimed:
                 message = "The run was claimed while a request of its own was about to leave."
                 raise Fault("needs_operator", message) from None
+            if not (step.commit or step.expect):
+                # The run's success rests on it no more than on any other step without a check.
+                tracker.saw_proof()

@@ -29,7 +29,7 @@ class Resuming:
         """The values that must still be as the run left them."""
 
     async def refusal(self) -> str | None:
-        hand, pending = self._hand, self._attempt.writes.progress.pending
+        hand, pending = self._hand, self._attempt.tracker.progress.pending
         if hand.receipt_seen:
             return "The app has confirmed a write that the run would make again. Use Verify."
         if hand.suspect and not (hand.intended and pending and pending.reconcilable):
@@ -94,10 +94,8 @@ class Verifying:
         if not conditions:
             return "This capability has no success conditions to check. Resume, or abort."
         found = {**bindings.outputs, **self._read}
-        steps = [step for step in capability.steps if step.output and not step.if_]
-        for name in (step.output or "" for step in steps):
-            if capability.outputs[name].required and name not in found:
-                return f'Output "{name}" has not been on the screen.'
+        if missing := capability.missing_outputs(found):
+            return f'Output "{missing[0]}" has not been on the screen.'
         before, bindings.outputs = bindings.outputs, found
         try:
             probes = attempt.probes()
@@ -114,7 +112,7 @@ class Verifying:
         finally:
             bindings.outputs = before
         # The success conditions may have held all along.
-        if self._hand.commits and attempt.writes.untouched:
+        if self._hand.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
             return "The task is not finished: nothing shows that its write was made."
         return None
 

@@ -14,7 +14,7 @@ from .glancing import glance
 from .handing_back import Resuming, Verifying
 from .journal import HandBack
 from .probes import Probes, describe
-from .turns import FinishedByHand, MayBeWrittenByHand
+from .turns import FinishedByHand, NeedsReconcile
 
 _PATIENCE_S = 2.0
 """How long a screen gets to come right before giving the run back is refused."""
@@ -33,7 +33,6 @@ async def hand_over(
     reason = attempt.bindings.redactor.text(reason)
     attempt.recorder.event("handoff", step, reason=reason)
     attempt.visited = True
-    await attempt.guard_writes(True)
     visit = _Visit(attempt, probes.copy(), ready, blocker)
     with attempt.clock.stopped():
         await visit.begin()
@@ -47,7 +46,6 @@ async def hand_over(
             watching.cancel()
             await asyncio.gather(watching, return_exceptions=True)
     await visit.end(wish)
-    await attempt.guard_writes(False)
 
 
 class _Visit:
@@ -103,10 +101,10 @@ class _Visit:
         if wish == "verify":
             self._verifying.accept()
             raise FinishedByHand
-        if self.hand.suspect:
-            raise MayBeWrittenByHand
-        if self.hand.intended:
-            await attempt.writes.not_landed("the operator only dealt with the interruption")
+        harmless = "the operator only dealt with the interruption"
+        hand = self.hand
+        if hand.suspect or (hand.intended and not await attempt.tracker.withdraw(harmless)):
+            raise NeedsReconcile("An operator may have made the write.")
 
     async def _refusal_now(self, wish: HandBack) -> str | None:
         if not await self._look():

@@ -87,7 +87,7 @@ def locate(
 
 def look_ahead(attempt: Attempt, steps: Sequence[Step]) -> None:
     """Have the next look answer for these steps too, up to the first that acts."""
-    if attempt.profile.surface != "browser":
+    if attempt.surface.traits.slow_finds:
         return  # On a desktop it is each target that costs, and not the round trip.
     looks: list[Probes] = []
     with suppress(Fault):

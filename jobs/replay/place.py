@@ -1,11 +1,11 @@
 """Where an attempt stands in its capability."""
 
 from dataclasses import dataclass, field
-from itertools import dropwhile
 from typing import NamedTuple
 
 from ...capabilities.capability import Capability
 from ...capabilities.progress import Intent
+from ...capabilities.proofs import proof_of
 from ...capabilities.steps import Step, walk
 from ...capabilities.targets import Condition
 
@@ -24,6 +24,8 @@ class Before(NamedTuple):
     document: str
     proof_held: bool
     """What is to show the step's effect held already, so its holding afterwards proves little."""
+    acted_at: float
+    """By the attempt's clock."""
 
 
 @dataclass(slots=True)
@@ -35,18 +37,17 @@ class Place:
     """The capability's own step that was begun last."""
     acted: bool = False
     """The main step's action has been sent."""
+    last_acted: Step | None = None
+    """The step whose action was sent last."""
+    acted_at: float = 0
+    """When that action was begun, by the attempt's clock."""
     rounds: list[Round] = field(default_factory=list[Round])
     logging_in: bool = False
     unproven: Before | None = None
     """The latest commit that has no `expect` of its own."""
 
     def proof_of(self, step: Step) -> tuple[Condition, ...]:
-        """A commit with no `expect` is verified by the `wait` that follows, or by `success`."""
-        if step.expect or not step.commit:
-            return step.expect
-        later = dropwhile(lambda other: other is not step, walk(self.capability.steps))
-        waits = (other.expect for other in later if other.action == "wait")
-        return next(waits, self.capability.success)
+        return proof_of(self.capability, step)
 
     def commits_ahead(self) -> list[Step]:
         """The commits that may still be made, the nearest first."""

@@ -1,41 +1,36 @@
 """The read-only look that tells whether a commit landed."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+import asyncio
+from contextlib import ExitStack, suppress
 from itertools import takewhile
-from typing import Literal
 
 from ...capabilities.progress import Intent
 from ...capabilities.result import Fault
-from ...capabilities.steps import Reconcile, Step, walk
-from ...surfaces.protocol import View
+from ...capabilities.steps import Reconcile, Step, path_to, walk
+from ...surfaces.protocol import Timer, View
 from . import outputs
 from .attempt import Attempt
 from .bindings import Unbound
 from .flow import Flow
 from .probes import describe, refusal_page
+from .turns import Turn
+from .verdicts import Finding
 from .waiting import GRACE_S, Want, unsettled
 
-Finding = Literal["done", "not_done", "neither"]
-
-_TIMEOUT_S = 10
-
-
-def path_to(steps: Sequence[Step], step_id: str) -> list[Step]:
-    """The loops around a step, outermost first, and then the step."""
-    for step in steps:
-        if step.id == step_id:
-            return [step]
-        if inner := path_to(step.steps, step_id):
-            return [step, *inner]
-    return []
+_TIMEOUT_S = 20
+_LATE_TIMER_S = 5
+"""A list may be fetched by a timer that is due this soon."""
 
 
 async def reconcile(attempt: Attempt, flow: Flow, intent: Intent) -> Finding:
+    """Look at the app as it is now: from a clean session, and past every cache."""
     *loops, step = path_to(attempt.capability.steps, intent.step)
     look = step.reconcile
     assert look is not None
+    await attempt.begin(fresh=True)
     with ExitStack() as stack:
+        attempt.requests.follow_pages(True)
+        stack.callback(attempt.requests.follow_pages, False)
         for loop, number in zip(loops, intent.rounds, strict=True):
             if loop.action == "each":
                 stack.enter_context(attempt.bindings.item(loop, number))
@@ -44,6 +39,25 @@ async def reconcile(attempt: Attempt, flow: Flow, intent: Intent) -> Finding:
         finding = await flow.logged_in(entry, lambda: _look(attempt, flow, step, look))
     attempt.recorder.event("reconciled", step, finding=finding)
     return finding
+
+
+async def audit(attempt: Attempt, flow: Flow, intent: Intent) -> bool | None:
+    """Whether the reconcile finds a record that was just written. None if it could not be asked."""
+    read, pause_s = dict(attempt.bindings.outputs), 1.0
+    settled_at = attempt.clock.now() + attempt.profile.settle_s
+    try:
+        with suppress(Fault, Turn):
+            while True:
+                settled = attempt.clock.now() >= settled_at
+                found = await reconcile(attempt, flow, intent) == "done"
+                if found or settled:
+                    await attempt.journal.record_audit(intent.step, found=found)
+                    return found
+                await asyncio.sleep(max(0, min(pause_s, settled_at - attempt.clock.now())))
+                pause_s *= 2
+        return None
+    finally:
+        attempt.bindings.outputs = read
 
 
 def undecided(attempt: Attempt, step: Step) -> Fault:
@@ -65,23 +79,52 @@ async def _look(attempt: Attempt, flow: Flow, step: Step, look: Reconcile) -> Fi
             attempt.bindings.outputs.pop(each.output, None)
     await flow.steps(look.steps[: len(look.steps) - len(reads)])
     try:
-        want = _finding(attempt, look)
+        attempt.probes().check([*look.done, *look.not_done])
     except Unbound:
         await flow.steps(reads)
-        want, reads = _finding(attempt, look), []
+        reads = []
     attempt.place.step = step
-    finding = await flow.waiter.until(want)
+    finding = await _finding(attempt, flow, look, max(_TIMEOUT_S, step.timeout_s))
     if finding == "done":
         await flow.steps(reads)
         outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
     return finding
 
 
-def _finding(attempt: Attempt, look: Reconcile) -> Want[Finding]:
-    probes = attempt.probes()
+async def _finding(attempt: Attempt, flow: Flow, look: Reconcile, timeout_s: float) -> Finding:
+    """A list that is still to be filled looks just like an empty one, so absence has to last."""
+    clock, deadline = attempt.clock, attempt.deadline(timeout_s)
+    timers_end = clock.now() + 2 * _LATE_TIMER_S
+    # A wrong "not done" writes twice.
+    is_recovery = attempt.tracker.progress.pending is not None and attempt.job.unsettled_s <= 0
+    least_s = GRACE_S if is_recovery else 0
+    while True:
+        finding = await flow.waiter.until(_shown(attempt, look, least_s, deadline - clock.now()))
+        if finding == "done" and _rests_on_presence(look):
+            return finding
+        timers = await attempt.timers() if clock.now() < timers_end else ()
+        if attempt.requests.first_loading and clock.now() < deadline:
+            continue
+        due_s = min(map(_time_to_fill, timers), default=_LATE_TIMER_S)
+        if due_s < _LATE_TIMER_S:
+            least_s = max(due_s, 0) + 0.05
+        elif timers and clock.now() < timers_end - 2 * _LATE_TIMER_S + GRACE_S:
+            least_s = GRACE_S  # a clock that counts down shows only its next tick
+        else:
+            return finding
+
+
+def _time_to_fill(timer: Timer) -> float:
+    return _LATE_TIMER_S if timer.repeats else timer.due_s
+
+
+def _rests_on_presence(look: Reconcile) -> bool:
+    return not any(condition.hidden or condition.not_ for condition in look.done)
+
+
+def _shown(attempt: Attempt, look: Reconcile, least_s: float, timeout_s: float) -> Want[Finding]:
+    probes, requests = attempt.probes(), attempt.requests
     done, not_done = probes.check(look.done), probes.check(look.not_done)
-    # A wrong "not done" writes twice, and a list that is still to be filled looks just like one.
-    before_writing_again = attempt.writes.progress.pending is not None
 
     def judge(view: View, waited: float) -> Finding | None:
         if not view.settled:
@@ -90,11 +133,30 @@ def _finding(attempt: Attempt, look: Reconcile) -> Want[Finding]:
             check.holds(view) and not refusal_page(check.conditions, view)
             for check in (done, not_done)
         )
+        is_late = waited > timeout_s
+        if is_done and not is_not and _rests_on_presence(look):
+            return "done" if is_late or not requests.first_loading else None
+        if requests.first_loading or (requests.socket_is_waiting and waited < _LATE_TIMER_S):
+            return None
+        if failure := requests.page_failure:
+            # The page may try again by itself.
+            if waited > GRACE_S:
+                raise _not_filled(str(failure))
+            return None
         if is_done == is_not:
-            return "neither" if waited > 2 * GRACE_S else None
-        if is_done:
-            return "done"
-        trusted = attempt.job.unsettled_s <= 0
-        return None if before_writing_again and trusted and waited <= GRACE_S else "not_done"
+            return "neither" if waited > max(2 * GRACE_S, least_s) else None
+        return None if waited < least_s else "done" if is_done else "not_done"
 
-    return Want(probes, judge, lambda _: unsettled(), _TIMEOUT_S)
+    def explain(_: View) -> Fault:
+        waiting = requests.first_loading
+        return _not_filled(str(waiting)) if waiting else unsettled()
+
+    return Want(probes, judge, explain, max(timeout_s, least_s + 1))
+
+
+def _not_filled(request: str) -> Fault:
+    message = (
+        f"The reconcile's page did not load whole: {request}. If that request is a poll or a "
+        'counter, name it in the profile\'s "ignore_requests".'
+    )
+    return Fault("app_unreachable", message, expected="a page whose requests all succeed")

@@ -10,9 +10,13 @@ class LoginShown(Turn):
 
 
 class OutcomeShown(Turn):
-    def __init__(self, name: str) -> None:
+    """The app said no, in a way that the capability or the profile declares."""
+
+    def __init__(self, name: str, words: str | None = None) -> None:
         super().__init__(name)
         self.name = name
+        self.words = words
+        """The app's own, where the profile's `refusal` shows any."""
 
 
 class Rehearsed(Turn):
@@ -23,5 +27,5 @@ class FinishedByHand(Turn):
     """A person finished the task, and it passed the checks."""
 
 
-class MayBeWrittenByHand(Turn):
-    """A person gave the run back, and only a reconcile can tell what they wrote."""
+class NeedsReconcile(Turn):
+    """Nothing has failed, but only a reconcile can tell what was written. The text says why."""

@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from ...capabilities.result import Fault
 from ...capabilities.steps import Step
 from ...capabilities.targets import Condition
-from ...surfaces.protocol import View
+from ...surfaces.protocol import Timer, View
 from .attempt import Attempt
 from .place import Before
 from .probes import describe, refusal_page
 from .spot import SENDING, Spot
-from .waiting import GRACE_S, Waiter, Want
+from .turns import NeedsReconcile
+from .waiting import GRACE_S, Waiter, Want, unsettled
+
+_ANSWER_S = 10
+"""How long the requests of a commit that nothing is awaited of get to be answered."""
+_TIMER_POLL_S = 0.25
 
 
 async def verify(attempt: Attempt, waiter: Waiter, step: Step, spot: Spot) -> None:
-    before = Before(step, spot.view.document, spot.expect_held)
+    before = Before(step, spot.view.document, spot.expect_held, attempt.place.acted_at)
     if step.expect:
         unmet = f"What the step expects did not come within {step.timeout_s:g} s."
         try:
@@ -27,6 +32,9 @@ async def verify(attempt: Attempt, waiter: Waiter, step: Step, spot: Spot) -> No
             await attempt.learn(spot.hit.element, right=True)
     elif step.commit:
         attempt.place.unproven = before
+        if not attempt.place.proof_of(step):
+            await await_answers(attempt, waiter, step.timeout_s)
+            _refuse_failed_write(attempt)
 
 
 async def confirm(
@@ -39,11 +47,64 @@ async def confirm(
     settled: bool,
 ) -> View:
     """Wait for conditions that follow no action of their own, and may have to verify a commit."""
-    before, writes = attempt.place.unproven, attempt.writes
-    in_reply = writes.in_flight and not writes.moved_on
-    if before and in_reply and conditions and conditions is attempt.place.proof_of(before.step):
+    before, tracker = attempt.place.unproven, attempt.tracker
+    is_proof = before and conditions and conditions is attempt.place.proof_of(before.step)
+    if before and is_proof and tracker.awaits(before.step):
         return await _effect(attempt, waiter, before, conditions, timeout_s, unmet)
-    return await waiter.holding(conditions, timeout_s, unmet, settled=settled or writes.in_flight)
+    return await waiter.holding(conditions, timeout_s, unmet, settled=settled or tracker.in_flight)
+
+
+async def await_answers(
+    attempt: Attempt, waiter: Waiter, timeout_s: float, proof: Sequence[Condition] = ()
+) -> bool:
+    """Wait until the commit's requests are over, or time is. Returns whether `proof` holds then."""
+    probes = attempt.probes()
+    check = probes.check(proof)
+
+    def judge(view: View, waited: float) -> list[bool] | None:
+        sent = attempt.requests.commit
+        over = view.settled and not (sent and sent.is_waiting)
+        return [bool(proof) and check.holds(view)] if over or waited > timeout_s else None
+
+    return (await waiter.until(Want(probes, judge, lambda _: unsettled(), timeout_s)))[0]
+
+
+async def conclude(attempt: Attempt, waiter: Waiter) -> None:
+    """Have the commit under way judged, before another one or the run's end. Raises unless it is
+    written, or proven and left for its reconcile to confirm at the end."""
+    tracker, sent = attempt.tracker, attempt.requests.commit
+    if sent and sent.is_waiting:
+        await await_answers(attempt, waiter, _ANSWER_S)
+    pending, rule, facts = tracker.progress.pending, tracker.preview(), tracker.facts
+    if pending is None or not tracker.in_flight:
+        return
+    confirms_later = rule.name == "confirm" and pending.last
+    if rule.verdict == "written" or confirms_later:
+        await tracker.judge()
+        attempt.refusals.expect_reply()
+        return
+    _refuse_failed_write(attempt)
+    if rule.verdict == "ask":
+        raise NeedsReconcile(rule.reason)
+    reason = facts.failed_request or "it has no proof of its own"
+    if facts.proof and not facts.failed_request:
+        reason = "the page sent one of its requests twice, and the second was held back"
+    message = f'The write of step "{pending.step}" can\'t be taken as made: {reason}.'
+    raise Fault("expectation_failed", message, expected="a commit that is proven and accepted")
+
+
+def _refuse_failed_write(attempt: Attempt) -> None:
+    sent, facts = attempt.requests.commit, attempt.tracker.facts
+    failure = sent and sent.first_failure
+    if not failure or facts.delivery not in ("lost", "rejected", "split", "none"):
+        return
+    message, expected = f"The write failed: {facts.failed_request}.", "an answer below 400"
+    if failure.open:
+        raise Fault("timeout", message, expected="an answer within the step's timeout_s")
+    if failure.status in (None, 502, 503, 504):
+        raise Fault("app_unreachable", message, expected=expected)
+    code = "app_error" if failure.result == "lost" else "expectation_failed"
+    raise Fault(code, message, expected=expected)
 
 
 async def _effect(
@@ -54,7 +115,28 @@ async def _effect(
     timeout_s: float,
     unmet: str,
 ) -> View:
-    probes, step = attempt.probes(), before.step
+    tracker, step, deadline = attempt.tracker, before.step, attempt.deadline(timeout_s)
+    while True:
+        view = await _until_shown(attempt, waiter, before, conditions, timeout_s, unmet)
+        attempt.unsure = False
+        if not tracker.awaits(step):
+            return view
+        tracker.saw_proof()
+        if not await _more_is_sent(attempt, waiter, before, deadline):
+            await conclude(attempt, waiter)
+            return view
+        tracker.saw_proof(False)
+
+
+async def _until_shown(
+    attempt: Attempt,
+    waiter: Waiter,
+    before: Before,
+    conditions: Sequence[Condition],
+    timeout_s: float,
+    unmet: str,
+) -> View:
+    probes, step, tracker = attempt.probes(), before.step, attempt.tracker
     check = probes.check(conditions)
     stale = before.proof_held
 
@@ -62,11 +144,18 @@ async def _effect(
         nonlocal stale
         replaced = view.document != before.document
         stale = stale and check.holds_for_now(view) and not replaced
+        # A page may say "Saved" before the app has answered, and take it back afterwards.
+        sent = attempt.requests.commit
+        if sent and sent.is_waiting and waited <= timeout_s:
+            return None
         # What held on the last page too says nothing of this one.
         refusal = replaced and refusal_page(() if before.proof_held else conditions, view)
-        # A page may say "Saved" before the app has answered.
-        patient = before.proof_held or attempt.writes.in_flight or refusal
-        if not check.holds(view) or (patient and not view.settled):
+        patient = before.proof_held or tracker.in_flight or refusal
+        if patient and not view.settled:
+            return None
+        if not check.holds(view):
+            if waited > GRACE_S and tracker.awaits(step):
+                _refuse_failed_write(attempt)
             return None
         if refusal:
             raise refusal
@@ -76,15 +165,38 @@ async def _effect(
 
     def explain(view: View) -> Fault:
         if stale and view.settled:
-            message = f'What is expected held before step "{step.id}", so nothing shows its effect.'
+            message = (
+                f'The "expect" of step "{step.id}" was already true before it ran. '
+                "Choose something that appears only afterwards."
+            )
             expected = f"a change to {describe(conditions, attempt.bindings)}"
             return Fault("expectation_failed", message, expected=expected)
         return waiter.failed(check, view, unmet)
 
-    view = await waiter.until(Want(probes, judge, explain, timeout_s))
-    attempt.unsure = False
-    pending = attempt.writes.progress.pending
-    if attempt.writes.in_flight and pending and pending.step == step.id:
-        await attempt.writes.landed("expect")
-        await attempt.guard_writes(False)
-    return view
+    return await waiter.until(Want(probes, judge, explain, timeout_s))
+
+
+async def _more_is_sent(attempt: Attempt, waiter: Waiter, before: Before, deadline: float) -> bool:
+    """The proof is there, but the page may have put the write off. Wait for it while it may."""
+    sent, clock = attempt.requests.commit, attempt.clock
+    if sent is None or sent.replied or not attempt.surface.traits.sees_requests:
+        return False
+    activity = sent.activity
+
+    def may_send(timer: Timer) -> bool:
+        since_s = clock.now() - before.acted_at
+        is_the_commits = timer.age_s <= since_s < timer.page_age_s and not timer.repeats
+        is_in_time = clock.now() + timer.due_s <= deadline
+        return is_the_commits and is_in_time and (timer.by_input or requests.has_unsent_values)
+
+    def went_on(_: View, waited: float) -> bool | None:
+        return sent.activity != activity or waited >= _TIMER_POLL_S or None
+
+    requests, waited = attempt.requests, False
+    while clock.now() < deadline and sent.activity == activity:
+        if sent.has_begun and not any(map(may_send, await attempt.timers())):
+            break
+        waited = await waiter.until(Want(attempt.probes(), went_on, lambda _: unsettled(), 10))
+    if waited:
+        await await_answers(attempt, waiter, max(deadline - clock.now(), GRACE_S))
+    return sent.activity != activity and clock.now() < deadline

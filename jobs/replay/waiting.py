@@ -15,6 +15,7 @@ from .attempt import Attempt
 from .bindings import Unbound
 from .handoff import hand_over
 from .probes import Check, Probes, describe, refusal_page
+from .refusals import REFUSED
 from .turns import LoginShown, OutcomeShown
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ GRACE_S = 1.5
 """A page's timers can't be seen, so a page that looks settled gets this long to prove it, wherever
 going on would rest on something being absent or unchanged."""
 
+_RECORD_AFTER_S = 0.1
 _UNEXPECTED = ("target_not_found", "target_ambiguous", "target_blocked", "expectation_failed")
 
 
@@ -65,15 +67,16 @@ class Waiter:
     async def until(self, want: Want[T]) -> T:
         attempt = self._attempt
         signals = self._signals(want.probes)
+        refusal = attempt.refusals.watch(want.probes)
         handled: Counter[str] = Counter()
 
         def ready(view: View) -> bool:
-            signal = any(signal.check.holds(view) for signal in signals)
-            return signal or want.judge(view, math.inf) is not None
+            signal = any(signal.check.holds(view) for signal in signals) or refusal(view)
+            return bool(signal) or want.judge(view, math.inf) is not None
 
         while True:
             try:
-                answer = await self._watch(want, signals)
+                answer = await self._watch(want, signals, refusal)
             except Fault as fault:
                 if not self._asks_a_person(fault):
                     raise
@@ -125,7 +128,9 @@ class Waiter:
         expected = describe(check.unmet(view), self._attempt.bindings)
         return Fault("expectation_failed", message, expected=expected)
 
-    async def _watch(self, want: Want[T], signals: Sequence[_Signal]) -> T | _Signal:
+    async def _watch(
+        self, want: Want[T], signals: Sequence[_Signal], refusal: Callable[[View], str | None]
+    ) -> T | _Signal:
         attempt = self._attempt
         began, deadline = attempt.clock.now(), attempt.deadline(want.timeout_s)
         while True:
@@ -134,14 +139,25 @@ class Waiter:
             raised, attempt.gate.interruption = attempt.gate.interruption, None
             if raised is not None:
                 return _Signal("interruption", raised, Check((), ()))
+            words = refusal(view)
             if signal := next((s for s in signals if s.check.holds(view)), None):
+                if signal.kind == "outcome":
+                    raise OutcomeShown(signal.name, words)
                 return signal
+            if words and attempt.tracker.in_flight:
+                attempt.tracker.saw_words(words)
             self._refuse_error_page(view)
-            answer = want.judge(view, math.inf if last else attempt.clock.now() - began)
+            if words and "outcome" not in self._ignored:
+                raise OutcomeShown(REFUSED, words)
+            waited = math.inf if last else attempt.clock.now() - began
+            answer = want.judge(view, waited)
             if answer is not None:
                 return answer
+            self._refuse_blocked_form(view)
             if last:
                 raise want.explain(view)
+            if view.settled and attempt.tracker.in_flight and waited > _RECORD_AFTER_S:
+                await attempt.tracker.record_answer()
             await attempt.changed(deadline)
 
     def _signals(self, probes: Probes) -> list[_Signal]:
@@ -166,9 +182,8 @@ class Waiter:
         self, signal: _Signal, count: int, probes: Probes, ready: Callable[[View], bool]
     ) -> None:
         if signal.kind == "login":
+            self._attempt.tracker.saw_login()
             raise LoginShown
-        if signal.kind == "outcome":
-            raise OutcomeShown(signal.name)
         attempt, name = self._attempt, signal.name
         interruption = attempt.capability.interruptions[name]
         attempt.recorder.event("interruption", attempt.place.step, name=name)
@@ -208,6 +223,19 @@ class Waiter:
         if status >= 500:
             code = "app_unreachable" if status in (502, 503, 504) else "app_error"
             raise Fault(code, f"The app answered with HTTP {status}.", expected="a page of the app")
+
+    def _refuse_blocked_form(self, view: View) -> None:
+        attempt = self._attempt
+        requests = attempt.requests.commit
+        if view.invalid is None or not view.settled or not attempt.unsure:
+            return
+        if requests is not None and requests.is_waiting:
+            return
+        if attempt.tracker.in_flight and not attempt.tracker.moved_on:
+            attempt.tracker.saw_refusal(None, view.invalid)
+        attempt.place.step = attempt.place.last_acted or attempt.place.step
+        message = f"The browser would not send the form. {view.invalid}"
+        raise Fault("value_rejected", message, expected="a valid form", observed=view.invalid)
 
     def _asks_a_person(self, fault: Fault) -> bool:
         attempt = self._attempt

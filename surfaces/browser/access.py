@@ -8,7 +8,6 @@ from typing import Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from ...capabilities.addresses import allowed_origins, origin, url_matches
-from ...capabilities.policy import watched_methods
 from ...capabilities.profile import AppProfile, BrowserOptions, Credentials
 from ...capabilities.result import Fault
 from ...capabilities.secrets import Secrets
@@ -19,8 +18,6 @@ from ...capabilities.templates import render
 class Access:
     base_url: str
     origins: frozenset[str]
-    watched: frozenset[str]
-    """The methods of the requests that policy judges."""
     options: BrowserOptions = field(repr=False)
     proxy: SplitResult | None = field(repr=False)
     http_auth: tuple[str, str] | None = field(repr=False)
@@ -44,7 +41,6 @@ class Access:
         access = cls(
             base_url=profile.base_url or "",
             origins=allowed_origins(profile),
-            watched=watched_methods(profile),
             options=options,
             proxy=proxy,
             http_auth=filled(options.http_auth),

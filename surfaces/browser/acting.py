@@ -87,7 +87,12 @@ async def goto(session: Session, url: str) -> None:
     # Going to a fragment of the page that is open would load nothing.
     if "#" in url and origin(url) == origin(window.main.url):
         await _navigate(session, window, "about:blank")
-    await _navigate(session, window, url)
+    session.traffic.way_out = url
+    try:
+        await _navigate(session, window, url)
+    finally:
+        session.traffic.way_out = None
+    session.traffic.stale = False
     # A page from the cache may show a record as it was before the last write.
     if window.main.from_cache and not window.closed:
         pages = window.pages
@@ -97,6 +102,13 @@ async def goto(session: Session, url: str) -> None:
         await _next_page(session, window, pages)
     session.leaving = False
     await session.at_rest()
+
+
+async def leave_pages(session: Session) -> None:
+    """Close every window but the first, and empty that one."""
+    for window in session.windows[1:]:
+        session.close_window(window)
+    await _navigate(session, session.window, "about:blank")
 
 
 async def _navigate(session: Session, window: Window, url: str) -> None:

@@ -72,6 +72,10 @@ class Activity:
                 self._learn(path, is_long=False)
         return bool(due)
 
+    def note_answer(self) -> None:
+        """A request that we sent for the page is over, however long it took."""
+        self._answered_at, self._watched_s = time.monotonic(), 0.0
+
     def busy_for(self, still_s: float) -> float:
         """Seconds until it may have settled, given how long its pages have done nothing."""
         now = time.monotonic()

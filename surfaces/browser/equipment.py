@@ -15,7 +15,21 @@ def fix_screen(channel: Channel, access: Access) -> None:
     channel.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
 
 
-def equip(channel: Channel, access: Access) -> None:
+def watch_network(channel: Channel, *, fresh: bool) -> None:
+    channel.post(
+        "Network.enable",
+        {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 2048},
+    )
+    if fresh:
+        bypass_caches(channel, True)
+
+
+def bypass_caches(channel: Channel, on: bool) -> None:
+    channel.post("Network.setCacheDisabled", {"cacheDisabled": on})
+    channel.post("Network.setBypassServiceWorker", {"bypass": on})
+
+
+def equip(channel: Channel, access: Access, *, fresh: bool) -> None:
     """The target is paused until the last of these commands."""
     if access.options.ca_file:
         # Every connection then ends at the fence, which checks the app's certificate.
@@ -28,10 +42,7 @@ def equip(channel: Channel, access: Access) -> None:
         {"source": resolver(), "worldName": WORLD, "runImmediately": True},
     )
     channel.post("Page.addScriptToEvaluateOnNewDocument", {"source": script("timers")})
-    channel.post(
-        "Network.enable",
-        {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 2048},
-    )
+    watch_network(channel, fresh=fresh)
     channel.post(
         "Target.setAutoAttach",
         {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True},

@@ -22,8 +22,6 @@ class Owner(Protocol):
 
     def patterns(self) -> list[Json]: ...
 
-    def judges(self, method: str, kind: str) -> bool: ...
-
     def on_request(self, paused: Json) -> None: ...
 
     def credentials(self, challenge: Json) -> tuple[str, str] | None: ...
@@ -70,7 +68,5 @@ class Interceptor:
     def _is_judged(self, paused: Json) -> bool:
         request = paused["request"]
         return request["method"] != "GET" or any(
-            origin(request["url"]) in owner.access.origins
-            and owner.judges("GET", paused["resourceType"])
-            for owner in self.owners
+            origin(request["url"]) in owner.access.origins for owner in self.owners
         )

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...capabilities.result import Fault
 from ...capabilities.targets import Locator
-from ..protocol import Element, Find, Found, Scope, TextProbe, View
+from ..protocol import Element, Find, Found, Scope, TextProbe, Timer, View
 from .cdp import CdpError, Json
 from .document import PageFrame
 from .session import Session
@@ -62,6 +63,15 @@ class Looker:
             wait = min(wait, self._settles_at - time.monotonic())
         await pulse.until(lambda: pulse.changes != self._changes, max(wait, 0.001))
 
+    async def timers(self) -> list[Timer]:
+        window = await self.session.at_rest()
+        timers: list[Timer] = []
+        for frame in list(window.frames.values()):
+            if frame.document and not frame.navigation:
+                with suppress(CdpError):
+                    timers += [Timer(*facts) for facts in await frame.document.call("timers")]
+        return timers
+
     def _view(self, window: Window, sights: list[Sight], texts: int, finds: Sequence[Find]) -> View:
         self.session.scripted |= any(sight.seen["scripted"] for sight in sights)
         now = time.monotonic()
@@ -86,6 +96,7 @@ class Looker:
             status=max((s.frame.status for s in sights if s.frame.status), default=None),
             texts=tuple(any(a["has"] for _, a in _answers(sights, n)) for n in range(texts)),
             found=tuple(_found(_answers(sights, texts + n), find) for n, find in enumerate(finds)),
+            invalid=next((s.seen["blockedForm"] for s in sights if s.seen["blockedForm"]), None),
         )
 
 

@@ -13,6 +13,7 @@ from .access import Access
 from .cdp import Channel, Json
 from .document import Document, Navigation, PageFrame
 from .downloads import Download
+from .equipment import bypass_caches, watch_network
 from .fence import Fence
 from .interceptor import Interceptor
 from .pulse import Pulse
@@ -50,7 +51,7 @@ class Session:
         self.context_id = context_id
         self.access = access
         self.interceptor = interceptor
-        self.traffic = Traffic(root, access, self.report)
+        self.traffic = Traffic(root, access, self.report, self._on_answer)
         self.frame_ids = self.traffic.frame_ids
         self.origins_seen: set[str] = set()
         self.long_polls: dict[str, bool] = {}
@@ -64,6 +65,8 @@ class Session:
         """A page with scripts was seen since the last clean-up."""
         self.leaving = False
         """What is on the screen belongs to the last attempt, and has no say."""
+        self.fresh = False
+        """No cache is used, be it Chromium's or a service worker's."""
         self.lost: Fault | None = None
         self.on_close: Callable[[], object] = lambda: None
         self.on_switch: Callable[[], object] = lambda: None
@@ -127,11 +130,12 @@ class Session:
         if target["type"] != "page":
             self.scripted = True
             self._workers[channel.id] = target["targetId"]
-            channel.post("Runtime.runIfWaitingForDebugger")
+            self.start_worker(channel, channel.id)
         elif len(self.windows) >= MAX_WINDOWS:
             self.root.post("Target.closeTarget", {"targetId": target["targetId"]})
             self.report(Fault("limit_exceeded", f"The app opened over {MAX_WINDOWS} windows."))
         else:
+            self.traffic.window_ids.add(target["targetId"])
             opener = next((w for w in self.windows if w.main.id == target.get("openerId")), None)
             window = Window(self, channel, target["targetId"], opener)
             self._unexpected_at = 0 if self._expected else time.monotonic()
@@ -142,9 +146,33 @@ class Session:
             self.on_switch()
         self.pulse.change()
 
+    def start_worker(self, channel: Channel, owner: object) -> None:
+        """Its WebSockets count as closed when `owner` goes."""
+
+        def listen(method: str, params: Json) -> None:
+            if method.startswith("Network.webSocket"):
+                self.traffic.sockets.on_event(method.removeprefix("Network."), params, owner)
+
+        channel.connection.listeners[channel.id] = listen
+        watch_network(channel, fresh=False)
+        channel.post("Runtime.runIfWaitingForDebugger")
+
+    def set_fresh(self, on: bool) -> None:
+        if on != self.fresh:
+            self.fresh = on
+            for window in self.windows:
+                for channel in {f.channel.id: f.channel for f in window.frames.values()}.values():
+                    bypass_caches(channel, on)
+
+    def _on_answer(self) -> None:
+        for window in self.windows:
+            window.activity.note_answer()
+        self.pulse.change()
+
     def on_event(self, method: str, params: Json) -> None:
         if method == "Target.detachedFromTarget":
-            self._workers.pop(params["sessionId"], None)
+            if self._workers.pop(params["sessionId"], None):
+                self.traffic.sockets.close_those_of(params["sessionId"])
             for window in self.windows[:]:
                 if window.channel.id == params["sessionId"]:
                     self._forget(window)
@@ -228,6 +256,8 @@ class Session:
     def _forget(self, window: Window) -> None:
         window.closed = True
         self.windows.remove(window)
+        self.traffic.window_ids.discard(window.main.id)
+        self.traffic.sockets.close_those_of(window)
         if self.windows:
             self.windows[-1].activity.stir()
         self.on_switch()

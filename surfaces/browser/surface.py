@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ...capabilities.live import Frame, OperatorInput
 from ...capabilities.result import Fault
-from ..protocol import Act, Acted, Capture, Find, Gate, Mask, TextProbe, View
-from .acting import perform
+from ..protocol import Act, Acted, Capture, Find, Gate, Mask, TextProbe, Timer, Traits, View
+from .acting import leave_pages, perform
 from .baseline import Baseline
 from .capturing import capture
 from .cdp import CdpError
@@ -27,6 +27,10 @@ _RESET_S = 30
 
 
 class BrowserSurface:
+    """A web app in one context of a headless Chromium."""
+
+    traits = Traits(sees_requests=True, shared_screen=False)
+
     def __init__(self, session: Session, video_dir: Path | None = None) -> None:
         self.session = session
         self._looker = Looker(session)
@@ -43,18 +47,32 @@ class BrowserSurface:
             self._recording.callback(video.close)
             self._recording.enter_context(screencast.watched(video.add))
 
-    async def begin(self, gate: Gate) -> None:
+    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
         session, traffic = self.session, self.session.traffic
-        session.leaving, traffic.gate, traffic.guarded, self._last = True, None, False, None
-        traffic.drop()
+        await self.end()
+        self._last = None
         with self._translated():
             async with asyncio.timeout(_RESET_S):
                 if self._used:
                     await self._baseline.restore()
                 await session.interceptor.update()
+        session.set_fresh(fresh)
         session.forget_faults()
         session.forget_frames()
         self._used, traffic.gate = True, gate
+
+    async def end(self) -> None:
+        session, traffic = self.session, self.session.traffic
+        session.leaving = traffic.stale = True
+        try:
+            traffic.drop()
+            # No gate can stop a frame, so a page with an open WebSocket has to go.
+            if traffic.sockets and not session.lost:
+                with self._translated():
+                    async with asyncio.timeout(_RESET_S):
+                        await leave_pages(session)
+        finally:
+            traffic.gate = None
 
     async def keep_login(self) -> None:
         with self._translated():
@@ -68,14 +86,13 @@ class BrowserSurface:
 
     async def act(self, act: Act) -> Acted:
         self.session.leaving &= act.kind == "goto"
+        self.session.traffic.stale &= act.kind == "goto"
         with self._translated():
             acted, self._last = await perform(self.session, act, self._last)
         return acted
 
-    async def guard_writes(self, on: bool) -> None:
-        self.session.traffic.guarded = on
-        with self._translated():
-            await self.session.interceptor.update()
+    async def timers(self) -> Sequence[Timer]:
+        return await self._looker.timers()
 
     async def capture(self, mask: Mask) -> Capture:
         async with self._capturing:
@@ -85,7 +102,7 @@ class BrowserSurface:
         return self._live.frames()
 
     async def apply(self, event: OperatorInput) -> None:
-        self.session.leaving = False
+        self.session.leaving = self.session.traffic.stale = False
         await self._live.apply(event)
 
     def observer(self) -> "BrowserObserver":

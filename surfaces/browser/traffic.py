@@ -1,4 +1,4 @@
-"""One session's requests: which are put to the gate, and what then becomes of them."""
+"""One session's requests: each is put to the gate, and then refused, let go or sent by us."""
 
 import asyncio
 import base64
@@ -8,34 +8,50 @@ from urllib.parse import unquote
 
 from ...capabilities.addresses import origin
 from ...capabilities.result import Fault
-from ..protocol import Gate
+from ..protocol import Gate, Request, RequestKind, SocketEvent
 from .access import Access
 from .cdp import Channel, Json
+from .courier import body_of, deliver
 from .downloads import as_attachment
+from .sockets import Sockets
 
-_GUARDED_KINDS = ("Document", "XHR", "Fetch")
+_KINDS: dict[str, RequestKind] = {"XHR": "fetch", "Fetch": "fetch", "Script": "script"}
+_REDIRECTS = range(300, 400)
 
 
 class Traffic:
-    def __init__(self, root: Channel, access: Access, report: Callable[[Fault], None]) -> None:
+    """No request of the session leaves without a gate, which it has only during an attempt."""
+
+    def __init__(
+        self,
+        root: Channel,
+        access: Access,
+        report: Callable[[Fault], None],
+        on_answer: Callable[[], None],
+    ) -> None:
         self._root = root
         self._report = report
+        self._on_answer = on_answer
         self._held: dict[str, asyncio.Task[None]] = {}
         self._challenged: dict[tuple[str, str], None] = {}
+        self._redirected: dict[str, Request] = {}
         self.access = access
         self.frame_ids: set[str] = set()
         """Of its frames and workers, past ones too: a beacon outlives its page."""
+        self.window_ids: set[str] = set()
+        self.sockets = Sockets(self._on_socket)
         self.gate: Gate | None = None
-        self.guarded = False
+        self.stale = False
+        """The page on the screen is the last attempt's, so only the way out of it may leave."""
+        self.way_out: str | None = None
+        """The address of the navigation that will replace a stale page."""
         self.downloading = False
         self.offline = False
         """Every page is answered with an empty one, and nothing reaches the app."""
 
     def patterns(self) -> list[Json]:
         access = self.access
-        kinds: list[Json] = [{"resourceType": kind.title()} for kind in access.options.skip]
-        if self.guarded or self.offline or access.watched or access.http_auth or access.proxy_auth:
-            kinds = [{}]
+        kinds: list[Json] = [{}]
         if self.downloading:
             kinds.append({"resourceType": "Document", "requestStage": "Response"})
         places = [f"{_as_chromium_spells(place)}/*" for place in sorted(access.origins)]
@@ -44,9 +60,6 @@ class Traffic:
             *({"urlPattern": place, **kind} for place in (*places, "*://*@*") for kind in kinds),
             *({"urlPattern": _loosely(glob)} for glob in access.options.skip_urls),
         ]
-
-    def judges(self, method: str, kind: str) -> bool:
-        return method in self.access.watched or self._guards(method, kind)
 
     def on_request(self, paused: Json) -> None:
         number, request, kind = paused["requestId"], paused["request"], paused["resourceType"]
@@ -57,10 +70,13 @@ class Traffic:
             self._fulfil(number, 200, headers, b"<link rel=icon href=data:,>")
         elif self.access.skips(request["method"], request["url"], kind):
             self._refuse(number)
-        elif self.access.allows(request["url"]) and self.judges(request["method"], _kind(paused)):
-            self._held[number] = asyncio.create_task(self._judge(paused))
-        else:
+        elif not self.access.allows(request["url"]):
+            # The origin proxy refuses it, and the window then knows why.
             self._root.post("Fetch.continueRequest", {"requestId": number})
+        elif self.gate is None or (self.stale and not self._leads_out(paused)):
+            self._refuse(number)
+        else:
+            self._held[number] = asyncio.create_task(self._judge(paused, self.gate))
 
     def credentials(self, challenge: Json) -> tuple[str, str] | None:
         """Each request gets one try: a wrong password, sent again and again, locks the account."""
@@ -78,45 +94,71 @@ class Traffic:
     def drop(self) -> None:
         """Give up the requests that are held: they belong to an attempt that is over."""
         held, self._held = self._held, {}
+        self._redirected.clear()
         for number, task in held.items():
             task.cancel()
             self._refuse(number)
 
-    def _guards(self, method: str, kind: str) -> bool:
-        return self.guarded and (method != "GET" or kind in _GUARDED_KINDS)
+    def _leads_out(self, paused: Json) -> bool:
+        if self.way_out is None or paused["resourceType"] != "Document":
+            return False
+        same_place = origin(paused["request"]["url"]) == origin(self.way_out)
+        is_ours = paused["request"]["method"] == "GET" and paused["frameId"] in self.window_ids
+        return is_ours and (same_place or "redirectedRequestId" in paused)
 
-    async def _judge(self, paused: Json) -> None:
-        number, request, gate = paused["requestId"], paused["request"], self.gate
+    async def _judge(self, paused: Json, gate: Gate) -> None:
+        number, asked = paused["requestId"], paused["request"]
+        earlier = self._redirected.pop(paused.get("redirectedRequestId", ""), None)
+        request = Request(
+            asked["method"], asked["url"], self._kind(paused), body_of(asked), earlier
+        )
+        # An event stream has no end to wait for.
+        streams = asked["headers"].get("Accept") == "text/event-stream"
         answered = False
-
-        async def allowed() -> bool:
-            return gate is not None and await gate.request(request["method"], request["url"])
-
         try:
-            guarded = self._guards(request["method"], _kind(paused))
-            if not guarded and not await allowed():
+            if not await gate.admit(request):
                 return
-            # An approval can make a commit of a request that was unguarded when it came.
-            if guarded or self._guards(request["method"], _kind(paused)):
-                from .courier import deliver
-
-                reply = await deliver(self.access, request, allowed if guarded else None)
-                if reply is None:
-                    return
-                headers = reply.headers
-                if self.downloading and paused["resourceType"] == "Document":
-                    headers = as_attachment(reply.status, headers) or headers
-                self._fulfil(number, reply.status, headers, reply.body)
-            else:
+            if not streams and gate.tracks(request):
+                answered = await self._relay(paused, request, gate)
+            elif gate.release(request):
                 self._root.post("Fetch.continueRequest", {"requestId": number})
-            answered = True
+                answered = True
         except Fault as fault:
-            # A poll that began during a commit may well fail long after it.
-            if self.guarded or paused["resourceType"] == "Document":
+            # A script hears of its own failed call, and the gate has been told.
+            if paused["resourceType"] == "Document" or fault.code != "app_unreachable":
                 self._report(fault)
         finally:
             if self._held.pop(number, None) and not answered:
                 self._refuse(number)
+
+    async def _relay(self, paused: Json, request: Request, gate: Gate) -> bool:
+        number, reply = paused["requestId"], None
+        try:
+            reply = await deliver(
+                self.access, paused["request"], request.body, lambda: gate.release(request)
+            )
+        finally:
+            gate.answered(request, reply and reply.status)
+            if request.kind not in ("page", "frame"):
+                self._on_answer()
+        if reply is None:
+            return False
+        if reply.status in _REDIRECTS:
+            self._redirected[number] = request
+        headers = reply.headers
+        if self.downloading and paused["resourceType"] == "Document":
+            headers = as_attachment(reply.status, headers) or headers
+        self._fulfil(number, reply.status, headers, reply.body)
+        return True
+
+    def _kind(self, paused: Json) -> RequestKind:
+        if paused["resourceType"] == "Document":
+            return "page" if paused["frameId"] in self.window_ids else "frame"
+        return _KINDS.get(paused["resourceType"], "asset")
+
+    def _on_socket(self, event: SocketEvent) -> None:
+        if self.gate is not None:
+            self.gate.socket(event)
 
     def _on_response(self, paused: Json) -> None:
         number, status = paused["requestId"], paused.get("responseStatusCode", 0)
@@ -145,12 +187,6 @@ class Traffic:
     def _refuse(self, number: str) -> None:
         # Any other reason would replace the page with Chromium's own error page.
         self._root.post("Fetch.failRequest", {"requestId": number, "errorReason": "Aborted"})
-
-
-def _kind(paused: Json) -> str:
-    """An event stream has no end to wait for, and Chromium lists it among the other requests."""
-    streams = paused["request"]["headers"].get("Accept") == "text/event-stream"
-    return "EventSource" if streams else paused["resourceType"]
 
 
 def _loosely(glob: str) -> str:

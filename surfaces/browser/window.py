@@ -13,6 +13,7 @@ from .cdp import Channel, Json, Listener
 from .document import KNOCK, WORLD, Document, Navigation, PageFrame
 from .equipment import equip, fix_screen
 from .pulse import Pulse
+from .traffic import Traffic
 
 _ASKED_S = 3.0
 """A navigation that was asked for and has not begun by then never will."""
@@ -25,12 +26,16 @@ class Host(Protocol):
 
     access: Access
     pulse: Pulse
+    traffic: Traffic
+    fresh: bool
     frame_ids: set[str]
     origins_seen: set[str]
     long_polls: dict[str, bool]
     taps: list[Callable[["Window", str, Json], None]]
 
     def report(self, fault: Fault) -> None: ...
+
+    def start_worker(self, channel: Channel, owner: object) -> None: ...
 
     def on_dialog(self, window: "Window", dialog: Dialog) -> None: ...
 
@@ -90,7 +95,7 @@ class Window:
     def _attach(self, channel: Channel) -> None:
         listener: Listener = partial(self._on_event, channel)
         channel.connection.listeners[channel.id] = listener
-        equip(channel, self._host.access)
+        equip(channel, self._host.access, fresh=self._host.fresh)
 
     def _on_event(self, channel: Channel, method: str, params: Json) -> None:
         domain, _, event = method.partition(".")
@@ -114,7 +119,7 @@ class Window:
             self._frame(channel, target["targetId"], target.get("parentFrameId")).channel = channel
             self._attach(channel)
         else:
-            channel.post("Runtime.runIfWaitingForDebugger")
+            self._host.start_worker(channel, self)
 
     def _on_runtime(self, channel: Channel, event: str, params: Json) -> None:
         if event == "executionContextCreated":
@@ -138,6 +143,10 @@ class Window:
             self.activity.began(params)
         elif event == "responseReceived" and params["type"] == "Document":
             self._replies[request] = params["response"]
+            # Before the new page can run a script, and too late for the old one to send much.
+            self._host.traffic.stale &= self._host.traffic.way_out is None
+        elif event.startswith("webSocket"):
+            self._host.traffic.sockets.on_event(event, params, self)
         elif event in ("loadingFinished", "loadingFailed"):
             if params.get("type") == "Document":
                 self._on_failed_load(request, params)
@@ -268,6 +277,7 @@ class Window:
         if frame is self.main:
             self.pages, self.committed_at = self.pages + 1, time.monotonic()
             self.activity.new_page()
+            self._host.traffic.sockets.close_those_of(self)
         if frame is self.main or by_step:
             self.activity.stir()
         self.commits += 1

@@ -24,6 +24,8 @@ from ..protocol import (
     Mask,
     NotActed,
     TextProbe,
+    Timer,
+    Traits,
     View,
     Warden,
 )
@@ -51,13 +53,17 @@ _MOST_TEXT = 20_000
 
 
 class DesktopSurface:
+    """An app's window on the machine's own screen."""
+
+    traits = Traits(sees_requests=False, shared_screen=True, slow_finds=True)
+
     def __init__(self, machine: Machine, app: str, window: str) -> None:
         self._machine = machine
         self._watch = Watch(machine, window)
         self._oracle = Oracle(machine, app, self._is_sensitive)
         self._finder = Finder(machine, self._oracle)
         self._warden: Warden | None = None
-        self._guarding = self._aborted = self._closed = False
+        self._aborted = self._closed = False
         self._looked_at = 0.0
         self._window: Window | None = None
         """The one that the latest look saw."""
@@ -65,7 +71,7 @@ class DesktopSurface:
         self._unverified: dict[Element, Sighting] = {}
         self._click: Point | None = None
 
-    async def begin(self, gate: Gate) -> None:
+    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
         self._warden, self._aborted = gate.warden, False
         self._unverified.clear()
         if await self._machine.call(lambda: in_corner(self._machine.system)):
@@ -77,8 +83,11 @@ class DesktopSurface:
     async def keep_login(self) -> None:
         """The app keeps its own."""
 
-    async def guard_writes(self, on: bool) -> None:
-        self._guarding = on
+    async def end(self) -> None:
+        """A desktop app sends what it likes."""
+
+    async def timers(self) -> Sequence[Timer]:
+        return ()
 
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         while True:
@@ -266,7 +275,7 @@ class DesktopSurface:
             acted = gesture.make(act, target, sensitive=self._is_sensitive(act.text))
         except Displaced as reason:
             # A fill starts afresh each time. Half of anything else can't be taken back.
-            if hands.sent and (self._guarding or act.kind not in ("fill", "fill_by_keys", "read")):
+            if hands.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
                 raise Fault("surface_lost", f"The action was cut short. {reason}") from None
             raise NotActed(str(reason)) from None
         finally:

@@ -1,6 +1,7 @@
 """Which requests leave the browser, and how often."""
 
 import asyncio
+import contextlib
 import gzip
 
 import pytest
@@ -183,10 +184,12 @@ async def test_a_guarded_request_is_sent_once_though_its_reply_is_lost(sender, d
     site.pages |= {"/": SENDERS[sender], "/save": DROP}
     driver = await drive(site.url)
     await driver.goto()
-    await driver.surface.guard_writes(True)
-    fault = await fault_of(lambda: press_save(driver), lambda: driver.see("never"))
+    driver.gate.tracking = True
+    with contextlib.suppress(Fault):
+        await press_save(driver)
+    await eventually(lambda: driver.gate.answers)
     await driver.surface.close()
-    assert (fault.code, len(site.received())) == ("app_unreachable", 1)
+    assert (driver.gate.answers[0][1], len(site.received())) == (None, 1)
 
 
 async def test_a_guarded_post_arrives_as_the_browser_would_have_sent_it(drive, site):
@@ -206,7 +209,7 @@ async def test_a_guarded_post_arrives_as_the_browser_would_have_sent_it(drive, s
         await driver.goto()
         await driver.do("fill", "Zoë €", label="Note")
         await driver.do("upload", file=File("scan.pdf", data), label="File")
-        await driver.surface.guard_writes(guarded)
+        driver.gate.tracking = guarded
         await press_save(driver)
         assert (await driver.see("Saved é")).url == f"{site.url}/done?x=a|b"
     plain, guarded = site.received()
@@ -215,7 +218,8 @@ async def test_a_guarded_post_arrives_as_the_browser_would_have_sent_it(drive, s
     for name in ("Cookie", "Origin", "Referer", "User-Agent", "Accept", "Content-Length"):
         assert guarded.headers[name] == plain.headers[name]
     assert site.received("/done")[1].headers["Cookie"] == "a=1; b=2; c=3; d=4"
-    assert driver.gate.asked == [("POST", "/save"), ("GET", "/done?x=a|b")]
+    (post, first), (follow, second) = driver.gate.answers[:2]
+    assert (post.method, first, follow.redirect_of, second) == ("POST", 303, post, 200)
 
 
 @pytest.mark.parametrize("tls", [False, True])
@@ -236,7 +240,7 @@ async def test_basic_auth_private_ca_and_proxy_carry_a_guarded_post(tls, proxied
         )
         await driver.goto()
         carried = len(proxy.carried)
-        await driver.surface.guard_writes(True)
+        driver.gate.tracking = True
         await press_save(driver)
         await driver.see("Saved")
         assert len(site.received()) == 1
@@ -279,12 +283,12 @@ async def test_a_held_request_leaves_only_if_the_gate_allows(sender, ending, dri
     site.pages |= {"/": f"Review {SENDERS[sender]}", "/later": "Later"}
     driver = await drive(site.url)
     await driver.goto()
-    await driver.surface.guard_writes(True)
+    driver.gate.tracking = True
     driver.gate.open.clear()
     await press_save(driver)
     await eventually(lambda: driver.gate.asked)
     assert "Review" in (await driver.surface.capture(Mask())).text
-    await driver.surface.guard_writes(False)
+    driver.gate.tracking = False
     if ending == "closed":
         await driver.surface.close()
         driver = await drive(site.url)
@@ -304,9 +308,9 @@ async def test_a_held_request_leaves_only_if_the_gate_allows(sender, ending, dri
 async def test_one_sessions_guard_leaves_another_alone(drive, site):
     site.pages["/"] = form("")
     guarded, free = await drive(site.url), await drive(site.url)
-    guarded.gate.allows = free.gate.allows = False
-    await guarded.surface.guard_writes(True)
+    guarded.gate.allows = False
+    guarded.gate.tracking = True
     await free.goto()
     await press_save(free)
     await free.see("Saved")
-    assert guarded.gate.asked == free.gate.asked == []
+    assert guarded.gate.asked == free.gate.answers == []

@@ -211,7 +211,7 @@ async def test_each_kind_of_download_is_received(guarded, drive, site):
     for shape, (control, name) in DOWNLOADS.items():
         site.pages["/"] = f"Reports {control}"
         await driver.begin()
-        await driver.surface.guard_writes(guarded)
+        driver.gate.tracking = guarded
         file = (await driver.do("download", text="Get")).file
         assert file.name.endswith(name) and "/" not in file.name and file.data == b"a,b", shape
         await driver.see("Reports")

@@ -189,7 +189,7 @@ async def main():
     await told.wait()
     driver = await Driver.open(browser, sys.argv[1])
     await driver.goto()
-    await driver.surface.guard_writes(True)
+    driver.gate.tracking = True
     driver.gate.open.clear()
     await driver.do("click", role="button", name="Save")
     await eventually(lambda: driver.gate.asked)

@@ -13,6 +13,9 @@ PATIENCE_S = 60
 class ScriptedGate:
     def __init__(self):
         self.asked = []
+        self.answers = []
+        self.socket_events = []
+        self.tracking = False
         self.dialogs = []
         self.answer = Answer(accept=True)
         self.allows = True
@@ -24,10 +27,24 @@ class ScriptedGate:
         self.dialogs.append(dialog)
         return self.answer
 
-    async def request(self, method, url):
-        self.asked.append((method, "/" + url.split("/", 3)[3]))
+    async def admit(self, request):
+        if not (self.tracking or request.method != "GET") or request.url.endswith("favicon.ico"):
+            return True
+        self.asked.append((request.method, "/" + request.url.split("/", 3)[3]))
         await self.open.wait()
         return self.allows
+
+    def tracks(self, request):
+        return self.tracking
+
+    def release(self, request):
+        return True
+
+    def answered(self, request, status):
+        self.answers.append((request, status))
+
+    def socket(self, event):
+        self.socket_events.append(event)
 
 
 async def eventually(holds):

@@ -197,6 +197,28 @@ function stillness() {
   return due ? 0 : Math.min(performance.now() - changedAt, 1e6) / 1000;
 }
 
+// The page's timers that have yet to fire, as timers.js lists them.
+function timers() {
+  let listed = [];
+  const hear = (event) => { listed = JSON.parse(event.detail); };
+  addEventListener("deskhand-timer-list", hear);
+  dispatchEvent(new Event("deskhand-list-timers"));
+  removeEventListener("deskhand-timer-list", hear);
+  return listed;
+}
+
+// The fields that the browser's own check found fault with, since the latest click or key.
+let invalidFields = [];
+addEventListener("invalid", (event) => void invalidFields.push(event), true);
+for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => { invalidFields = []; }, true);
+
+// A script may test validity and go on. Only a form that was stopped puts the focus on the field.
+function blockedForm() {
+  const field = invalidFields.find((event) => !event.defaultPrevented && event.target === focused())?.target;
+  if (!field || field.validity.valid) return null;
+  return [namesOf(field)[0], field.validationMessage].filter(Boolean).join(": ");
+}
+
 async function look(queries) {
   if (heardIn !== document) listen();
   await loaded();
@@ -209,7 +231,7 @@ async function look(queries) {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
       parsing: parsing(), closing: window.closed, scripted: scripted(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
-      still: stillness(),
+      still: stillness(), blockedForm: blockedForm(),
     };
   } catch (error) {
     if (error instanceof Invalid) return { invalid: error.message };
@@ -227,4 +249,4 @@ const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
 const own = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, loaded, reload, rewritten, title, stillness, own, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, loaded, reload, rewritten, title, stillness, timers, own, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
