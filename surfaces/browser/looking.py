@@ -88,6 +88,7 @@ class Looker:
             corner = {"type": "mouseMoved", "x": width - 1, "y": height - 1}
             window.channel.post("Input.dispatchMouseEvent", corner)
         top = sights[0].seen
+        blocked: list[str] = [s.seen["blockedForm"] for s in sights if s.seen["blockedForm"]]
         return View(
             url=top["url"] if top["url"].startswith("http") else window.main.url or top["url"],
             title=top["title"],
@@ -96,7 +97,7 @@ class Looker:
             status=max((s.frame.status for s in sights if s.frame.status), default=None),
             texts=tuple(any(a["has"] for _, a in _answers(sights, n)) for n in range(texts)),
             found=tuple(_found(_answers(sights, texts + n), find) for n, find in enumerate(finds)),
-            invalid=next((s.seen["blockedForm"] for s in sights if s.seen["blockedForm"]), None),
+            invalid=blocked[0] if blocked else None,
         )
 
 

@@ -66,7 +66,7 @@ async def test_an_outcome_further_on_does_not_undo_a_commit(run, books):
 async def test_success_conditions_that_held_before_a_commit_do_not_verify_it(run, site):
     site.pages["/"] = "Orders <button>A</button>"
     result = await run(click("A", commit=True, timeout_s=2), success={"text": "Orders"})
-    assert (result.status, result.written) == ("in_doubt", "unknown")
+    assert (result.status, result.written, site.received()) == ("failure", "none", [])
 
 
 @pytest.mark.parametrize("proof", [{"url": "/a"}, {"hidden": {"role": "button"}}])
