@@ -34,13 +34,28 @@ class Approvals:
             reason=self._store.cipher.seal(reason, "audit"),
         )
 
-    def approve_batch(self, batch_id: str, by: str, reason: str = "") -> int:
+    def approve_batch(
+        self, batch_id: str, by: str, reason: str = "", roles: Collection[str] = ("admin",)
+    ) -> int:
         """Approve the rows that wait now, which are counted, and those that ask within their
-        rule's `ttl_s`. The caller checks that `by` is an admin."""
+        rule's `ttl_s`. The caller checks that `by` is an admin.
+
+        A row whose rule needs none of `roles` goes on waiting. If that is all of them, this
+        raises `Forbidden`.
+        """
         batch = checked_id(batch_id, "batch")
         sealed = self._store.cipher.seal(reason, "audit")
-        count, cursor = 0, -1
+        count, cursor, lacking = 0, -1, None
         while cursor is not None:
-            reply = self._store.call("decide", batch=batch, by=by, reason=sealed, cursor=cursor)
-            count, cursor = count + reply["count"], reply.get("cursor")
+            reply = self._store.call(
+                "decide",
+                batch=batch,
+                by=by,
+                roles=list(roles),
+                reason=sealed,
+                cursor=cursor,
+                count=count,
+                lacking=lacking,
+            )
+            count, cursor, lacking = reply["count"], reply.get("cursor"), reply.get("lacking")
         return count

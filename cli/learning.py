@@ -100,9 +100,10 @@ def on_a_worker(
 
     with Client(settings) as client:
         published = {known.app: known for known in client.broker.registry.profiles()}
-        if profile.app not in published:
+        if (known := published.get(profile.app)) is None:
             client.publish(profile)
-        elif published[profile.app] != profile:
+        # The fleet's limit on sessions stands, and has no bearing on what is learned.
+        elif known.model_copy(update={"max_sessions": profile.max_sessions}) != profile:
             raise UsageError(
                 f'The workers have another profile for "{profile.app}". Publish this one first.'
             )

@@ -61,7 +61,7 @@ def gather_inputs(pairs: list[str] | None, json_text: str | None) -> dict[str, o
 
 
 def profile_from(base_url: str | None, app_file: Path | None, app: str) -> "AppProfile":
-    """The profile in a file, or else one that holds nothing but the address."""
+    """The profile in a file, or else one that is made from the address alone."""
     from ..capabilities.errors import LoadError
     from ..capabilities.loading import load_profile, parse_profile
 
@@ -70,8 +70,9 @@ def profile_from(base_url: str | None, app_file: Path | None, app: str) -> "AppP
     if base_url is None or app_file is not None:
         raise UsageError("Say where the app is, with either --base-url URL or --app FILE.")
     try:
-        bare = json.dumps({"schema_version": 1, "app": app, "base_url": base_url})
-        return parse_profile(bare, "--base-url")
+        # A discovery may publish it, and nothing is known of what the app's sessions share.
+        bare = {"schema_version": 1, "app": app, "base_url": base_url, "max_sessions": 1}
+        return parse_profile(json.dumps(bare), "--base-url")
     except LoadError as error:
         raise UsageError(str(error).replace("--base-url:1:", "--base-url:")) from None
 

@@ -107,6 +107,8 @@ def status(
         result = found.result()
         if not events:
             print_result(result, as_json)
+            if result.status == "in_doubt" and not as_json:
+                say(f"Then: deskhand resolve {run_id} done|not-done --attempt {result.attempts}")
         elif as_json:
             say_json([event.model_dump(mode="json") for event in found.events()])
         else:
@@ -179,17 +181,39 @@ def cancel(run_id: AnyId, as_json: options.JsonFlag = False) -> None:
     print_result(result, as_json)
 
 
-@app.command(epilog="Example: deskhand resolve RUN not-done")
+@app.command(epilog="Example: deskhand resolve RUN not-done --attempt 1")
 def resolve(
     run_id: Annotated[str, typer.Argument(metavar="RUN", help="A run that is in_doubt.")],
     finding: Annotated[Finding, typer.Argument(help="Whether the write is in the app.")],
+    attempt: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="The run's attempts before you looked. Refused if it has been tried since."
+        ),
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--output",
+            metavar="NAME=VALUE",
+            help="With done: an output that you found. Repeatable.",
+        ),
+    ] = None,
     as_json: options.JsonFlag = False,
 ) -> None:
     """Settle a run that is in doubt, after you have looked in the app."""
     from ..jobs.client import Client
 
+    outputs: dict[str, str] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not equals or name.strip() in outputs:
+            raise UsageError("Write each --output once, as NAME=VALUE.")
+        outputs[name.strip()] = value
     with Client() as client:
-        print_result(client.run(run_id).resolve(finding is Finding.DONE), as_json)
+        run = client.run(run_id)
+        result = run.resolve(finding is Finding.DONE, attempt=attempt, outputs=outputs)
+    print_result(result, as_json)
 
 
 def _find(client: "Client", any_id: str) -> "Run | Batch":

@@ -1,15 +1,19 @@
 """Ends runs that no attempt will end: cancelled, out of attempts, overdue, or resolved by hand."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ..broker.errors import Conflict
 from ..broker.records import RunRecord, milliseconds
-from ..capabilities.errors import UsageError
+from ..capabilities.capability import Capability
+from ..capabilities.errors import InputError, UsageError
+from ..capabilities.fields import FieldSpec
+from ..capabilities.model import Values
 from ..capabilities.progress import Ending
 from ..capabilities.result import ErrorCode, ErrorInfo, Event, Result
+from ..capabilities.values import Conventions, InputParser
 
 if TYPE_CHECKING:
     from ..broker.broker import Broker
@@ -47,17 +51,37 @@ def close_some(broker: "Broker") -> bool:
 
 
 def resolve(
-    broker: "Broker", run_id: str, *, done: bool, by: str | None, reason: str = ""
+    broker: "Broker",
+    run_id: str,
+    *,
+    done: bool,
+    by: str | None,
+    reason: str = "",
+    attempt: int | None = None,
+    outputs: Mapping[str, object] | None = None,
 ) -> Result:
+    """The script refuses a run that has changed since it was read here, so the checks hold."""
     cipher = broker.store.cipher
     run = broker.runs.record(run_id, "progress")
     if run.status != "in_doubt":
         raise Conflict(f"Run {run_id} is {run.status}. Only a run that is in_doubt is resolved.")
+    if attempt is not None and attempt != run.attempts:
+        raise Conflict(
+            f"This answer is for attempt {attempt}, but run {run_id} is in doubt after attempt "
+            f"{run.attempts}, which may have written too. Look in the app again."
+        )
+    if outputs and not done:
+        raise InputError("Outputs go only with a write that is done.")
+    capability = broker.registry.capability(run.capability, run.version) if run.version else None
+    given = _checked_outputs(capability.outputs if capability else {}, outputs or {})
     progress = run.read_progress(cipher).resolved(done=done)
+    progress = progress.model_copy(update={"outputs": progress.outputs | given})
     result = None
     if done and progress.written == "all":
         doubted = run.result(cipher)
-        ending = Ending(status="success", written="all", outputs=doubted.outputs)
+        known = doubted.outputs | given
+        message = capability and _missing_outputs(capability, known)
+        ending = Ending(status="success", written="all", outputs=known, message=message)
         result = run.concluded(cipher, ending, milliseconds(datetime.now(UTC))).model_copy(
             update={"duration_ms": doubted.duration_ms}
         )
@@ -67,6 +91,28 @@ def resolve(
     else:
         close_runs(broker, [run_id])
     return broker.runs.result(run_id)
+
+
+def _checked_outputs(specs: Mapping[str, FieldSpec], given: Mapping[str, object]) -> Values:
+    """Any of them may be left out."""
+    optional = {
+        name: spec.model_copy(update={"required": False, "default": None})
+        for name, spec in specs.items()
+    }
+    parser = InputParser(Conventions(), None)
+    values = parser.fields(optional, given, "output", sensitive=False)
+    if parser.faults:
+        raise InputError(parser.faults)
+    return values
+
+
+def _missing_outputs(capability: Capability, outputs: Values) -> str | None:
+    # An output that only an outcome or a conditional step reads is not owed by every success.
+    owed = dict.fromkeys(step.output for step in capability.steps if step.output and not step.if_)
+    missing = [f'"{n}"' for n in owed if capability.outputs[n].required and n not in outputs]
+    if not missing:
+        return None
+    return f"A person found the write in the app. Outputs that are missing: {', '.join(missing)}."
 
 
 def seal_evidence(

@@ -1,7 +1,7 @@
 """A client's handles on a run and on a batch."""
 
 import time
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -96,11 +96,25 @@ class Run:
             endings.close_runs(self._broker, [self.id])
         return self.result()
 
-    def resolve(self, done: bool, by: str | None = None, *, reason: str = "") -> Result:
-        """Say whether the write of an `in_doubt` run landed. What is left to do is queued."""
+    def resolve(
+        self,
+        done: bool,
+        by: str | None = None,
+        *,
+        reason: str = "",
+        attempt: int | None = None,
+        outputs: Mapping[str, object] | None = None,
+    ) -> Result:
+        """Say whether the write of an `in_doubt` run landed. What is left to do is queued.
+
+        `attempt` is the result's `attempts` from before you looked in the app: if the run has been
+        tried again since, this raises `Conflict`. `outputs` are those that you found there.
+        """
         if not isinstance(done, bool):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise TypeError("done must be True or False")  # "not-done" would count as true
-        return endings.resolve(self._broker, self.id, done=done, by=by, reason=reason)
+        return endings.resolve(
+            self._broker, self.id, done=done, by=by, reason=reason, attempt=attempt, outputs=outputs
+        )
 
 
 class Batch:

@@ -132,6 +132,16 @@ local function leased(id, token)
   if run and run.lease == token and number(db('ZSCORE', 'leases', id)) > now then return run end
 end
 
+-- `needed` is a rule's roles, as JSON. Any one of them will do.
+local function has_role(own, needed)
+  for _, role in ipairs(cjson.decode(needed)) do
+    for _, held in ipairs(own) do
+      if role == held then return true end
+    end
+  end
+  return false
+end
+
 local function alive(worker)
   return number(db('ZSCORE', 'workers', worker)) > now
 end

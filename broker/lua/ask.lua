@@ -18,7 +18,9 @@ db('HDEL', 'grants:' .. run.id, A.digest)
 if granted_until > now then return go_on('approved') end
 
 local batch = run.control and record('batch', run.control)
-if batch and batch.approver and batch.approver ~= run.by and batch.approved + A.ttl_ms > now then
+if batch and batch.approver and batch.approver ~= run.by and batch.approved + A.ttl_ms > now
+  -- 0.1.0 kept no roles, and let only an admin approve a batch.
+  and has_role(cjson.decode(batch.approver_roles or '["admin"]'), A.roles) then
   witness(run, 'approved', batch.approver, batch.reason)
   return go_on('approved')
 end

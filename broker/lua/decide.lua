@@ -21,29 +21,42 @@ local function decide(run, approved)
   end
 end
 
+local function needs_role(needed)
+  local names = table.concat(cjson.decode(needed), ' or ')
+  return refuse('forbidden', 'This decision needs the role ' .. names .. '.')
+end
+
 if A.batch then
   local batch = record('batch', A.batch)
   if not batch then return refuse('not_found', 'There is no batch ' .. A.batch .. '.') end
   if batch.by == A.by then
     return refuse('forbidden', 'You submitted this batch, so somebody else must approve it.')
   end
-  if A.cursor < 0 then
-    set(batch, {approver = A.by, approved = now, reason = A.reason})
-    audit('batch_approved', batch.id, A.by, A.reason)
-  end
-  local count, cursor = 0, nil
+  local count, cursor, lacking = A.count, nil, A.lacking
   local key = batch._key .. ':waiting_approval'
   for _, entry in ipairs(db('ZRANGE', key, '(' .. A.cursor, '+inf', 'BYSCORE', 'LIMIT', 0, 200)) do
     local id, index = entry:match('^(%w+):(%d+)')
     local run = record('run', id)
     if waiting(run) and run.by ~= A.by then
-      decide(run, true)
-      count = count + 1
+      if has_role(A.roles, run.roles) then
+        decide(run, true)
+        count = count + 1
+      else
+        lacking = run.roles
+      end
     end
     cursor = tonumber(index)
   end
+  if count == 0 and not cursor and lacking then return needs_role(lacking) end
+  -- Once, and only when the request is sure not to be refused.
+  if A.count == 0 and (count > 0 or not cursor) then
+    set(batch, {
+      approver = A.by, approver_roles = cjson.encode(A.roles), approved = now, reason = A.reason,
+    })
+    audit('batch_approved', batch.id, A.by, A.reason)
+  end
   admit()
-  return {count = count, cursor = cursor}
+  return {count = count, cursor = cursor, lacking = lacking}
 end
 
 local run = record('run', A.id)
@@ -55,13 +68,7 @@ end
 if run.by == A.by then
   return refuse('forbidden', 'You submitted this run, so somebody else must decide on it.')
 end
-local needed, entitled = cjson.decode(run.roles), false
-for _, role in ipairs(needed) do
-  for _, own in ipairs(A.roles) do entitled = entitled or role == own end
-end
-if not entitled then
-  return refuse('forbidden', 'This decision needs the role ' .. table.concat(needed, ' or ') .. '.')
-end
+if not has_role(A.roles, run.roles) then return needs_role(run.roles) end
 if run.digest ~= A.digest then
   return refuse('conflict', 'That is not the digest of what run ' .. A.id
     .. ' asks for now. Look at the request again.')

@@ -4,7 +4,9 @@ schema_version: 1
 app: @APP@
 base_url: @URL@
 locale: en_US # how the app spells numbers and dates
-max_sessions: 2 # at once, across all workers
+# Runs at once, across all workers. Some apps keep a draft or a cart per user, so that two runs under
+# one login mix their records. Raise this only if yours does not, or give each session an account.
+max_sessions: 1
 
 # If the app asks for a login, describe it here, and set APP_PASSWORD where the runs take place.
 # secrets:

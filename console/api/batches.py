@@ -171,9 +171,12 @@ def cancel_batch(id: Id, services: Services, user: Submitter) -> Affected:
 def approve_batch(
     id: Id, services: Services, user: Admin, body: BatchApproval | None = None
 ) -> Affected:
-    """Approve the rows that wait now, and those that ask within their rule's `ttl_s`."""
+    """Approve the rows that wait now, and those that ask within their rule's `ttl_s`.
+
+    A row whose rule names a role that you lack goes on waiting.
+    """
     reason = body.reason if body else ""
-    return Affected(runs=services.broker.approvals.approve_batch(id, user.name, reason))
+    return Affected(runs=services.broker.approvals.approve_batch(id, user.name, reason, user.roles))
 
 
 def _queue(

@@ -1,7 +1,7 @@
 """What a person does for a run: take it over, give it back, approve it, settle a doubt."""
 
 from contextlib import suppress
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from pydantic import Field, model_validator
 
@@ -37,6 +37,10 @@ class Resolution(Model):
     resolution: Literal["done", "not-done"]
     """What a look in the app has shown of the write."""
     reason: Reason | None = None
+    attempt: int | None = Field(default=None, ge=0, le=2**31)
+    """The result's `attempts` from before that look. If the run has moved on, the answer is 409."""
+    outputs: dict[str, Any] | None = None
+    """With `done`: the outputs that the run could not read, as the app shows them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -104,4 +108,6 @@ def approve_run(id: Id, body: ApprovalDecision, services: Services, user: Viewer
 def resolve_run(id: Id, body: Resolution, services: Services, user: Operator) -> Result:
     """Say whether the write of a run that is `in_doubt` landed. If not, it runs again."""
     done = body.resolution == "done"
-    return services.client.run(id).resolve(done, by=user.name, reason=body.reason or "")
+    return services.client.run(id).resolve(
+        done, by=user.name, reason=body.reason or "", attempt=body.attempt, outputs=body.outputs
+    )

@@ -331,9 +331,28 @@ async def test_every_page_passes_axe_fits_a_phone_and_keeps_markup_as_text(
     await check()
 
     await page.goto(f"{console.url}/runs/{doubt.id}")
+    await page.get_by_label("Ref").fill("R-9")
     await press(page, "It is there")
     await until(lambda: doubt.result().status != "in_doubt")
-    assert doubt.result().written == "all"
+    assert (doubt.result().written, doubt.result().outputs) == ("all", {"ref": "R-9"})
+
+
+async def test_an_answer_from_a_page_that_shows_an_earlier_doubt_sends_nothing(
+    console, client, site, page
+):
+    app = Counter(site, client, reconcile=False)
+    site.pages["/save"] = DROP
+    run = app.parked("Ada", "in_doubt")
+    await sign_in(page, console.user("operator"), f"/runs/{run.id}")
+    await page.route(f"{console.url}/runs/{run.id}", lambda route: route.abort())  # no refresh
+    run.resolve(False, by="ann")
+    assert (await asyncio.to_thread(run.wait, PATIENCE_S)).status == "in_doubt"
+
+    await press(page, "It is not there: run again")
+    await expect(page.get_by_text("Look in the app again")).to_be_visible()
+    assert (run.result().status, len(site.saved)) == ("in_doubt", 2)
+    await page.unroute_all()
+    await expect(page.get_by_text("Only a look made since then counts")).to_be_visible()
 
 
 async def test_an_admin_adds_a_user_on_the_page_and_revoking_signs_them_out(console, page):

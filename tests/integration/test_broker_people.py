@@ -251,10 +251,26 @@ def test_a_batch_is_approved_together_for_a_while_and_not_by_its_submitter(rig):
     ask(first)
     with pytest.raises(Forbidden):
         rig.broker.approvals.approve_batch(batch.id, "sam")
-    assert rig.broker.approvals.approve_batch(batch.id, "ada") == 1
+    assert rig.broker.approvals.approve_batch(batch.id, "ada", roles=["admin", "supervisor"]) == 1
     assert [ask(first), ask(second)] == ["approved", "approved"]
     rig.skip(900)
     assert ask(third) == "waiting"
+
+
+def test_a_rules_role_is_needed_through_the_batch_too(rig):
+    worker, batch = rig.worker(4), rig.batch(4, by="sam")
+    large, small, later_large, later_small = worker.take_all()
+    for_any_admin = ASKED.model_copy(update={"roles": ()})
+    ask(large)
+    with pytest.raises(Forbidden, match="needs the role supervisor"):
+        rig.broker.approvals.approve_batch(batch.id, "ada", roles=["admin"])
+    assert (ask(small, for_any_admin), audited(rig).count(("batch_approved", "ada"))) == (
+        "waiting",
+        0,
+    )
+    assert rig.broker.approvals.approve_batch(batch.id, "ada", roles=["admin"]) == 1
+    assert [ask(large), ask(later_large)] == ["waiting", "waiting"]
+    assert [ask(small, for_any_admin), ask(later_small, for_any_admin)] == ["approved", "approved"]
 
 
 def test_a_notice_comes_until_it_is_acknowledged(rig, parked):
