@@ -1,7 +1,7 @@
 """Runs, as a client sees and steers them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, get_args
@@ -33,6 +33,8 @@ class Terms:
     not_before: datetime | None = None
     deadline: datetime | None = None
     by: str | None = None
+    key_inputs: str | None = None
+    """The names in the capability's own key. None for runs that take no key, as rehearsals."""
 
 
 class NewRun(NamedTuple):
@@ -45,6 +47,33 @@ class NewRun(NamedTuple):
     label: str | None = None
     serial: str | None = None
     number: int | None = None
+    own_key: str | None = None
+    """The capability's key, where `key` is the submitter's."""
+    sent_back: str | None = None
+    """The run that its row in a results file names."""
+    resend_key: str | None = None
+    """Stands for that row, so that sending the file back twice makes one run."""
+    seen: str | None = None
+    """Stands for its inputs, so that a repeat which no key stops can be named."""
+    same_as: str | None = None
+    """A run whose inputs equal its own, though their digests differ."""
+
+
+class Mismatch(NamedTuple):
+    """A row that leads to a run whose inputs have another digest."""
+
+    position: int
+    run_id: str
+    by: str
+    """The field of `NewRun` that led to it."""
+
+
+class Repeat(NamedTuple):
+    """A row that gets a new run, though a run with its inputs wrote or still may."""
+
+    position: int
+    run_id: str
+    status: Status
 
 
 class NewBatch(NamedTuple):
@@ -61,8 +90,9 @@ class NewBatch(NamedTuple):
 class Submitted:
     ids: Sequence[str]
     """Not given for a batch."""
-    conflicts: Sequence[tuple[int, str, Status]]
-    """Each row's index whose key has a run with other inputs. If any, nothing was queued."""
+    conflicts: Sequence[Mismatch]
+    """If any, nothing was queued."""
+    repeats: Sequence[Repeat]
 
 
 class Runs:
@@ -89,11 +119,34 @@ class Runs:
             not_before=terms.not_before and milliseconds(terms.not_before),
             deadline=terms.deadline and milliseconds(terms.deadline),
             by=terms.by,
+            key_inputs=terms.key_inputs,
             rows=[_given(row) for row in rows],
             batch=batch and _given(batch),
             check=check,
         )
-        return Submitted(reply.get("ids", ()), reply.get("conflicts", ()))
+        return Submitted(
+            reply.get("ids", ()),
+            [Mismatch(*each) for each in reply.get("conflicts", ())],
+            [Repeat(*each) for each in reply.get("repeats", ())],
+        )
+
+    def are_keyed(self, terms: Terms) -> bool:
+        """Whether all runs of this capability and app can be found by `terms.key_inputs`."""
+        shard = f"{terms.queue}|{terms.capability}|{terms.app}"
+        with self._store.translated():
+            return self._store.redis.hget(f"{PREFIX}keyed", shard) == terms.key_inputs
+
+    def add_keys(self, terms: Terms, keys: Mapping[str, str], *, done: bool) -> None:
+        """Give older runs their keys, by run id. `done` says that no run is left without."""
+        self._store.call(
+            "index_keys",
+            queue=terms.queue,
+            capability=terms.capability,
+            app=terms.app,
+            key_inputs=terms.key_inputs,
+            keys=[{"id": run_id, "key": key} for run_id, key in keys.items()],
+            done=done,
+        )
 
     def require_room(self, size: int) -> None:
         """Refuse now what would fill Redis half-way."""

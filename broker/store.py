@@ -24,7 +24,7 @@ BLOCK_S = 2
 """The longest single blocking read; well within the socket's time-out."""
 
 _LUA = Path(__file__).parent / "lua"
-_SHARED = ("_base", "_status", "_queue", "_admit", "_attempt")
+_SHARED = ("_base", "_status", "_queue", "_admit", "_attempt", "_keys")
 _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 """A full Redis refuses these whole. All others go through, so that work under way can end."""
 _READ_ONLY = {"read", "read_batches", "list", "overview"}

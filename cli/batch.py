@@ -1,7 +1,7 @@
 """A spreadsheet in, and a spreadsheet out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from .terminal import say, say_json
 app = typer.Typer()
 _CUT_SHORT = (
     "Stopped while queueing. The rows that were queued will run; `deskhand runs` lists them. "
-    "With --key-column, the same command queues only the rest."
+    "With a key, the same command queues only the rest."
 )
 
 Out = Annotated[
@@ -33,7 +33,7 @@ def batch(
     file: Annotated[str, typer.Argument(help="CSV, TSV, xlsx, JSON or JSON Lines; - is stdin.")],
     key_column: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Makes each row's key, so that none runs twice."),
+        typer.Option(metavar="COLUMN", help="Makes each row's key, besides the capability's own."),
     ] = None,
     stop_after: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Pause after N failures in a row.")
@@ -74,9 +74,11 @@ def batch(
 
     Every row is checked before any is queued. The exit code is 0 only if every row's would be.
     """
+    from ..broker.errors import NotFound
     from ..capabilities.loading import load_capability
     from ..jobs.client import Client
     from ..jobs.sheets import SheetOptions, check_destination, read_sheet
+    from ..jobs.submission import Options
     from .follow import conclude
 
     if out:
@@ -101,6 +103,21 @@ def batch(
         else:
             raise UsageError(f"A batch takes an id. First: deskhand publish {capability_id}")
         rows = stack.enter_context(read_sheet(file, capability, reading))
+        terms = Options(
+            retry=retry,
+            priority=priority.value,
+            app=app_name,
+            version=capability.version,
+            tags=tags or (),
+            rehearse=rehearse,
+            not_before=not_before,
+            deadline=deadline,
+            screenshot_each_step=screenshots,
+        )
+        if client is not None:
+            # A mere check needs no published profile. Queueing names a missing one below.
+            with suppress(NotFound):
+                client.check_batch(capability.id, rows, **terms)
         for line in (*rows.notes, *rows.faults):
             say(line, err=True)
         if check or client is None:
@@ -109,21 +126,8 @@ def batch(
             raise typer.Exit(1 if rows.skipped else 0)
         queueing.warn_if_unattended(client, capability.surface)
         try:
-            queued = client.batch(
-                capability.id,
-                rows,
-                name=Path(file).name,
-                stop_after=stop_after,
-                retry=retry,
-                priority=priority.value,
-                app=app_name,
-                version=capability.version,
-                tags=tags or (),
-                rehearse=rehearse,
-                not_before=not_before,
-                deadline=deadline,
-                screenshot_each_step=screenshots,
-            )
+            name = Path(file).name
+            queued = client.batch(capability.id, rows, name=name, stop_after=stop_after, **terms)
         except KeyboardInterrupt:
             say(_CUT_SHORT, err=True)
             raise typer.Exit(queueing.INTERRUPTED) from None

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..jobs.client import Client
 
 _SHOWN = 5
+_SEARCHED = 200
 
 
 def batch_exit_code(state: "BatchStatus", skipped: int = 0) -> int:
@@ -37,18 +38,34 @@ def print_batch(
     for run in bad:
         if run.error:
             say(f"  row {run.row}, run {run.run_id}: {run.error.code}: {run.error.message}")
-    for line in _advice(state, skipped, out):
+    for line in _messages(client, state):
+        say(line)
+    keyed = bool(client.broker.registry.capability(state.capability, state.version).key)
+    for line in _advice(state, skipped, out, keyed):
         say(line)
 
 
-def _advice(state: "BatchStatus", skipped: int, out: Path | None) -> Iterator[str]:
+def _messages(client: "Client", state: "BatchStatus") -> Iterator[str]:
+    """Those of the first rows that have one. The results file has them all."""
+    found: list[str] = []
+    for statuses in (("business_outcome",), ("success", "rehearsed")):
+        for run in client.broker.lists.runs(statuses, batch=state.id, limit=_SEARCHED).items:
+            if run.message:
+                why = run.outcome or run.status
+                found.append(f"  row {run.row}, run {run.run_id}: {why}: {run.message}")
+    yield from found[:_SHOWN]
+    if len(found) > _SHOWN:
+        yield '  More rows have a message: see the column "message" of the results.'
+
+
+def _advice(state: "BatchStatus", skipped: int, out: Path | None, keyed: bool) -> Iterator[str]:
     counts, batch = state.counts, state.id
     if state.followed:
-        yield f"Rows whose key already had a run, and which did not run again: {state.followed}."
+        yield f"Rows that already had a run, and which did not run again: {state.followed}."
     if skipped:
         yield f"Rows left out as invalid: {skipped}. Correct them, and queue them in a new batch."
     if state.abandoned:
-        yield "Not every row was queued. With --key-column, the same command queues the rest."
+        yield "Not every row was queued. With a key, the same command queues the rest."
     if counts.get("in_doubt"):
         yield (
             "A run in doubt may have written. Look in the app, then: "
@@ -56,11 +73,10 @@ def _advice(state: "BatchStatus", skipped: int, out: Path | None) -> Iterator[st
             f"  They are listed by: deskhand runs --batch {batch} --status in_doubt"
         )
     if any(counts.get(status) for status in ("failure", "aborted", "business_outcome")):
-        yield (
-            "To do again only the rows that wrote nothing, mend the cause and repeat the command "
-            "with --retry and the same --key-column.\n"
-            "  If this batch had no --key-column, keep only those rows in the file, or all run."
-        )
+        how = "repeat the command with --retry" if keyed else "run the results file as a batch"
+        yield f"To do again only the rows that wrote nothing, mend the cause and {how}."
+        if not keyed:
+            yield "  If this batch had --key-column, give the same again, and --retry."
     if counts.get("waiting_operator") or counts.get("waiting_approval"):
         yield "Some runs wait for a person, in the console's inbox."
     if not state.finished:

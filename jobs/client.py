@@ -57,7 +57,8 @@ class Client:
         read_files: bool = True,
         **options: Unpack[Options],
     ) -> Run:
-        """Queue one run. The same `key` with the same inputs returns the first run."""
+        """Queue one run. With the same inputs, a repeat of `key` or of the capability's own key
+        returns the first run."""
         submission = Submission(self.broker, capability, options)
         values = parse_inputs(submission.capability.inputs, inputs or {}, read_files=read_files)
         run_id, created = submission.queue_run(values, None if key is None else str(key))
@@ -76,8 +77,8 @@ class Client:
     ) -> Batch:
         """Queue a run for each mapping, or for each row of a file. All are checked first.
 
-        A row whose key already has a run follows that run. After `stop_after` failures in a row
-        the batch pauses.
+        A row whose key already has a run follows that run, and so does a row of a results file
+        whose run wrote. After `stop_after` failures in a row the batch pauses.
         """
         from .sheets import Sheet, SheetOptions, read_sheet
 
@@ -88,9 +89,17 @@ class Client:
             if not isinstance(rows, Sheet):
                 reading = SheetOptions(key_columns=_names(key_column), group_by=_names(group_by))
                 rows = stack.enter_context(read_sheet(rows, submission.capability, reading))
-                for note in rows.notes:
-                    logging.getLogger("deskhand").warning("%s", note)
+                told = 0
+            else:
+                told = len(rows.notes)
+            submission.check_batch(rows)
+            for note in rows.notes[told:]:
+                logging.getLogger("deskhand").warning("%s", note)
             return Batch(self.broker, submission.queue_batch(rows, name[:200], stop_after))
+
+    def check_batch(self, capability: str, sheet: "Sheet", **options: Unpack[Options]) -> None:
+        """Compare a sheet with earlier runs as `batch` does, to show its notes first."""
+        Submission(self.broker, capability, options).check_batch(sheet)
 
     def run(self, run_id: str) -> Run:
         return Run(self.broker, self.broker.runs.record(run_id.strip()).id)

@@ -1,6 +1,6 @@
 """Turns checked inputs into sealed runs, and queues them."""
 
-import json
+import logging
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, TypedDict, get_args
@@ -13,13 +13,14 @@ from ..broker.records import Order, milliseconds
 from ..broker.runs import NewBatch, NewRun, Terms
 from ..broker.store import new_id
 from ..broker.views import Priority
-from ..capabilities.errors import UsageError
+from ..capabilities.errors import InputError, UsageError
+from ..capabilities.keys import key_is_sensitive, record_key_label
 from ..capabilities.model import Values
 from ..capabilities.pairing import check_pair
 from ..capabilities.redaction import REDACTED, Redactor
-from ..capabilities.result import Status
-from ..capabilities.values import by_value, by_values
+from ..capabilities.values import by_value
 from .chunks import ahead, chunked
+from .earlier_runs import EarlierRuns
 
 if TYPE_CHECKING:
     from ..broker.broker import Broker
@@ -32,7 +33,6 @@ _RUN_BYTES = 1600
 _TABLE_LINES = 5000
 """To Redis they are one value, and each call costs a write to its disk."""
 _LISTED = 50
-_SORTED = json.JSONEncoder(sort_keys=True)
 
 
 class Options(TypedDict, total=False):
@@ -53,6 +53,8 @@ class Options(TypedDict, total=False):
 
 
 class Submission:
+    """One call's capability and options, under which it queues a run or a batch."""
+
     def __init__(self, broker: "Broker", capability_id: str, options: Options) -> None:
         _check(options)
         self._broker = broker
@@ -81,7 +83,9 @@ class Submission:
             not_before=options.get("not_before"),
             deadline=options.get("deadline"),
             by=options.get("by"),
+            key_inputs=None if self._rehearse else " ".join(sorted(capability.key)),
         )
+        self._earlier = EarlierRuns(broker, capability, self._terms)
 
     def queue_run(self, inputs: Values, key: str | None) -> tuple[str, bool]:
         """The run's id, and whether it is a new run."""
@@ -89,39 +93,72 @@ class Submission:
             raise UsageError(f"A key has 1 to {MAX_KEY} characters.")
         hide_key = key is not None and self._quotes_a_secret(key, inputs)
         run = self._sealed(inputs, key and key.strip(), hide_key)
-        reply = self._broker.runs.submit(self._terms, [run])
-        for _, earlier, status in reply.conflicts:
-            raise KeyConflict(f"This key {_conflict(earlier, status)}")
-        return reply.ids[0], reply.ids[0] == run.id
+        if not self._rehearse:
+            self._earlier.index()
+        answer = self._earlier.submit([run], [inputs])
+        for reason in answer.conflicts.values():
+            raise KeyConflict(f"This {reason}")
+        for _, earlier, status in answer.repeats if key is None else ():
+            logging.getLogger("deskhand").warning(
+                "Run %s has no key, and repeats the inputs of run %s (%s).", run.id, earlier, status
+            )
+        return answer.ids[0], answer.ids[0] == run.id
+
+    def check_batch(self, sheet: "Sheet") -> None:
+        """Compare the rows with earlier runs. Adds to the sheet's notes, and leaves rows out."""
+        capability = self.capability
+        if self._terms.retry and not (sheet.has_keys or sheet.has_run_ids):
+            raise UsageError(
+                "--retry needs a key in the capability, --key-column or a results file: without "
+                "one, every row would run again."
+            )
+        if self._rehearse or sheet.checked_under == self._terms:
+            return
+        self._earlier.index()
+        conflicts: list[str] = []
+        if sheet.has_keys or sheet.has_run_ids or capability.commits:
+            for chunk in chunked(sheet, lambda entry: entry.size):
+                conflicts += self._compare(sheet, chunk)[: _LISTED - len(conflicts)]
+                if len(conflicts) == _LISTED and not sheet.skips_invalid:
+                    break
+        if conflicts and not (sheet.skips_invalid and len(sheet)):
+            advice = "" if sheet.skips_invalid else " --skip-invalid queues the other rows."
+            raise KeyConflict([*conflicts, f"Nothing was queued.{advice}"])
+        if not len(sheet):
+            raise InputError([*sheet.notes, "No row is left to queue."])
+        sheet.checked_under = self._terms
 
     def queue_batch(self, sheet: "Sheet", name: str, stop_after: int | None) -> str:
-        self._check_batch(sheet)
+        """For a sheet that has passed `check_batch`."""
+        # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
+        self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
         batch_id = new_id()
         label = self._cipher.seal(BatchLabel(name=name).model_dump_json(), batch_id)
         batch = NewBatch(batch_id, label, stop_after)
-        submit, queued = self._broker.runs.submit, 0
+        queued = 0
         rows = (
-            self._sealed(entry.inputs, entry.key, sheet.key_is_sensitive, entry.row)
-            for entry in sheet
+            (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
+            for e in sheet
         )
-        chunks = ahead(chunked(rows, lambda row: len(row.order)))
+        chunks = ahead(chunked(rows, lambda row: len(row[0].order)))
         try:
             for lines in chunked(sheet.table(), len, _TABLE_LINES):
                 table = self._broker.batches.seal_table(batch_id, lines)
-                submit(self._terms, [], batch._replace(table=table))
+                self._broker.runs.submit(self._terms, [], batch._replace(table=table))
             for chunk in chunks:
+                runs, inputs = [run for run, _ in chunk], [values for _, values in chunk]
                 last = queued + len(chunk) == len(sheet)
-                reply = submit(self._terms, chunk, batch._replace(complete=last))
-                for index, earlier, status in reply.conflicts:
+                answer = self._earlier.submit(runs, inputs, batch._replace(complete=last))
+                for index, reason in answer.conflicts.items():
                     raise KeyConflict(
-                        f"Row {chunk[index].number}: its key {_conflict(earlier, status)} "
+                        f"Row {runs[index].number}: its {reason} "
                         f"Batch {batch_id} ends after its first {queued} runs."
                     )
                 queued += len(chunk)
         except Unavailable as error:
             raise Unavailable(
-                f"{error} Batch {batch_id} got {queued} of its {len(sheet)} runs. With key "
-                "columns, running it again does only what is missing."
+                f"{error} Batch {batch_id} got {queued} of its {len(sheet)} runs. With keys, "
+                "running it again does only what is missing."
             ) from None
         finally:
             chunks.close()
@@ -135,62 +172,67 @@ class Submission:
         plain = _letters(key)
         return any(_letters(spelling) in plain for spelling in redactor.spellings)
 
-    def _check_batch(self, sheet: "Sheet") -> None:
-        """Refuse before the first row is queued whatever can be known by then."""
-        if self._terms.retry and not sheet.has_keys:
-            raise UsageError("--retry needs --key-column: without keys, every row would run again.")
-        conflicts: list[str] = []
-        if sheet.has_keys and not self._rehearse:
-            for chunk in chunked(sheet, lambda entry: entry.size):
-                conflicts += self._conflicts(chunk)
-                if len(conflicts) >= _LISTED:
-                    break
-        if conflicts:
-            raise KeyConflict([*conflicts[:_LISTED], "Nothing was queued."])
-        # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
-        self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
+    def _compare(self, sheet: "Sheet", entries: Sequence["Entry"]) -> list[str]:
+        """Returns the conflicts."""
+        entries = self._without_forgotten(sheet, entries)
+        rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
+        answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
+        for index, earlier, status in answer.repeats:
+            sheet.note(
+                entries[index].row,
+                f"has the same inputs as run {earlier} ({status}). No key ties it to that run, so "
+                "it runs again.",
+            )
+        if sheet.skips_invalid:
+            for index, reason in answer.conflicts.items():
+                sheet.refuse(entries[index], f"its {reason}")
+        return [f"Row {entries[i].row}: its {reason}" for i, reason in answer.conflicts.items()]
 
-    def _conflicts(self, entries: Sequence["Entry"]) -> list[str]:
-        def look(rows: list[NewRun]) -> Sequence[tuple[int, str, Status]]:
-            return self._broker.runs.submit(self._terms, rows, check=True).conflicts if rows else ()
-
-        # With no inputs, each key that has a run conflicts. Most have none, and need no comparing.
-        keys = [self._key(entry.key) for entry in entries]
-        used = [index for index, _, _ in look([NewRun("", "", key) for key in keys])]
-        rows = [NewRun("", "", keys[i], self._digest(entries[i].inputs)) for i in used]
-        return [
-            f"Row {entries[used[index]].row}: its key {_conflict(earlier, status)}"
-            for index, earlier, status in look(rows)
-        ]
+    def _without_forgotten(self, sheet: "Sheet", entries: Sequence["Entry"]) -> Sequence["Entry"]:
+        """Once a run has passed its retention, only the results file knows that it wrote."""
+        ids = [entry.run_id for entry in entries if entry.run_id and not entry.failed]
+        if not ids or not self.capability.commits:
+            return entries
+        known = {record.id for record in self._broker.runs.records(ids)}
+        kept: list[Entry] = []
+        for entry in entries:
+            if entry.run_id is None or entry.failed or entry.run_id in known:
+                kept.append(entry)
+            else:
+                sheet.pass_over(
+                    entry,
+                    f"is not queued: its run {entry.run_id} may have written, and is no longer "
+                    "kept. To run the row all the same, clear its run_id.",
+                )
+        return kept
 
     def _sealed(
-        self, inputs: Values, key: str | None, hide_key: bool, number: int | None = None
+        self,
+        inputs: Values,
+        key: str | None,
+        hide_key: bool,
+        number: int | None = None,
+        sent_back: str | None = None,
     ) -> NewRun:
         cipher, run_id, name = self._cipher, new_id(), self.capability.serialize_by
         order = to_json({**self._order, "inputs": inputs}).decode()
-        digest = self._key(key)
         serial = None
         if name is not None and name in inputs:
             value = by_value(inputs[name], self.capability.inputs[name])
             # An app seldom tells "acme" from "ACME", and keeping them apart costs only time.
             serial = cipher.digest("serial", " ".join(str(value).casefold().split()))
-        return NewRun(
+        label = key
+        if key is None and self.capability.key:
+            label = record_key_label(self.capability, inputs)[:MAX_KEY]
+            hide_key = key_is_sensitive(self.capability)
+        run = NewRun(
             id=run_id,
             order=cipher.seal(order, run_id),
-            key=digest,
-            inputs=digest and self._digest(inputs),
-            label=key and cipher.seal(REDACTED if hide_key else key, run_id),
+            label=label and cipher.seal(REDACTED if hide_key else label, run_id),
             serial=serial,
             number=number,
         )
-
-    def _key(self, key: str | None) -> str | None:
-        if key is None or self._rehearse:
-            return None
-        return self._cipher.digest("key", self._terms.capability, self._terms.app, key)
-
-    def _digest(self, inputs: Values) -> str:
-        return self._cipher.digest(_SORTED.encode(by_values(inputs, self.capability.inputs)))
+        return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
 
 
 def _check(options: Options) -> None:
@@ -215,10 +257,3 @@ def _tags(options: Options) -> tuple[str, ...]:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
-
-
-def _conflict(run_id: str, status: str) -> str:
-    return (
-        f"belongs to run {run_id} ({status}), which has other inputs. Use another key; or, if that "
-        "run ended and wrote nothing, retry (--retry)."
-    )

@@ -13,6 +13,7 @@
 --   shards                     set     "QUEUE|CAPABILITY|APP" that ever had a run
 --   audited                    hash    "CAPABILITY|VERSION|STEP|KIND" -> "found", or a claim's end
 --   distrusted                 hash    "CAPABILITY|VERSION|STEP" -> the run whose record it missed
+--   keyed                      hash    shard -> the inputs by which all its runs have a key
 --   audit, notices             stream  capped
 --
 --   Owned by a run, and removed with it
@@ -22,7 +23,8 @@
 --   events:ID                  list    sealed chunks of events, and our own notes
 --   followers:ID               set     rows of later batches that it stands for
 --   inbox:ID, grants:ID        list, hash   a person's input; approvals not yet used
---   key:HMAC                   string  idempotency key -> run
+--   key:HMAC                   string  idempotency key, or the inputs of a run with none -> run
+--   keys:ID                    set     the keys that it got after it was queued
 --
 --   Lists of runs, gone when empty
 --   index:STATUS:SHARD         zset    by submission

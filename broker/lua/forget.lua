@@ -4,10 +4,16 @@ local before = now - A.retention_ms
 for _, id in ipairs(A.ids) do
   local run = record('run', id)
   if run and (tonumber(db('ZSCORE', 'retained', id)) or now) <= before then
-    if run.key and db('GET', 'key:' .. run.key) == id then db('DEL', 'key:' .. run.key) end
+    local keys = db('SMEMBERS', 'keys:' .. id)
+    for _, field in ipairs({'key', 'own_key', 'seen'}) do keys[#keys + 1] = run[field] end
+    for _, key in ipairs(keys) do
+      if db('GET', 'key:' .. key) == id then db('DEL', 'key:' .. key) end
+    end
     db('ZREM', 'index:' .. run.status .. ':' .. shard(run), id)
     db('ZREM', 'retained', id)
-    for _, kind in ipairs({'run', 'body', 'events', 'followers'}) do db('UNLINK', kind .. ':' .. id) end
+    for _, kind in ipairs({'run', 'body', 'events', 'followers', 'keys'}) do
+      db('UNLINK', kind .. ':' .. id)
+    end
   end
 end
 

@@ -1,4 +1,4 @@
--- Queues one run, or some rows of a batch. The key is looked up and taken in the same step, so of
+-- Queues one run, or some rows of a batch. All keys are looked up and taken in one step, so of
 -- racing clients one makes the run and the others get it. With A.check, nothing is written.
 
 local function digits(whole)
@@ -12,25 +12,57 @@ local function append(list, first, second)
   end
 end
 
+local function may_write(run)
+  return not FINAL[run.status] or run.written ~= 'none'
+end
+
+local function has_inputs_of(row, run)
+  return run.inputs == row.inputs or run.id == row.same_as
+end
+
+-- The ways in which a row finds an earlier run, each with the test for a run that stands for it.
+local LOOKUPS = {
+  {'key', function(run) return not (A.retry and wrote_nothing(run)) end},
+  -- To send back the row of a run that wrote nothing is to retry that run.
+  {'own_key', function(run, row)
+    return not (wrote_nothing(run) and (A.retry or run.id == row.sent_back))
+  end},
+  {'sent_back', function(run)
+    return may_write(run) and run.capability == A.capability and run.app == A.app
+      and run.queue:find('^replay')
+  end},
+  -- The run that the same row of the same results file made, when the file was first sent back.
+  {'resend_key', may_write},
+}
+
+-- Where they lead to different runs, one that may have written counts first, then equal inputs.
 local function earlier_run(row)
-  local id = row.key and db('GET', 'key:' .. row.key)
-  local run = id and record('run', id)
-  if not run then return nil end
-  local wrote_nothing = FINAL[run.status] and run.status ~= 'success' and run.written == 'none'
-  if A.retry and wrote_nothing then return nil end
-  return run
+  local best, best_by, best_rank = nil, nil, -1
+  for _, lookup in ipairs(LOOKUPS) do
+    local by, stands = lookup[1], lookup[2]
+    local id = row[by] and (by == 'sent_back' and row[by] or db('GET', 'key:' .. row[by]))
+    local run = id and record('run', id)
+    if run and stands(run, row) then
+      local rank = (wrote_nothing(run) and 0 or 2) + (has_inputs_of(row, run) and 1 or 0)
+      if rank > best_rank then best, best_by, best_rank = run, by, rank end
+    end
+  end
+  return best, best_by
 end
 
 -- No two rows of one call have the same key.
-local earlier, conflicts = {}, {}
+local earlier, conflicts, repeats, repeated = {}, {}, {}, {}
 for i, row in ipairs(A.rows) do
-  local run = earlier_run(row)
+  local run, by = earlier_run(row)
+  local alike = not run and run_with_key(row.seen)
   earlier[i] = run
-  if run and run.inputs ~= row.inputs then
-    conflicts[#conflicts + 1] = {i - 1, run.id, run.status}
+  if run and not has_inputs_of(row, run) then
+    conflicts[#conflicts + 1] = {i - 1, run.id, by}
+  elseif alike and may_write(alike) then
+    repeats[#repeats + 1], repeated[row] = {i - 1, alike.id, alike.status}, true
   end
 end
-if A.check or #conflicts > 0 then return {conflicts = conflicts} end
+if A.check or #conflicts > 0 then return {conflicts = conflicts, repeats = repeats} end
 
 local batch = A.batch and record('batch', A.batch.id)
 if A.batch and not batch then
@@ -72,7 +104,14 @@ local function create(row, index, seq)
   local id, rank = row.id, digits(A.priority * PRIORITY_STEP + seq)
   seq = digits(seq)
   local fields = {'seq', seq, 'rank', rank, unpack(shared)}
-  append(fields, 'key', row.key)
+  for _, field in ipairs({'key', 'own_key', not repeated[row] and 'seen' or nil}) do
+    append(fields, field, row[field])
+    if row[field] then db('SET', 'key:' .. row[field], id) end
+  end
+  if row.resend_key then
+    db('SET', 'key:' .. row.resend_key, id)
+    db('SADD', 'keys:' .. id, row.resend_key)
+  end
   append(fields, 'inputs', row.inputs)
   append(fields, 'serial', row.serial)
   if batch then
@@ -85,7 +124,6 @@ local function create(row, index, seq)
   local body = {'order', row.order}
   append(body, 'label', row.label)
   db('HSET', 'body:' .. id, unpack(body))
-  if row.key then db('SET', 'key:' .. row.key, id) end
   append(by_age, seq, id)
   if delayed then append(timers, A.not_before, 'wake:' .. id) else append(by_rank, rank, id) end
   if A.deadline then append(timers, A.deadline, 'deadline:' .. id) end
@@ -97,8 +135,10 @@ for i, row in ipairs(A.rows) do
   local index, run = batch and first + i - 1, earlier[i]
   if not run then
     create(row, index, sequence + i)
-  elseif batch then
-    follow(run, index, row)
+  else
+    add_key(run, row.key)
+    add_key(run, row.own_key)
+    if batch then follow(run, index, row) end
     followed = followed + 1
   end
   if batch then
@@ -119,6 +159,10 @@ if #by_rank > 0 then db('ZADD', 'lanes', 'NX', 0, lane(A)) end
 if #by_age > 0 then
   local app = record('app', A.app)
   set(app, {open = number(app.open) + #by_age / 2})
+  -- These runs lack the key that the shard's others have, so it must be indexed again.
+  if A.key_inputs and db('HGET', 'keyed', shard(A)) ~= A.key_inputs then
+    db('HDEL', 'keyed', shard(A))
+  end
 end
 db('SADD', 'shards', shard(A))
 if batch then
@@ -131,4 +175,4 @@ if batch then
   })
 end
 admit()
-return {ids = ids}
+return {ids = ids, repeats = repeats}

@@ -2,13 +2,14 @@
 
 import asyncio
 import io
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Form, Response, UploadFile
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from ...broker.errors import Forbidden
+from ...broker.errors import Forbidden, NotFound
 from ...broker.users import User
 from ...broker.views import BatchStatus, Page
 from ...capabilities.errors import UsageError
@@ -50,7 +51,7 @@ class BatchOptions(RunOptions):
 class BatchRequest(BatchOptions):
     rows: list[dict[str, Any]]
     key_column: OneOrMany[str] = ()
-    """The columns that make each row's idempotency key."""
+    """The columns that make each row's idempotency key, besides the capability's own."""
     group_by: OneOrMany[str] = ()
     """Rows that agree in these columns are one run, and the items of its list input."""
 
@@ -202,11 +203,13 @@ def _queue(
     name = body.name or (source.name[:200] if isinstance(source, Upload) else "")
     with read_sheet(source, capability, options) as sheet:
         batch_id = None
+        terms = body.options(by=user.name)
+        terms["version"] = capability.version
+        with suppress(NotFound):  # a mere check needs no profile; queueing names a missing one
+            backend.client.check_batch(id, sheet, **terms)
         if body.check:
             response.status_code = 200
         else:
-            terms = body.options(by=user.name)
-            terms["version"] = capability.version
             batch = backend.client.batch(id, sheet, stop_after=body.stop_after, name=name, **terms)
             batch_id = batch.id
             response.headers["Location"] = f"/api/batches/{batch_id}"

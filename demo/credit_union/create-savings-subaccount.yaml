@@ -5,9 +5,10 @@ description: Create a savings sub-account and return its confirmation number.
 surface: browser
 app: credit-union
 entry: /members
+key: [member_id, nickname]
 inputs:
   member_id: {type: string, pattern: '^\d{5}$', sensitive: true}
-  deposit: {type: decimal, minimum: 25}
+  deposit: {type: decimal, minimum: 25, places: 2}
   nickname: {type: string, max_length: 40, description: Must be new for this member.}
 outputs:
   member_name: {type: string}

@@ -5,6 +5,7 @@ description: Enter a vendor's invoice with its lines, post it and return the vou
 surface: browser
 app: ledger
 entry: /invoices/new
+key: [vendor, number]
 inputs:
   vendor: {type: string}
   number: {type: string, max_length: 40}
@@ -14,7 +15,7 @@ inputs:
     fields:
       description: {type: string, max_length: 80}
       qty: {type: integer, minimum: 1}
-      price: {type: decimal, minimum: 0}
+      price: {type: decimal, minimum: 0, places: 2}
   attachment: {type: file, required: false}
 outputs:
   total: {type: decimal}

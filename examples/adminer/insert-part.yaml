@@ -5,6 +5,7 @@ description: Insert a row into the table of parts through Adminer, and return it
 surface: browser
 app: adminer
 entry: /?sqlite=&username=admin&db=stock.sqlite&edit=parts
+key: [sku]
 inputs:
   sku: {type: string, max_length: 40}
   name: {type: string}

@@ -5,6 +5,7 @@ description: Add an order in Django's admin, with its customer from the pop-up a
 surface: browser
 app: django-admin
 entry: /admin/shop/order/add/
+key: [reference]
 inputs:
   reference: {type: string, max_length: 30}
   customer: {type: string}
@@ -15,7 +16,7 @@ inputs:
     fields:
       product: {type: string, max_length: 80}
       quantity: {type: integer, minimum: 1}
-      price: {type: decimal}
+      price: {type: decimal, places: 2}
 outputs:
   order_id: {type: integer}
 fingerprint: [{text: Add order}]

@@ -5,6 +5,7 @@ description: File an issue in Roundup's classic tracker and return its number.
 surface: browser
 app: roundup
 entry: /issue?@template=item
+key: [title]
 inputs:
   title: {type: string}
   priority: {type: enum, values: [critical, urgent, bug, feature, wish]}

@@ -5,6 +5,7 @@ description: Enter a supplier invoice with its lines in Tryton's desktop client,
 surface: desktop
 app: tryton-desktop
 timeout_s: 900
+key: [supplier, reference]
 inputs:
   # These two go between quotes in Tryton's search.
   supplier: {type: string, pattern: '[^"\\\n]+'}

@@ -7,6 +7,7 @@ app: tryton
 # Tryton's address holds JSON, with "=" written as %3D. "erp" is the database.
 entry: '/#erp/model/account.invoice;domain=[["type","%3D","in"]]&context={{"type":"in"}}'
 timeout_s: 600
+key: [supplier, reference]
 inputs:
   # These two go into the JSON of the reconcile's address.
   supplier: {type: string, pattern: '[^"\\]+'}

@@ -9,6 +9,7 @@ from .headers import Names, Slot, same_header
 from .options import SheetOptions
 
 RESULT_COLUMNS = ("run_id", "status", "outcome", "error")
+"""Side by side, they mark a results file of any release."""
 
 
 class Layout:
@@ -17,11 +18,16 @@ class Layout:
     def __init__(
         self, name: str, columns: Sequence[str], names: Names, options: SheetOptions
     ) -> None:
-        self.name, self.columns, self._names = name, columns, names
+        self.name, self._names = name, names
         self._faults: list[str] = []
         self.own = _own_columns(columns)
         """How many columns are the user's. The rest are the results of an earlier batch."""
+        if self.own < len(columns):
+            columns = [*map(_as_first_given, columns[: self.own]), *columns[self.own :]]
+        self.columns = columns
         self.slots = self._match(grouped=bool(options.group_by))
+        self.run_id = self._result_column("run_id")
+        self.status = self._result_column("status")
         self.keys = [self._find(column, "--key-column") for column in options.key_columns]
         self.groups = [self._find(column, "--group-by") for column in options.group_by]
         self.lists = list(dict.fromkeys(s.input for s in self.slots.values() if s.field))
@@ -47,7 +53,7 @@ class Layout:
         return f"{self.name}, row {row}{column}"
 
     def notes(self) -> Iterator[str]:
-        used = {*self.slots, *self.keys, *self.groups}
+        used = {*self.slots, *self.keys, *self.groups, self.run_id}
         unused = [c for i, c in enumerate(self.columns[: self.own]) if c and i not in used]
         absent = [name for name in self._names.inputs if not self._has(name)]
         if unused:
@@ -58,6 +64,13 @@ class Layout:
             )
             listed = ", ".join(map(quoted, unused))
             yield f"{self.name}: not used, and carried through to the results: {listed}.{hints}"
+
+    def _result_column(self, name: str) -> int | None:
+        """It is found even if the results' other columns were moved or removed."""
+        if self.own < len(self.columns):
+            return self.own + RESULT_COLUMNS.index(name)
+        found = (i for i, column in enumerate(self.columns) if same_header(name, column))
+        return next((index for index in found if index not in self.slots), None)
 
     def _name_of(self, index: int) -> tuple[str, int]:
         return str(self.slots.get(index, self.columns[index])).casefold(), index
@@ -121,6 +134,11 @@ class Layout:
                 column = nearest(slot.field or slot.input, spare) or "COLUMN"
                 fix = f"Add one, or pass --map {quoted(f'{column}={slot}')}."
                 yield f'no column holds the input "{slot}". {fix}'
+
+
+def _as_first_given(column: str) -> str:
+    """The results file renames a column that has the name of one that it adds."""
+    return column.removesuffix(" (input)")
 
 
 def _own_columns(columns: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """One row's cells as canonical values."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,9 @@ from ...capabilities.wording import Unfit
 from .grid import Cell, Row, Unreadable, cell_text
 from .layout import Layout
 
+_RUN_ID = re.compile("[0-9a-f]{20}")
+_FAILED = ("failure", "aborted", "business_outcome", "rehearsed")
+
 
 class Line(NamedTuple):
     row: int
@@ -20,6 +24,10 @@ class Line(NamedTuple):
     faulty: list[int]
     """The columns of the cells at fault."""
     faults: list[str]
+    run_id: str | None = None
+    """Of the run that a results file says the row had."""
+    failed: bool = False
+    """That file says that the run ended without success, and not in doubt."""
 
 
 class LineParser:
@@ -39,7 +47,13 @@ class LineParser:
 
     def parse(self, row: Row) -> Line:
         layout = self._layout
-        line = Line(row.number, [None] * len(layout.columns), [], [])
+        run_id = _word(row, layout.run_id)[:40]
+        # A spreadsheet may turn an id into a number. In a results file it still marks a run.
+        if layout.own == len(layout.columns) and not _RUN_ID.fullmatch(run_id):
+            run_id = None
+        failed = _word(row, layout.status) in _FAILED
+        values: list[JsonValue] = [None] * len(layout.columns)
+        line = Line(row.number, values, [], [], run_id or None, failed)
         for index, spec, sensitive, parser in self._columns:
             cell = self._unguarded(row.cells[index]) if index < len(row.cells) else None
             if is_blank(cell):
@@ -67,3 +81,9 @@ class LineParser:
         if is_results and isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
             return cell[1:]
         return cell
+
+
+def _word(row: Row, index: int | None) -> str:
+    if index is None or index >= len(row.cells):
+        return ""
+    return cell_text(row.cells[index]).strip().lower()

@@ -1,7 +1,7 @@
 """Makes a run's inputs and key from its one row, or from the rows of its group."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -21,6 +21,8 @@ class Run(NamedTuple):
     inputs: Values
     key: str | None
     faults: list[str]
+    run_id: str | None
+    failed: bool
 
 
 class RunBuilder:
@@ -62,7 +64,22 @@ class RunBuilder:
                 value = self._value(shared, name, None, spec, faults)
             if value is not None:
                 inputs[name] = value
-        return Run(inputs, self._key(shared, faults), faults)
+        sent_back = [line for line in lines if line.run_id]
+        first = sent_back[0] if sent_back else lines[0]
+        for line in sent_back:
+            if line.run_id != first.run_id:
+                where = self._layout.where(line.row, self._layout.run_id)
+                faults.append(f"{where}: differs from row {first.row}, which is in the same group.")
+        return Run(inputs, self._key(shared, faults), faults, first.run_id, first.failed)
+
+    def repeated_items(self, lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
+        """Each row that adds the same items to its group as an earlier row, with that row."""
+        columns = [index for index, slot in self._layout.slots.items() if slot.field]
+        first: dict[tuple[str, ...], int] = {}
+        for line in lines:
+            item = tuple(folded(self._text(line, index)) for index in columns)
+            if any(item) and first.setdefault(item, line.row) != line.row:
+                yield line.row, first[item]
 
     def _merged(self, lines: Sequence[Line], faults: list[str]) -> Line:
         """What the rows of a group share may be written once, but not in two ways."""

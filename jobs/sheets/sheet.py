@@ -7,7 +7,9 @@ from typing import Self
 
 from ...capabilities.capability import Capability
 from ...capabilities.errors import InputError
+from ...capabilities.keys import fingerprint, key_is_sensitive, record_key, record_key_label
 from ...capabilities.scalars import Conventions
+from ...capabilities.text import folded
 from ...capabilities.wording import quoted
 from .grid import MAX_COLUMNS, MAX_ROWS, Grid, Row
 from .headers import Names
@@ -15,7 +17,7 @@ from .inference import infer
 from .layout import Layout
 from .lines import Line, LineParser
 from .options import SheetOptions, Source
-from .runs import RunBuilder
+from .runs import Run, RunBuilder
 from .sources import open_grid, source_folder, source_name
 from .spool import Entry, Spool
 from .table import TableHead
@@ -28,17 +30,48 @@ _NO_OPTIONS = SheetOptions()
 class Sheet:
     """The runs that a source asks for. Close it, or use it in a `with`."""
 
-    def __init__(self, spool: Spool, head: TableHead, checker: "_Checker", layout: Layout) -> None:
-        self._spool, self._head = spool, head
-        self.notes = checker.notes
-        """What the user should know, though nothing is wrong."""
-        self.faults = checker.listed()
-        """Why rows were left out under `skip_invalid`."""
-        self.skipped = checker.skipped
-        self.has_keys = bool(layout.keys)
+    def __init__(
+        self, spool: Spool, head: TableHead, checker: "_Checker", layout: Layout, skips: bool
+    ) -> None:
+        self._spool, self._head, self._checker, self._layout = spool, head, checker, layout
+        self.has_keys = bool(layout.keys or checker.capability.key)
+        self.has_run_ids = checker.has_run_ids
         self.key_is_sensitive = layout.key_is_sensitive
-        self.size = spool.entry_bytes
+        self.skips_invalid = skips
+        self.checked_under: object = None
+        """The terms under which its rows were compared with earlier runs, which is done once."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know, though nothing is wrong."""
+        return self._checker.listed_notes()
+
+    @property
+    def faults(self) -> list[str]:
+        """Why rows were left out under `skip_invalid`."""
+        return self._checker.listed()
+
+    @property
+    def skipped(self) -> int:
+        return self._checker.skipped
+
+    @property
+    def size(self) -> int:
         """Of all the runs' inputs as JSON, in bytes."""
+        return self._spool.entry_bytes
+
+    def note(self, row: int, text: str) -> None:
+        self._checker.note(row, text)
+
+    def refuse(self, entry: Entry, reason: str) -> None:
+        """Leave a run out as invalid."""
+        self._checker.count_faults(entry.row_count, [f"{self._layout.where(entry.row)}: {reason}"])
+        self._spool.drop_entry(entry, "invalid", f"row {entry.row}: {reason}")
+
+    def pass_over(self, entry: Entry, reason: str) -> None:
+        """Leave a run out with a note, since nothing is wrong with it."""
+        self.note(entry.row, reason)
+        self._spool.drop_entry(entry, "skipped", f"row {entry.row}: {reason}")
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +121,7 @@ def _read(source: Source, capability: Capability, options: SheetOptions, spool: 
     conventions = infer(spool.rows(), layout, given, notes)
     parser = LineParser(layout, conventions, source_folder(source) if options.read_files else None)
     totals = Totals(layout, last_row) if grid.by_hand else None
-    checker = _Checker(layout, RunBuilder(layout, capability.inputs), totals, spool, notes)
+    checker = _Checker(layout, capability, totals, spool, notes)
     for row in spool.rows():
         checker.row(row, parser.parse(row))
     for lines in spool.groups():
@@ -96,7 +129,7 @@ def _read(source: Source, capability: Capability, options: SheetOptions, spool: 
     if checker.fatal or (checker.skipped and not (options.skip_invalid and spool.entry_count)):
         raise InputError(checker.listed())
     head = TableHead.of(layout, conventions, capability, grid.from_excel)
-    return Sheet(spool, head, checker, layout)
+    return Sheet(spool, head, checker, layout, options.skip_invalid)
 
 
 def _store(grid: Grid, name: str, spool: Spool) -> int:
@@ -128,15 +161,19 @@ class _Checker:
     def __init__(
         self,
         layout: Layout,
-        builder: RunBuilder,
+        capability: Capability,
         totals: Totals | None,
         spool: Spool,
         notes: list[str],
     ) -> None:
-        self._layout, self._builder, self._totals, self._spool = layout, builder, totals, spool
+        self._layout, self._totals, self._spool = layout, totals, spool
+        self.capability = capability
+        self._builder = RunBuilder(layout, capability.inputs)
         self._faults: list[str] = []
         self._unlisted = 0
-        self.notes = notes
+        self._notes = notes
+        self._unlisted_notes = 0
+        self.has_run_ids = False
         self.skipped = 0
         self.fatal = False
         """Leaving the faulty rows out would leave a group incomplete."""
@@ -145,13 +182,28 @@ class _Checker:
         more = f"{self._layout.name}: and {self._unlisted:,} more faults."
         return [*self._faults, more] if self._unlisted else self._faults
 
+    def listed_notes(self) -> list[str]:
+        more = f"{self._layout.name}: and {self._unlisted_notes:,} more notes."
+        return [*self._notes, more] if self._unlisted_notes else list(self._notes)
+
+    def note(self, row: int, text: str) -> None:
+        if len(self._notes) < MAX_LISTED:
+            self._notes.append(f"{self._layout.where(row)}: {text}")
+        else:
+            self._unlisted_notes += 1
+
+    def count_faults(self, rows: int, faults: list[str]) -> None:
+        self.skipped += rows
+        room = MAX_LISTED - len(self._faults)
+        self._faults += faults[:room]
+        self._unlisted += len(faults[room:])
+
     def row(self, row: Row, line: Line) -> None:
         where = self._layout.where(row.number)
         verdict = self._totals.judge(row, line) if self._totals else "run"
         if verdict == "totals":
             self._spool.leave_out([row.number], "skipped", "a totals row")
-            if len(self.notes) < MAX_LISTED:
-                self.notes.append(f"{where}: is a totals row, not a run.")
+            self.note(row.number, "is a totals row, not a run.")
         elif verdict == "unclear":
             fix = "Remove it if it is one; if not, move it up to be the first row."
             self._refuse([line], [f"{where}: may be a totals row. {fix}"])
@@ -166,19 +218,38 @@ class _Checker:
             self._refuse([line], [f"{line.faults[0] if row.fault else blank} {reason}"])
 
     def run(self, lines: Sequence[Line]) -> None:
-        inputs, key, faults = self._builder.build(lines)
+        run = self._builder.build(lines)
         rows = [line.row for line in lines]
-        if not faults and (earlier := self._spool.add_entry(rows, key, inputs)) is not None:
-            shown = "" if self._layout.key_is_sensitive else f" {quoted(key or '')}"
-            where = self._layout.where(rows[0], self._layout.keys[0])
-            faults.append(f"{where}: the key{shown} is repeated from row {earlier}.")
-        if faults:
+        if faults := run.faults or self._add(rows, run):
             self._refuse(lines, faults)
+            return
+        self.has_run_ids |= run.run_id is not None
+        for row, first in self._builder.repeated_items(lines) if len(lines) > 1 else ():
+            self.note(row, f"repeats row {first} of its group. Both are entered.")
+        if not self.capability.key and run.run_id is None:
+            likeness = fingerprint(run.inputs, self.capability.inputs) + ascii(
+                folded(run.key or "")
+            )
+            if (first := self._spool.first_like(rows[0], likeness)) != rows[0]:
+                self.note(rows[0], f"repeats row {first}. No key ties them together, so both run.")
+
+    def _add(self, rows: Sequence[int], run: Run) -> list[str]:
+        """Returns the fault, if an earlier row has one of its keys."""
+        layout, capability = self._layout, self.capability
+        taken = self._spool.add_entry(rows, run, record_key(capability, run.inputs))
+        if taken is None:
+            return []
+        earlier, by_column = taken
+        if by_column:
+            where = layout.where(rows[0], layout.keys[0])
+            shown = "" if layout.key_is_sensitive else f" {quoted(run.key or '')}"
+        else:
+            where, shown = layout.where(rows[0]), f" ({', '.join(capability.key)})"
+            if not key_is_sensitive(capability):
+                shown += f" {quoted(record_key_label(capability, run.inputs))}"
+        return [f"{where}: the key{shown} is repeated from row {earlier}."]
 
     def _refuse(self, lines: Sequence[Line], faults: list[str]) -> None:
-        self.skipped += len(lines)
-        room = MAX_LISTED - len(self._faults)
-        self._faults += faults[:room]
-        self._unlisted += len(faults[room:])
+        self.count_faults(len(lines), faults)
         reason = " ".join(fault.removeprefix(f"{self._layout.name}, ") for fault in faults[:10])
         self._spool.leave_out((line.row for line in lines), "invalid", reason)

@@ -1,7 +1,9 @@
 """Holds a batch's rows on disk between passes, so that memory stays flat."""
 
+import hashlib
 import json
 import sqlite3
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,11 +13,14 @@ from pydantic_core import from_json, to_json
 from ...capabilities.model import Values
 from .grid import Row, pack, unpack
 from .lines import Line
+from .runs import Run
 
 _TABLES = (
     "rows (number INTEGER PRIMARY KEY, content TEXT)",
     "lines (number INTEGER PRIMARY KEY, name TEXT, content TEXT)",
-    "entries (position INTEGER PRIMARY KEY, number INTEGER, key TEXT UNIQUE, inputs BLOB)",
+    "entries (position INTEGER PRIMARY KEY, number INTEGER, key TEXT UNIQUE, inputs BLOB,"
+    " run_id TEXT, failed INTEGER, row_count INTEGER, own_key TEXT UNIQUE)",
+    "likenesses (digest BLOB PRIMARY KEY, number INTEGER)",
     "verdicts (number INTEGER PRIMARY KEY, verdict TEXT)",
 )
 
@@ -25,13 +30,18 @@ class Entry:
     """One run of a batch."""
 
     index: int
-    """Its place among the runs, from 0."""
+    """Its place among the runs that were read, from 0."""
     row: int
     """The number of its row, or of its group's first row."""
     inputs: Values = field(repr=False)
     key: str | None = field(repr=False)
+    row_count: int
     size: int
     """Of its inputs as JSON, in bytes."""
+    run_id: str | None = None
+    """Of the run that a results file says it had."""
+    failed: bool = False
+    """That file says that the run ended without success, and not in doubt."""
 
 
 class Spool:
@@ -41,8 +51,14 @@ class Spool:
         self._db.execute("PRAGMA journal_mode = OFF")
         for table in _TABLES:
             self._db.execute(f"CREATE TABLE {table}")
-        self.entry_count = 0
+        self._added = 0
+        self._dropped: dict[int, str] = {}
+        """The verdicts on entries that were left out after all, by position."""
         self.entry_bytes = 0
+
+    @property
+    def entry_count(self) -> int:
+        return self._added - len(self._dropped)
 
     def close(self) -> None:
         self._db.close()
@@ -69,23 +85,54 @@ class Spool:
         for _, lines in groupby(found, key=lambda each: each[0]):
             yield [Line(*json.loads(content)) for _, content in lines]
 
-    def add_entry(self, rows: Sequence[int], key: str | None, inputs: Values) -> int | None:
-        """Make these rows a run. If an earlier row has the key, return that row instead."""
-        stored, content = key and json.dumps(key), to_json(inputs)
+    def add_entry(
+        self, rows: Sequence[int], run: Run, own_key: str | None
+    ) -> tuple[int, bool] | None:
+        """Make these rows a run. If an earlier row has one of its keys, return instead that row,
+        and whether it is the key from the key columns."""
+        key, content = run.key and json.dumps(run.key), to_json(run.inputs)
         try:
-            record = (self.entry_count, rows[0], stored, content)
-            self._db.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", record)
+            record = (
+                self._added,
+                rows[0],
+                key,
+                content,
+                run.run_id,
+                run.failed,
+                len(rows),
+                own_key,
+            )
+            self._db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record)
         except sqlite3.IntegrityError:
-            query = "SELECT number FROM entries WHERE key = ?"
-            return self._db.execute(query, (stored,)).fetchone()[0]
-        self._judge(rows, str(self.entry_count))
-        self.entry_count += 1
+            query = "SELECT number, key FROM entries WHERE key = ? OR own_key = ?"
+            row, its_key = self._db.execute(query, (key, own_key)).fetchone()
+            return row, key is not None and key == its_key
+        self._judge(rows, str(self._added))
+        self._added += 1
         self.entry_bytes += len(content)
         return None
 
+    def first_like(self, row: int, likeness: str) -> int:
+        """The first row that was given with this text, which may be this one."""
+        digest = hashlib.blake2b(likeness.encode(), digest_size=16).digest()
+        insert = "INSERT OR IGNORE INTO likenesses VALUES (?, ?)"
+        if self._db.execute(insert, (digest, row)).rowcount:
+            return row
+        query = "SELECT number FROM likenesses WHERE digest = ?"
+        return self._db.execute(query, (digest,)).fetchone()[0]
+
     def entries(self) -> Iterator[Entry]:
-        for index, row, key, inputs in self._db.execute("SELECT * FROM entries ORDER BY position"):
-            yield Entry(index, row, from_json(inputs), key and json.loads(key), len(inputs))
+        found = self._db.execute("SELECT * FROM entries ORDER BY position")
+        for index, row, key, inputs, run_id, failed, count, _ in found:
+            if index not in self._dropped:
+                key = key and json.loads(key)
+                yield Entry(
+                    index, row, from_json(inputs), key, count, len(inputs), run_id, bool(failed)
+                )
+
+    def drop_entry(self, entry: Entry, status: str, reason: str) -> None:
+        self._dropped[entry.index] = json.dumps([status, reason])
+        self.entry_bytes -= entry.size
 
     def leave_out(self, rows: Iterable[int], status: str, reason: str) -> None:
         self._judge(rows, json.dumps([status, reason]))
@@ -100,4 +147,9 @@ class Spool:
         A verdict is the index of the row's run, or else its status and the reason.
         """
         query = "SELECT verdict, content FROM rows JOIN verdicts USING (number) ORDER BY number"
-        return (f"[{verdict},{content[1:]}" for verdict, content in self._db.execute(query))
+        dropped = sorted(self._dropped)
+        for verdict, content in self._db.execute(query):
+            if dropped and verdict.isdigit():
+                index = int(verdict)
+                verdict = self._dropped.get(index) or index - bisect(dropped, index)
+            yield f"[{verdict},{content[1:]}"

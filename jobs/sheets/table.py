@@ -15,6 +15,7 @@ from ...capabilities.model import Model
 from ...capabilities.result import Result
 from ...capabilities.scalars import Conventions
 from .grid import Cell, unpack
+from .headers import same_header
 from .layout import RESULT_COLUMNS, Layout
 
 ResultOf = Callable[[int], Result | None]
@@ -28,6 +29,8 @@ class TableHead(Model):
     """The columns in which text such as 12.50 is a number."""
     outputs: dict[str, FieldType]
     from_excel: bool
+    run_id_cell: int | None = None
+    """Where the rows of a results file that was sent back have their run's id."""
 
     @classmethod
     def of(
@@ -49,12 +52,15 @@ class TableHead(Model):
             ),
             outputs={name: spec.type for name, spec in capability.outputs.items()},
             from_excel=from_excel,
+            run_id_cell=layout.run_id,
         )
 
     @property
     def headers(self) -> list[str]:
         """All different. The results' own columns keep their names, since scripts look for them."""
-        added = [*RESULT_COLUMNS]
+        # "message" is a common name for an input or an output, and those had it first.
+        is_taken = any(same_header("message", name) for name in (*self.columns, *self.outputs))
+        added = [*RESULT_COLUMNS, "message (result)" if is_taken else "message"]
         added += [f"{name} (output)" if name in RESULT_COLUMNS else name for name in self.outputs]
         taken = set(added)
         own: list[str] = []
@@ -80,16 +86,19 @@ def joined(table: Iterable[str], result_of: ResultOf) -> tuple[TableHead, Iterat
 
 def _row(head: TableHead, stored: list[Cell], result_of: ResultOf) -> list[Cell]:
     verdict, _, *cells = stored
+    # A row with no run keeps the id that it came with, or sending it back would write it again.
+    at = head.run_id_cell
+    earlier = cells[at] if at is not None and at < len(cells) else None
     if not isinstance(verdict, int):
         status, reason = cast(list[str], verdict)
-        added: list[Cell] = [None, status, None, reason]
+        added: list[Cell] = [earlier, status, None, reason]
     elif (result := result_of(verdict)) is None:
-        added = [None, "not_queued"]
+        added = [earlier, "not_queued"]
     else:
         error = result.error and f"{result.error.code}: {result.error.message}"
-        added = [result.run_id, result.status, result.outcome, error]
+        added = [result.run_id, result.status, result.outcome, error, result.message]
         added += [_output(result.outputs.get(name), kind) for name, kind in head.outputs.items()]
-    width = len(RESULT_COLUMNS) + len(head.outputs)
+    width = len(RESULT_COLUMNS) + 1 + len(head.outputs)
     return _padded(cells, len(head.columns)) + _padded(added, width)
 
 

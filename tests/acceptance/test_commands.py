@@ -116,6 +116,31 @@ def test_a_batch_writes_its_results_and_retry_does_only_what_wrote_nothing(books
     assert (books.count("B-1"), books.count("B-2")) == (1, 1)
 
 
+def test_nothing_that_is_sent_twice_is_posted_twice(books, tmp_path):
+    books.fault("no_duplicate_check")
+    rows, out = sheet(tmp_path, "T 1", ("T 2", {"vendor": "Nobody"})), tmp_path / "out.csv"
+    yaml = YAML(typ="safe")
+    keyless = {**yaml.load(books.capability("post-invoice")), "id": "post-keyless", "key": []}
+    yaml.dump(keyless, tmp_path / "keyless.yaml")
+    deskhand("publish", tmp_path / "keyless.yaml")
+    batch = ("batch", "post-keyless", "--group-by", "number")
+
+    deskhand(*batch, rows, "--out", out)
+    assert column(out, "status") == ["success", "business_outcome"]
+    out.write_text(out.read_text().replace("Nobody", "Acme Freight"))
+    assert deskhand(*batch, out, "--json").json["counts"] == {"success": 2}
+
+    yaml.dump(keyless | {"version": 2, "key": ["vendor", "number"]}, tmp_path / "keyed.yaml")
+    deskhand("publish", tmp_path / "keyed.yaml")
+    rows = sheet(tmp_path, "t  1", ("T 2", {"qty": "9"}), "T 3", ("T 4", {"price": "10.0050"}))
+    last = deskhand(*batch, rows, "--key-column", "number", "--skip-invalid", "--out", out)
+
+    assert column(out, "status") == ["success", "invalid", "success", "invalid"]
+    assert "more than 2 decimal places" in last.err
+    posted = [number for number in books.counts().elements() if number[0] in "Tt"]
+    assert sorted(posted) == ["T 1", "T 2", "T 3"]
+
+
 def test_one_bad_row_queues_nothing_unless_it_is_skipped(books, tmp_path):
     rows, out = sheet(tmp_path, "I-1", ("I-2", {"qty": "\x1b[2J[red]"})), tmp_path / "out.csv"
     before = deskhand("runs", "--json").json

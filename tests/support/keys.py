@@ -3,10 +3,10 @@
 import re
 
 _FOR_GOOD = re.compile(
-    r"fleet|capabilities|apps|counters|shards|audit|notices|lanes|keepers|console:.*"
+    r"fleet|capabilities|apps|counters|shards|keyed|audit|notices|lanes|keepers|console:.*"
     r"|audited|distrusted|(capability|profile|app):[^:]+"
 )
-_OF_RUN = re.compile(r"(?:body|events|followers|inbox|grants):(\w+)")
+_OF_RUN = re.compile(r"(?:body|events|followers|keys|inbox|grants):(\w+)")
 _OF_BATCH = re.compile(r"batch:(\w+)(?::\w+)?")
 _OF_WORKER = re.compile(r"worker:(.+)")
 _RUNS_IN_ZSET = re.compile(r"(index|backlog|blocked|admitted):.+|leases|timers|closing|retained")

@@ -153,7 +153,7 @@ account_id,name,amount,due,status,=x
 """
 HEADERS = [
     *("account_id", "name", "amount", "due", "status (input)", "=x"),
-    *("run_id", "status", "outcome", "error", "receipt", "balance"),
+    *("run_id", "status", "outcome", "error", "message", "receipt", "balance"),
 ]
 
 
@@ -162,7 +162,7 @@ def result_of(index):
     outputs = {"receipt": "=1+1\x07", "balance": "-7.50"}
     error = ErrorInfo(code="timeout", message="Too slow.")
     return [
-        Result(run_id="r0", status="success", outputs=outputs, **known),
+        Result(run_id="r0", status="success", outputs=outputs, message="@b", **known),
         Result(run_id="r1", status="failure", error=error, **known),
         None,
     ][index]
@@ -181,7 +181,7 @@ def test_results_come_back_in_order_and_no_cell_is_a_formula(tmp_path):
     assert header == [name.replace("=", "'=") for name in HEADERS]
     assert rows[0] == [
         *("00123", "'=cmd()", "-12.00", "2026-04-03", "old", "'@a"),
-        *("r0", "success", "", "", "'=1+1\x07", "-7.50"),
+        *("r0", "success", "", "", "'@b", "'=1+1\x07", "-7.50"),
     ]
     assert [(row[1], row[5], row[7], row[9]) for row in rows[1:]] == [
         ("Al", "", "invalid", 'row 3, column "amount": "x" is not a number.'),
@@ -193,14 +193,14 @@ def test_results_come_back_in_order_and_no_cell_is_a_formula(tmp_path):
 def test_a_workbook_of_results_has_numbers_and_text_and_no_formula(tmp_path):
     header, first, *rest = openpyxl.load_workbook(written(tmp_path / "out.xlsx")).active.rows
     assert [cell.value for cell in header] == HEADERS
-    assert [first[i].value for i in (0, 1, 2, 10, 11)] == [
+    assert [first[i].value for i in (0, 1, 2, 11, 12)] == [
         "00123",
         "=cmd()",
         -12,
         "=1+1\ufffd",
         -7.5,
     ]
-    assert first[11].number_format == "0.00"
+    assert first[12].number_format == "0.00"
     assert all(cell.data_type != "f" for row in (header, first, *rest) for cell in row)
 
 
@@ -209,7 +209,7 @@ def test_json_results_keep_every_digit():
         write_results(stream := io.BytesIO(), sheet.table(), result_of, "jsonl")
     assert stream.getvalue().decode() == (
         '{"name": "=a", "amount": 1.10, "run_id": "r0", "status": "success", '
-        '"outcome": null, "error": null}\n'
+        '"outcome": null, "error": null, "message": "@b"}\n'
     )
 
 
@@ -246,3 +246,21 @@ def test_a_key_and_a_group_stay_the_same_when_a_file_is_saved_again():
     assert inputs("sum,a\n2.50,x\n2.5,y\n", bill, group_by=["sum"]) == [
         {"sum": "2.50", "lines": [{"a": "x"}, {"a": "y"}]}
     ]
+
+
+def test_a_line_pasted_twice_in_a_group_is_kept_and_named():
+    fields = {"item": {}, "price": {"type": "decimal"}}
+    bill = capability({"number": {}, "lines": {"type": "list", "fields": fields}})
+    rows = "number,item,price\n1,Crate,2.50\n2,Crate,2.50\n1,Crate,3\n1,crate,2.5\n"
+    with read(rows, bill, group_by=["number"]) as sheet:
+        assert [len(entry.inputs["lines"]) for entry in sheet] == [3, 1]
+        assert sheet.notes == ["rows.csv, row 5: repeats row 2 of its group. Both are entered."]
+
+
+def test_an_input_named_as_a_result_column_survives_being_sent_back():
+    post = capability({"message": {}, "status": {}})
+    with read("message,status\nHello,open\n", post) as sheet:
+        write_results(stream := io.BytesIO(), sheet.table(), result_of, "csv")
+    header = b"message,status (input),run_id,status,outcome,error,message (result)"
+    assert stream.getvalue().splitlines()[0] == header
+    assert inputs(stream.getvalue(), post) == [{"message": "Hello", "status": "open"}]
