@@ -60,9 +60,10 @@ def carried_over(values: Values, specs: Mapping[str, FieldSpec]) -> Values:
     parser = InputParser(Conventions(), None)
     carried: Values = {}
     for name, spec in specs.items():
-        value = values.get(name)
+        value: JsonValue = values.get(name)
         if isinstance(value, list) and spec.type == "list":
-            value = [carried_over(item, spec.fields) for item in value if isinstance(item, dict)]
+            items = (item for item in value if isinstance(item, dict))
+            value = list[JsonValue](carried_over(item, spec.fields) for item in items)
         elif isinstance(value, list):
             value = json.dumps(value)
         elif value is None:

@@ -23,6 +23,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     say(f"{result.status}: {why}" if why else result.status)
     lines = [
         ("message", error and error.message),
+        ("note" if error else "message", result.message),
         ("step", error and error.step),
         ("expected", error and error.expected),
         ("observed", error and error.observed),

@@ -8,10 +8,12 @@ from .terminal import say, say_json
 
 if TYPE_CHECKING:
     from ..broker.views import BatchStatus
+    from ..capabilities.result import Status
     from ..jobs.client import Client
 
 _SHOWN = 5
 _SEARCHED = 200
+_WITHOUT_ERROR: "tuple[Status, ...]" = ("business_outcome", "success", "rehearsed")
 
 
 def batch_exit_code(state: "BatchStatus", skipped: int = 0) -> int:
@@ -48,8 +50,8 @@ def print_batch(
 def _messages(client: "Client", state: "BatchStatus") -> Iterator[str]:
     """Those of the first rows that have one. The results file has them all."""
     found: list[str] = []
-    for statuses in (("business_outcome",), ("success", "rehearsed")):
-        for run in client.broker.lists.runs(statuses, batch=state.id, limit=_SEARCHED).items:
+    for status in _WITHOUT_ERROR:
+        for run in client.broker.lists.runs(status, batch=state.id, limit=_SEARCHED).items:
             if run.message:
                 why = run.outcome or run.status
                 found.append(f"  row {run.row}, run {run.run_id}: {why}: {run.message}")
