@@ -23,7 +23,6 @@ _UNHEARD = tuple(
         b"Network.policyUpdated",
         b"Network.resourceChangedPriority",
         b"Network.requestServedFromCache",
-        b"Network.webSocket",
         b"Page.domContentEventFired",
         b"Page.loadEventFired",
         b"Page.frameStartedLoading",
