@@ -8,7 +8,7 @@ from ...capabilities.targets import Condition
 from ...surfaces.protocol import Timer, View
 from .attempt import Attempt
 from .place import Before
-from .probes import describe, refusal_page
+from .probes import NO_VIEW, describe, refusal_page
 from .spot import SENDING, Spot
 from .turns import NeedsReconcile
 from .waiting import GRACE_S, Waiter, Want, unsettled
@@ -34,6 +34,7 @@ async def verify(attempt: Attempt, waiter: Waiter, step: Step, spot: Spot) -> No
         attempt.place.unproven = before
         if not attempt.place.proof_of(step):
             await await_answers(attempt, waiter, step.timeout_s)
+            waiter.refuse_blocked_form(attempt.view or NO_VIEW)
             _refuse_failed_write(attempt)
 
 
@@ -122,10 +123,17 @@ async def _effect(
         if not tracker.awaits(step):
             return view
         tracker.saw_proof()
-        if not await _more_is_sent(attempt, waiter, before, deadline):
+        sent = attempt.requests.commit
+        activity = sent and sent.activity
+        try:
+            goes_on = await _more_is_sent(attempt, waiter, before, deadline)
+        finally:
+            # A proof says nothing of a request that left after it, however the wait ended.
+            if sent and sent.activity != activity:
+                tracker.saw_proof(False)
+        if not goes_on:
             await conclude(attempt, waiter)
             return view
-        tracker.saw_proof(False)
 
 
 async def _until_shown(
@@ -181,22 +189,25 @@ async def _more_is_sent(attempt: Attempt, waiter: Waiter, before: Before, deadli
     sent, clock = attempt.requests.commit, attempt.clock
     if sent is None or sent.replied or not attempt.surface.traits.sees_requests:
         return False
-    activity = sent.activity
+    activity, latest = sent.activity, deadline + attempt.profile.settle_s
 
     def may_send(timer: Timer) -> bool:
         since_s = clock.now() - before.acted_at
         is_the_commits = timer.age_s <= since_s < timer.page_age_s and not timer.repeats
-        is_in_time = clock.now() + timer.due_s <= deadline
+        # One that the input set, with values still to send, is waited for past the step's time.
+        is_likely = timer.by_input and requests.has_unsent_values
+        is_in_time = clock.now() + timer.due_s <= (latest if is_likely else deadline)
         return is_the_commits and is_in_time and (timer.by_input or requests.has_unsent_values)
 
     def went_on(_: View, waited: float) -> bool | None:
         return sent.activity != activity or waited >= _TIMER_POLL_S or None
 
     requests, waited = attempt.requests, False
-    while clock.now() < deadline and sent.activity == activity:
-        if sent.has_begun and not any(map(may_send, await attempt.timers())):
+    while sent.activity == activity:
+        may_end = sent.has_begun or clock.now() >= deadline
+        if may_end and not any(map(may_send, await attempt.timers())):
             break
         waited = await waiter.until(Want(attempt.probes(), went_on, lambda _: unsettled(), 10))
     if waited:
         await await_answers(attempt, waiter, max(deadline - clock.now(), GRACE_S))
-    return sent.activity != activity and clock.now() < deadline
+    return sent.activity != activity and clock.now() < latest

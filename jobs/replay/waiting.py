@@ -153,7 +153,7 @@ class Waiter:
             answer = want.judge(view, waited)
             if answer is not None:
                 return answer
-            self._refuse_blocked_form(view)
+            self.refuse_blocked_form(view)
             if last:
                 raise want.explain(view)
             if view.settled and attempt.tracker.in_flight and waited > _RECORD_AFTER_S:
@@ -224,7 +224,7 @@ class Waiter:
             code = "app_unreachable" if status in (502, 503, 504) else "app_error"
             raise Fault(code, f"The app answered with HTTP {status}.", expected="a page of the app")
 
-    def _refuse_blocked_form(self, view: View) -> None:
+    def refuse_blocked_form(self, view: View) -> None:
         attempt = self._attempt
         requests = attempt.requests.commit
         if view.invalid is None or not view.settled or not attempt.unsure:
