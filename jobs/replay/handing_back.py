@@ -14,6 +14,7 @@ from .by_hand import WritesByHand
 from .entries import Recheck
 from .glancing import glance
 from .probes import Probes, describe, lone, refusal_page
+from .typed_by_hand import TypedByHand
 
 
 class Resuming:
@@ -59,6 +60,7 @@ class Verifying:
         self._hand = hand
         self._reads: list[tuple[Step, Callable[[View], Found]]] = []
         self._read: Values = {}
+        self._typed = TypedByHand(attempt.capability.steps, attempt.bindings, probes)
         self._by_ocr: dict[str, Step] = {}
         specs = attempt.capability.outputs
         for step in attempt.capability.steps:
@@ -68,6 +70,8 @@ class Verifying:
                     self._reads.append((step, probes.find(find)))
 
     def note(self, view: View) -> None:
+        if not self._hand.receipt_seen:
+            self._typed.note(view)
         bindings, specs = self._attempt.bindings, self._attempt.capability.outputs
         for step, found in self._reads:
             name, element = step.output or "", lone(found(view), fall_back=False)
@@ -114,6 +118,8 @@ class Verifying:
         # The success conditions may have held all along.
         if self._hand.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
             return "The task is not finished: nothing shows that its write was made."
+        if self._hand.commits and (mistake := self._typed.mistake()):
+            return f"What was saved may not be this run's record. {mistake} Abort, and check it."
         return None
 
 

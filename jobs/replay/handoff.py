@@ -117,6 +117,6 @@ class _Visit:
     async def _look(self) -> bool:
         view = await glance(self._attempt.surface, self._watched)
         if view is not None:
-            self._verifying.note(view)
             await self.hand.note(view)
+            self._verifying.note(view)
         return view is not None
