@@ -133,6 +133,9 @@ class Course:
         at = next(index for index, step in enumerate(steps) if step.id == resume_at)
         attempt.recorder.event("resumed", steps[at])
         if landed.rounds and path_to(steps, landed.step)[0] is steps[at]:
+            if landed.last and all(step.action == "wait" for step in steps[at + 1 :]):
+                # No round is left that could lead from the reconcile's page to that of `success`.
+                return self._success()
             await self._flow.step(steps[at], first_round=landed.rounds[0] + 1)
             at += 1
         return await self._finish(steps[at:])
