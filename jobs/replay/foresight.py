@@ -1,6 +1,6 @@
 """One look that also answers for the steps that follow it with no action in between."""
 
-import time
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -62,13 +62,13 @@ class Foresight:
                 dict(zip(texts, view.texts, strict=True)),
                 {find: found for find, found in pairs if not _is_covered(found)},
                 uses=len(expected),
-                until=time.monotonic() + _FRESH_S,
+                until=asyncio.get_running_loop().time() + _FRESH_S,
             )
         return view
 
     def _recall(self, probes: Probes) -> View | None:
         answers = self._answers
-        if answers and answers.uses and time.monotonic() < answers.until:
+        if answers and answers.uses and asyncio.get_running_loop().time() < answers.until:
             answers.uses -= 1
             with suppress(KeyError):
                 return replace(
