@@ -1,19 +1,21 @@
-"""Invoice entry, lines, review, Post and the search that finds a posted invoice."""
+"""Invoice entry, Post and the search: as plain forms, and under /js as script-driven pages."""
 
 import hashlib
+import json
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..faults import SHARED_FAULTS
-from ..messages import Reply, Request, redirect
+from ..messages import Reply, Request, plain, redirect
 from ..site import Page, Site
 from .draft import Draft, Refused, read_draft, read_line
 
 FAULTS = {
     "no_duplicate_check": "the same number can be posted again",
     "late_duplicate_check": "a duplicate number is refused only in reply to Post",
+    "list_error": "the request that fills the script-driven list gets 503",
     **SHARED_FAULTS,
 }
 MAX_LISTED = 200
@@ -38,6 +40,13 @@ class Ledger(Site):
             ),
             "GET /invoices/posted": self._posted,
             "GET /vendors": self._vendors,
+            "GET /js/new": lambda _: self.render("js_entry"),
+            "GET /js/list": lambda _: self.render("js_list"),
+            "GET /js/entry.js": self._script,
+            "GET /js/list.js": self._script,
+            "GET /js/check": _as_json(self._check),
+            "POST /js/post": lambda request: self.write(request, _as_json(self._voucher)),
+            "GET /js/rows": self._rows,
         }
 
     def _or_refusal(self, page: Page) -> Page:
@@ -83,6 +92,9 @@ class Ledger(Site):
         return self.render("review", draft=draft)
 
     def _post(self, request: Request) -> Reply:
+        return redirect(f"/invoices/posted?id={self._store(request)}")
+
+    def _store(self, request: Request) -> int:
         draft, upload = self._draft(request), request.upload
         if not draft.lines:
             raise Refused("An invoice needs a line.")
@@ -107,7 +119,7 @@ class Ledger(Site):
                 qty=line.qty,
                 price=str(line.price),
             )
-        return redirect(f"/invoices/posted?id={invoice}")
+        return invoice
 
     def _posted(self, request: Request) -> Reply:
         found = self.db.query("SELECT * FROM invoices WHERE id = ?", request.get("id"))
@@ -122,8 +134,44 @@ class Ledger(Site):
     def _vendors(self, _: Request) -> Reply:
         return self.render("vendors", vendors=self.db.query("SELECT * FROM vendors ORDER BY name"))
 
+    def _script(self, request: Request) -> Reply:
+        source = (self.folder / request.path.removeprefix("/")).read_text(encoding="utf-8")
+        return Reply(source, content_type="text/javascript")
+
+    def _check(self, request: Request) -> object:
+        draft = self._draft(request)
+        if not self.faults.fires("late_duplicate_check"):
+            self._refuse_duplicate(draft)
+        return {}
+
+    def _voucher(self, request: Request) -> object:
+        (row,) = self.db.query("SELECT voucher FROM invoices WHERE id = ?", self._store(request))
+        return dict(row)
+
+    def _rows(self, request: Request) -> Reply:
+        if self.faults.fires("list_error"):
+            return plain(503, "The list is not available.")
+        found = self._find(request.get("vendor"), request.get("number"))
+        columns = ("voucher", "vendor", "number", "date", "total")
+        rows = [[invoice[name] for name in columns] for invoice in found[:MAX_LISTED]]
+        return _json({"count": len(found), "rows": rows})
+
     def _find(self, vendor: str, number: str) -> list[sqlite3.Row]:
         given = {key: value for key, value in (("vendor", vendor), ("number", number)) if value}
         where = " AND ".join(f"{key} = ?" for key in given) or "1"
         sql = f"SELECT * FROM invoices WHERE {where} ORDER BY id DESC"
         return self.db.query(sql, *given.values())
+
+
+def _json(answer: object, status: int = 200) -> Reply:
+    return Reply(json.dumps(answer), status, "application/json")
+
+
+def _as_json(answer: Callable[[Request], object]) -> Page:
+    def page(request: Request) -> Reply:
+        try:
+            return _json(answer(request))
+        except Refused as refusal:
+            return _json({"problem": str(refusal)}, 422)
+
+    return page

@@ -11,6 +11,7 @@ SHIPPED = {
     "demo/credit_union/open-savings-subaccount.yaml": ("subaccounts.csv", (), 6),
     "demo/credit_union/create-savings-subaccount.yaml": ("subaccounts.csv", (), 6),
     "demo/ledger/post-invoice.yaml": ("invoices.csv", ("vendor", "number"), 4),
+    "demo/ledger/post-invoice-js.yaml": ("invoices.csv", ("vendor", "number"), 4),
     "examples/roundup/file-issue.yaml": ("issues.csv", (), 25),
     "examples/django_admin/add-order.yaml": ("orders.csv", ("reference",), 25),
     "examples/adminer/insert-part.yaml": ("parts.csv", (), 25),
