@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from html.entities import codepoint2name
@@ -25,9 +25,17 @@ _SHORT = 4
 """A shorter value is redacted only as a whole token, or no text would be left to read."""
 _CHUNK = 200
 _SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad]|a0)|%c2%a0|&nbsp;|&#(?:160|32|10|13);|\\[nrt]|\\u00a0)"
-_MARK = r"(?:[-.,'\u2019/()\s+]|%2[0cf7-9]|&nbsp;){0,2}"
+_MORE_MARKS = 3
+"""How many marks an app may add between two characters, as in `(555) - 010`."""
+_REGROUPED = 4
+"""A value with fewer letters and digits is found only with its own punctuation."""
+_ESCAPED_MARK = re.compile(
+    r"%(?:25)?(?:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-f]|7[b-e]|a0)|%c2%[ab][0-9a-f]|%e2%80%[0-9a-f]{2}"
+    r"|&(?:nbsp|amp|apos|quot|[nm]dash|middot|thinsp|[lr]squo);|&#(?:3[2-9]|4[0-7]|160|82\d\d);"
+    r"|&#x(?:2[0-9a-f]|a0|20[0-9a-f]{2});|\\[nrt]|\\u(?:00a0|20[0-9a-f]{2})",
+    re.IGNORECASE,
+)
 _TOKEN_START = r"(?:(?<![^\W_])|(?<=%[0-9a-f]{2})|(?<=\\[nrt]))"
-_DIGITS = re.compile(r"[0-9](?:[-./() ]{0,2}[0-9]){5,}")
 _DATE_FORMATS = (
     "%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d",
     "%-d %b %Y", "%-d %B %Y", "%b %-d, %Y", "%B %-d, %Y",
@@ -35,10 +43,10 @@ _DATE_FORMATS = (
 
 
 class Redactor:
-    """Finds values in any case, escaped for a URL, HTML or JSON, and spaced otherwise."""
+    """Finds values in any case, escaped for a URL, HTML or JSON, and however regrouped."""
 
     def __init__(self) -> None:
-        self._patterns: dict[str, re.Pattern[str] | None] = {}
+        self._patterns: dict[str, tuple[re.Pattern[str], ...] | None] = {}
 
     def __repr__(self) -> str:
         return "Redactor()"
@@ -68,10 +76,12 @@ class Redactor:
 
     def text(self, text: str) -> str:
         spans: list[tuple[int, int]] = []
-        for spelling, pattern in list(self._patterns.items()):
-            if pattern is None:
-                pattern = self._patterns[spelling] = _pattern(spelling)
-            spans += [match.span() for match in pattern.finditer(text)]
+        # Spaces of the same length, so that a span in either text is a span in both.
+        texts = {text, _ESCAPED_MARK.sub(lambda mark: " " * len(mark[0]), text)}
+        for spelling, compiled in list(self._patterns.items()):
+            if compiled is None:
+                compiled = self._patterns[spelling] = _compiled(spelling)
+            spans += [m.span() for one in compiled for each in texts for m in one.finditer(each)]
         pieces: list[str] = []
         done = 0
         for start, end in sorted(spans):  # values may overlap, and no part of either may stay
@@ -93,6 +103,18 @@ class Redactor:
                 return value if isinstance(value, bool) else REDACTED
             case _:
                 return value
+
+
+def patterns(spelling: str) -> list[str]:
+    """The regular expressions that find a value, with case ignored.
+
+    They are valid in JavaScript too, so a screenshot hides what a text does.
+    """
+    return list(filter(None, (_as_written(spelling), _regrouped(spelling))))
+
+
+def holds_value(text: str, spellings: Iterable[str]) -> bool:
+    return any(one.search(text) for spelling in spellings for one in _compiled(spelling))
 
 
 def masked(specs: Mapping[str, FieldSpec], values: Values) -> Values:
@@ -157,14 +179,27 @@ def _spellings(value: JsonValue, spec: FieldSpec, locale: str) -> Iterator[str]:
                     yield spelling.translate(local)
 
 
-def _pattern(spelling: str) -> re.Pattern[str]:
-    if _DIGITS.fullmatch(spelling):  # a masked field regroups an account or a phone number
-        source = _MARK.join(filter(str.isdigit, spelling))
-    else:
-        source = "".join(map(_piece, re.findall(r"\s+|\\+|.", spelling)))
-    if len(spelling) < _SHORT:
-        source = rf"{_TOKEN_START}{source}(?![^\W_])"
-    return re.compile(source, re.IGNORECASE)
+def _compiled(spelling: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(source, re.IGNORECASE) for source in patterns(spelling))
+
+
+def _as_written(spelling: str) -> str:
+    source = "".join(map(_piece, re.findall(r"\s+|\\+|.", spelling)))
+    return rf"{_TOKEN_START}{source}(?![^\W_])" if len(spelling) < _SHORT else source
+
+
+def _regrouped(spelling: str) -> str | None:
+    """Its letters and digits in order, with any spaces and a few marks between them."""
+    parts: list[tuple[str, str]] = re.findall(r"([\W_]*)([^\W_])", spelling)
+    if len(parts) < _REGROUPED:
+        return None
+    source = _piece(parts[0][1]) + "".join(
+        rf"\s*(?:(?:[^\w\s]|_)\s*){{0,{len(marks) + _MORE_MARKS}}}{_piece(char)}"
+        for marks, char in parts[1:]
+    )
+    # A short one must stand alone, or "admin" would be found in "read minutes".
+    distinct = len(parts) >= (6 if any(char.isdigit() for _, char in parts) else 10)
+    return source if distinct else f"(?<![a-z0-9]){source}(?![a-z0-9])"
 
 
 def _piece(piece: str) -> str:

@@ -64,6 +64,9 @@ class Find:
     """A step needs it, as for `act`, so it is worth a costly search."""
     in_place: bool = False
     """Nothing is moved for it, so for `act` an element that is out of view is `covered`."""
+    ref: str | None = None
+    """In place of locators: the field that this element stands for, even if it is now hidden. A
+    surface that can't follow an element matches nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,10 @@ class Element:
     """False if `value` was read from pixels. The act `read` then tries for the exact one."""
     reply: str | None = None
     """What a vision model said, if one found it."""
+    change: Literal["by_input", "taken", "lost"] | None = None
+    """For a `Find.ref`. `by_input`: the field is as the last real input left it. Otherwise, of the
+    value that it had at an earlier such look: `taken` if the page has since shown it elsewhere or
+    sent a request, and `lost` if it went with no such trace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +186,10 @@ class Mask:
     """What a capture hides, besides the content of every field."""
 
     values: tuple[str, ...] = ()
+    """Found as `redaction.patterns` finds them."""
     finds: tuple[Find, ...] = ()
+    all_text: bool = False
+    """For a screen that may show a sensitive value at a place that is not known."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from ...capabilities.model import Values
@@ -12,9 +13,9 @@ from ...capabilities.values import file_bytes, file_value, spell
 from ...surfaces.protocol import Act, Acted, ActKind, File
 from .attempt import Attempt
 from .comparing import holds_entry
-from .entries import Entry
+from .entries import Entry, Field
 from .permission import address
-from .spot import Spot
+from .spot import SENDING, Spot
 
 
 def act_for(attempt: Attempt, step: Step, spot: Spot) -> Act:
@@ -55,11 +56,29 @@ async def take_in(attempt: Attempt, step: Step, spot: Spot, act: Act, acted: Act
     if step.action == "fill":
         await _read_back(attempt, step, spot, act, acted)
     elif step.action == "select" and acted.value is not None:
-        attempt.entries.entered(_entry(attempt, step, spot, acted.value))
+        _note(attempt, step, spot, _entry(attempt, step, spot, acted.value))
+    elif step.action in ("check", "uncheck"):
+        state = "true" if step.action == "check" else "false"
+        _note(attempt, step, spot, _entry(attempt, step, spot, state))
     elif step.action == "type":
         attempt.entries.typed_into(act.element and act.element.ref)
     elif acted.file is not None:
         await _keep(attempt, step.output or "", acted.file)
+    if step.commit or step.action in SENDING:
+        attempt.entries.sent(step, act.element, in_loop=bool(attempt.place.rounds))
+
+
+def _note(attempt: Attempt, step: Step, spot: Spot, entry: Entry, typed: str = "") -> None:
+    assert spot.hit
+    if not attempt.place.logging_in:
+        toggled = {"check": True, "uncheck": False}.get(step.action)
+        completes = partial(_completes, folded(typed)) if typed.strip() else None
+        attempt.entries.entered(Field(entry, spot.hit.element, completes, toggled))
+
+
+def _completes(typed: str, shown: str) -> bool:
+    """As "acme" becomes "Acme Corp", and not as 25 becomes 125.00."""
+    return typed in shown and any(map(str.isalpha, shown))
 
 
 async def _read_back(attempt: Attempt, step: Step, spot: Spot, act: Act, acted: Acted) -> None:
@@ -78,8 +97,7 @@ async def _read_back(attempt: Attempt, step: Step, spot: Spot, act: Act, acted: 
     attempt.unsure = shown is None
     if shown and not step.expect:
         await attempt.learn(act.element, right=True)
-    if not attempt.place.logging_in:
-        attempt.entries.entered(entry)
+    _note(attempt, step, spot, entry, act.text)
 
 
 def _entry(attempt: Attempt, step: Step, spot: Spot, text: str) -> Entry:
@@ -90,6 +108,8 @@ def _entry(attempt: Attempt, step: Step, spot: Spot, text: str) -> Entry:
     def holds(shown: str) -> bool:
         if step.action == "select":
             return folded(shown) == folded(text)
+        if step.action in ("check", "uncheck"):
+            return shown == text or shown not in ("true", "false")
         return holds_entry(shown, text, bound, bindings.locale)
 
     public = None if bindings.is_sensitive(template) else text

@@ -11,7 +11,7 @@ from ...capabilities.targets import Locator
 from ...surfaces.protocol import Element, Find, Found, View
 from .attempt import Attempt
 from .bindings import Unbound
-from .entries import Recheck
+from .entries import FormCheck, Recheck
 from .impostors import refuse_impostor
 from .probes import Check, Probes, describe_element, describe_find, lone, pick
 from .spot import SENDING, Spot
@@ -39,6 +39,8 @@ def locate(
             expect = probes.check(proof)
     sends = step.commit or step.action in SENDING
     entered = Recheck(attempt.entries.unsent if sends else (), probes)
+    form = FormCheck(attempt.entries.fields if sends else [], probes, commit=step.commit)
+    sensitive = step.output and attempt.capability.outputs[step.output].holds_sensitive
     must_settle = step.commit or step.action == "read"
 
     def judge(view: View, waited: float) -> Spot | None:
@@ -53,12 +55,12 @@ def locate(
             if not view.settled and waited < step.timeout_s:
                 return None
             fault.expected = f"one {describe_find(find)}" if find else None
-            if step.output and attempt.capability.outputs[step.output].holds_sensitive:
+            if sensitive:
                 fault.observed = "several elements, whose text is sensitive"
             raise
         if found and (hit is None or (hit.element.blocked and purpose != "see")):
             return None
-        if change := entered.change(view):
+        if change := entered.change(view) or form.change(view):
             if waited > GRACE_S:
                 raise change
             return None
@@ -78,7 +80,8 @@ def locate(
             return Fault("target_not_found", message, expected=expected)
         if element.blocked is None:
             return unsettled()
-        observed = f"{describe_element(element)}, {element.blocked}"
+        named = "an element whose text is sensitive" if sensitive else describe_element(element)
+        observed = f"{named}, {element.blocked}"
         message = f"The target stayed {element.blocked} for {step.timeout_s:g} s."
         return Fault("target_blocked", message, expected=expected, observed=observed)
 

@@ -1,7 +1,9 @@
 """Events and screenshots, redacted before they leave the engine."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple, cast
 
 from pydantic import JsonValue
@@ -13,9 +15,11 @@ from ...capabilities.text import squeezed
 from ...surfaces.protocol import Find, Mask, Surface
 from .bindings import Bindings
 from .journal import Journal
+from .spot import SENDING
 
 _CAPTURE_S = 10
 _EXCERPT = 400
+_WITHHELD = "(the text is left out, since it may hold a sensitive output)"
 
 
 class Shot(NamedTuple):
@@ -46,9 +50,13 @@ class Recorder:
     async def screenshot(self, why: str, step: Step | None) -> Shot:
         """A screen that can't be captured or stored costs the run nothing but the picture."""
         redactor = self._bindings.redactor
+        # Before its action, a step's screen is not yet the one that the next steps read.
+        due = [] if why in ("before", "approval") else self._due_reads(step)
+        lost = await self._misses_any(due)
+        mask = Mask(redactor.spellings, self._finds(self._sensitive_reads()), all_text=lost)
         try:
             async with asyncio.timeout(_CAPTURE_S):
-                capture = await self._surface.capture(Mask(redactor.spellings, self._hidden()))
+                capture = await self._surface.capture(mask)
             self._shots += 1
             name = "-".join(filter(None, (f"{self._shots:02}", step and step.id[:30], why)))
             path = await self._journal.attach(f"{name}.png", capture.png)
@@ -56,6 +64,8 @@ class Recorder:
             self.event("screenshot_failed", step, why=why, reason=str(error) or "timed out")
             return Shot(None, "")
         self._journal.event("screenshot", step and step.id, {"why": why, "file": path})
+        if lost or self._awaits_others(due):
+            return Shot(path, _WITHHELD)
         # Cut after redacting, or half of a sensitive value could be left.
         return Shot(path, redactor.text(squeezed(capture.text))[:_EXCERPT])
 
@@ -71,18 +81,57 @@ class Recorder:
             screenshot=shot.path,
         )
 
-    def _hidden(self) -> tuple[Find, ...]:
-        """Where sensitive outputs stand, since they may be on the screen before they are read."""
+    def _sequences(self) -> list[list[Step]]:
         capability = self._capability
-        steps = [
-            *capability.steps,
-            *(step for outcome in capability.outcomes.values() for step in outcome.steps),
-            *(step for each in capability.interruptions.values() for step in each.do),
-            *(step for c in capability.commits if c.reconcile for step in c.reconcile.steps),
+        sequences = [
+            capability.steps,
+            *(outcome.steps for outcome in capability.outcomes.values()),
+            *(each.do for each in capability.interruptions.values()),
+            *(commit.reconcile.steps for commit in capability.commits if commit.reconcile),
         ]
+        return [list(walk(steps)) for steps in sequences]
+
+    def _is_sensitive_read(self, step: Step) -> bool:
+        spec = self._capability.outputs.get(step.output or "")
+        return bool(step.target and spec and spec.holds_sensitive)
+
+    def _sensitive_reads(self) -> list[Step]:
+        """Their values may be on the screen before they are read."""
+        return [s for steps in self._sequences() for s in steps if self._is_sensitive_read(s)]
+
+    def _finds(self, steps: Iterable[Step]) -> tuple[Find, ...]:
         finds: list[Find] = []
-        for step in walk(steps):
-            if step.target and step.output and capability.outputs[step.output].holds_sensitive:
-                with suppress(Fault):
-                    finds.append(self._bindings.find(step.target, step))
+        for step in steps:
+            with suppress(Fault):
+                finds.append(self._bindings.find(step.target or (), step))
         return tuple(finds)
+
+    def _due_reads(self, step: Step | None) -> list[Step]:
+        """The sensitive reads whose values should be on the screen at this step."""
+        near = (s for steps in self._sequences() for s in _on_the_same_screen(step, steps))
+        return [s for s in near if s.action == "read" and self._is_sensitive_read(s)]
+
+    def _awaits_others(self, due: list[Step]) -> bool:
+        """Redaction finds only values that it knows, and an unread one may stand anywhere."""
+        known = {*self._bindings.outputs, *(step.output for step in due)}
+        return any(s.action == "read" and s.output not in known for s in self._sensitive_reads())
+
+    async def _misses_any(self, reads: list[Step]) -> bool:
+        finds = self._finds(reads)
+        if not finds:
+            return False
+        try:
+            async with asyncio.timeout(_CAPTURE_S / 2):
+                view = await self._surface.look((), finds)
+        except (Fault, TimeoutError):
+            return True
+        return not all(any(found.matches) for found in view.found)
+
+
+def _on_the_same_screen(step: Step | None, steps: list[Step]) -> list[Step]:
+    """The step, and those after it up to the next that may leave its screen."""
+    if step is not None and step not in steps:
+        return []
+    start = 0 if step is None else steps.index(step) + 1
+    later = takewhile(lambda each: each.action not in SENDING, steps[start:])
+    return [*([step] if step else []), *later]

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 
+from ...capabilities.redaction import patterns
 from ...capabilities.result import Fault
 from ..protocol import Capture, Mask, Scope
 from .cdp import CdpError
@@ -16,6 +17,7 @@ from .window import Window
 MAX_TEXT = 20_000
 _TRIES = 4
 _TRY_S = 8.0
+_ANY_TEXT = r"\S[^]*"
 
 
 async def capture(session: Session, mask: Mask) -> Capture:
@@ -35,6 +37,9 @@ async def _try(session: Session, window: Window, mask: Mask) -> Capture | None:
     """None if a page came that the mask was not on."""
     masked: list[PageFrame] = []
     texts: list[str] = []
+    sources = (
+        [_ANY_TEXT] if mask.all_text else [p for value in mask.values for p in patterns(value)]
+    )
 
     async def reachable(child: PageFrame) -> bool:
         try:
@@ -51,7 +56,7 @@ async def _try(session: Session, window: Window, mask: Mask) -> Capture | None:
         queries = [query(find, scope) for find, scope in zip(mask.finds, scopes, strict=True)]
         masked.append(frame)
         ids = [child.id for child in children]
-        seen = await call(session, window, frame, "mask", mask.values, queries, ids)
+        seen = await call(session, window, frame, "mask", sources, queries, ids)
         # Chromium's own error page is not the app's text.
         texts.append("" if frame.fault else seen["text"])
         for child in children:

@@ -18,7 +18,7 @@ WORLD = "deskhand"
 BINDING = "deskhandSignal"
 KNOCK = secrets.token_hex()
 """Marks the resolver's own prompts, so that no page can pass one off as such."""
-_CORE = ("text", "names", "find", "look", "input", "mask", "knock")
+_CORE = ("text", "names", "find", "look", "input", "recheck", "mask", "knock")
 _serials = itertools.count(1)
 
 

@@ -56,7 +56,8 @@ async def _enter(hand: Hand, field: Json, text: str, *, by_keys: bool, slowly: b
         await hand.keys(keys.chord("Backspace"))
     # As keys, a tab would leave the field and a line break might send the form.
     pasted = max(len(text) - _KEYED_LENGTH, text.rfind("\t") + 1, text.rfind("\n") + 1)
-    pasted = pasted if by_keys else len(text)
+    # An editor takes some keys for commands, as "- " for a list, but not a whole text.
+    pasted = pasted if slowly or (by_keys and not field.get("rich")) else len(text)
     if pasted:
         await hand.send("Input.insertText", [{"text": text[:pasted]}])
     if by_keys and text and pasted == len(text):

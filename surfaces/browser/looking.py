@@ -126,7 +126,12 @@ async def _survey(
     document = await frame.ready()
     for child in window.children(frame):
         await child.introduce()
-    queries = [query(probe, scope) for probe, scope in zip(probes, scopes, strict=True)]
+    queries = [
+        _by_ref(probe.ref, document.serial)
+        if isinstance(probe, Find) and probe.ref
+        else query(probe, scope)
+        for probe, scope in zip(probes, scopes, strict=True)
+    ]
     seen: Json = await document.call("look", queries)
     if "invalid" in seen:
         raise Fault("target_not_found", seen["invalid"])
@@ -180,6 +185,12 @@ def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
     return asked
 
 
+def _by_ref(ref: str, serial: int) -> Json | None:
+    """Only the document that holds the element is asked."""
+    owner, _, number = ref.partition(":")
+    return {"ref": int(number)} if owner == str(serial) else None
+
+
 def _locator(locator: Locator) -> tuple[str, object, str | None]:
     kind = locator.kind
     return kind, getattr(locator, kind), locator.name
@@ -194,7 +205,7 @@ def _answers(sights: list[Sight], number: int) -> list[tuple[Sight, Json]]:
 
 def _found(answers: list[tuple[Sight, Json]], find: Find) -> Found:
     matches: list[tuple[Element, ...]] = []
-    for number in range(len(find.locators)):
+    for number in range(1 if find.ref else len(find.locators)):
         here = [
             (sight, facts)
             for sight, answer in answers
@@ -223,4 +234,5 @@ def _element(sight: Sight, facts: Json) -> Element:
         destination=facts.get("destination"),
         selectors=tuple(facts["selectors"]),
         url=sight.seen["url"],
+        change=facts.get("change"),
     )

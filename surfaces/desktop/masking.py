@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from ...capabilities.text import as_read, folded
+from ...capabilities.redaction import holds_value
+from ...capabilities.text import as_read
 from .geometry import Box, Picture, Point
 from .pixels import resized
 from .scene import Scene, text_of
@@ -34,11 +35,22 @@ def showing(values: Sequence[str], scene: Scene) -> list[Box]:
     """Where any of these stand."""
     if not values:
         return []
-    exact, read = [*map(folded, values)], [*filter(None, map(as_read, values))]
-    nodes = [n.box for n in scene.nodes or () if any(v in folded(text_of(n)) for v in exact)]
-    return nodes + [
-        ln.box.grown(2) for ln in scene.lines if any(v in as_read(ln.text) for v in read)
-    ]
+    read = [*filter(None, map(as_read, values))]
+
+    def misread(text: str) -> bool:
+        """OCR drops spaces, so there a short value need not stand alone."""
+        text = as_read(text)
+        return any(value in text for value in read) or holds_value(text, read)
+
+    nodes = [node.box for node in scene.nodes or () if holds_value(text_of(node), values)]
+    lines = (ln for ln in scene.lines if holds_value(ln.text, values) or misread(ln.text))
+    return nodes + [line.box.grown(2) for line in lines]
+
+
+def texts(scene: Scene) -> list[Box]:
+    """Where any text stands."""
+    nodes = [node.box for node in scene.nodes or () if node.value]
+    return nodes + [line.box.grown(2) for line in scene.lines]
 
 
 def entries(scene: Scene) -> list[Box]:

@@ -131,6 +131,8 @@ class DesktopSurface:
             if not self._machine.system.answers(scene.window, 2):
                 raise Busy
             hidden = [*masking.showing(mask.values, scene), *masking.entries(scene)]
+            if mask.all_text:
+                hidden += masking.texts(scene)
             for find in mask.finds:
                 hidden += [s.box for found in self._finder.find(find, scene)[0] for s in found]
             picture = masking.app_alone(scene)

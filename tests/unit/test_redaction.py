@@ -66,6 +66,34 @@ def test_numbers_and_dates_are_found_as_the_app_spells_them(keys, value, locale,
     assert redactor.text(f"is {echo}!") == "is [redacted]!"
 
 
+@settings(derandomize=True, max_examples=80, deadline=None, database=None)
+@given(
+    st.lists(
+        st.sampled_from(["", " ", "-", ".", " / ", "_", "\u00a0", "\u2011", "\n  ", ") "]),
+        min_size=20,
+        max_size=20,
+    )
+)
+def test_a_value_is_found_however_it_is_regrouped(gaps):
+    first, *rest = "GB82WEST12"
+    typed, shown = (first + "".join(map(str.__add__, some, rest)) for some in (gaps, gaps[10:]))
+    for echo in (str, str.lower, quote, quote_plus, lambda text: json.dumps(text)[1:-1]):
+        assert redactor_of(typed).text(f"<{echo(shown)}>") == "<[redacted]>"
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "left"),
+    [
+        ("O'Neil-Zoë", "for ONEIL ZOE.", "for [redacted]."),
+        ("4711", "PIN 4 7 1 1", "PIN [redacted]"),
+        ("admin", "read minutes", "read minutes"),
+        ("pass!word!!", "pass!word!!", "[redacted]"),
+    ],
+)
+def test_a_short_value_is_found_regrouped_only_where_it_stands_alone(value, text, left):
+    assert redactor_of(value).text(text) == left
+
+
 def test_a_very_short_value_is_redacted_only_as_a_whole_token():
     redacted = redactor_of("12", "").text("12 of 3120, id=12&q=a%2012")
     assert redacted == "[redacted] of 3120, id=[redacted]&q=a%20[redacted]"

@@ -43,6 +43,7 @@ function listen() {
   if (heardIn !== document) addEventListener("deskhand", () => {}, true);
   heardIn = document;
   for (const type of [...POINTER_EVENTS, ...KEY_EVENTS]) addEventListener(type, inspect, true);
+  addEventListener("input", noteInput, true);
   for (const type of ["keyup", "message"]) addEventListener(type, hearKnock, true);
 }
 
@@ -128,7 +129,9 @@ function isGarbled(field, text) {
   return link.search.includes("%26%23");
 }
 
-// Focuses a field with its content selected, so that typing replaces it.
+const beforeFill = new WeakMap();
+
+// Focuses a field with its content selected, so that typing replaces it. A second try has a `pause`.
 async function openField(ref, text, pause) {
   const target = byRef(ref);
   if (!target) return GONE;
@@ -147,6 +150,14 @@ async function openField(ref, text, pause) {
   }
   if (isGarbled(field, text)) {
     return { refuse: ["value_rejected", `The form is sent in ${document.characterSet}, which lacks a character of the value.`] };
+  }
+  if (el.isContentEditable) {
+    // What an editor took for a command, as "- " for a list, has changed the block for good.
+    if (pause && beforeFill.get(el) !== el.innerHTML && !fold(linesOf(el)).includes(fold(text))) {
+      return { refuse: ["value_rejected", "The editor did not keep the text as it was typed, and may have made formatting of it."] };
+    }
+    beforeFill.set(el, el.innerHTML);
+    reply.rich = true;
   }
   if (isFrame(face)) face.contentWindow.focus();
   el.focus();

@@ -152,6 +152,7 @@ function answer(query, scope) {
     const wanted = fold(query.text);
     return { ...reply, has: scope.roots.some((root) => !wanted || containing(wanted, root).length > 0) };
   }
+  if (query.ref) return { ...reply, matches: [recheck(query.ref)] };
   reply.matches = [];
   for (const locator of query.locators) {
     const found = locate(locator, scope.roots, query.purpose).slice(0, 5);

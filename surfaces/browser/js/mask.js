@@ -14,35 +14,31 @@ let animations = [];
 let maskObserver = null;
 let expiry = 0;
 
-const squeeze = (text) => text.normalize("NFD").toLowerCase().replace(/[\s\u00ad\u200b\u200e\u200f]/g, "");
-
-// White space is left out on both sides, so a value is found however it is split over nodes.
+// `values` are regular expressions, made by capabilities/redaction.py. The text nodes are searched
+// twice: run together, for a value that is split over them, and apart, for one that must stand alone.
 function rangesOf(values) {
   if (!values.length) return [];
   const nodes = [];
-  let whole = "";
-  rawText(document, { faint: true, onText(node) {
-    nodes.push({ node, start: whole.length });
-    whole += squeeze(node.data);
-    nodes.at(-1).end = whole.length;
-  } });
-  const offset = (node, count) => {
-    let at = 0;
-    for (const letter of node.data) {
-      if (count <= 0) break;
-      count -= squeeze(letter).length;
-      at += letter.length;
-    }
-    return at;
-  };
+  rawText(document, { faint: true, onText: (node) => nodes.push(node) });
   const ranges = [];
-  for (const value of values) {
-    for (let from = whole.indexOf(value); from >= 0; from = whole.indexOf(value, from + 1)) {
-      for (const { node, start } of nodes.filter(({ start, end }) => end > from && start < from + value.length)) {
-        const range = new Range();
-        range.setStart(node, offset(node, from - start));
-        range.setEnd(node, offset(node, from + value.length - start));
-        ranges.push(range);
+  for (const gap of ["", " "]) {
+    const starts = [];
+    let whole = "";
+    for (const node of nodes) {
+      starts.push(whole.length);
+      whole += node.data + gap;
+    }
+    for (const value of values) {
+      let first = 0;
+      for (const { index: from, 0: match } of whole.matchAll(value)) {
+        const to = from + match.length;
+        while (starts[first + 1] <= from) first++;
+        for (let n = first; starts[n] < to; n++) {
+          const range = new Range();
+          range.setStart(nodes[n], Math.min(Math.max(from - starts[n], 0), nodes[n].length));
+          range.setEnd(nodes[n], Math.min(to - starts[n], nodes[n].length));
+          ranges.push(range);
+        }
       }
     }
   }
@@ -53,8 +49,8 @@ function rangesOf(values) {
 function survey(values, queries, frames) {
   const scopes = queries.map((query) => query && scopeOf(query));
   const found = queries.flatMap((query, n) => query?.locators.flatMap((one) => locate(one, scopes[n].roots)) ?? []);
-  const shows = (text) => !!text && values.some((value) => squeeze(text).includes(value));
-  const drawn = (el) => ["::before", "::after"].some((part) => shows(getComputedStyle(el, part).content));
+  const shows = (text) => !!text && values.some((value) => text.search(value) >= 0);
+  const drawn = (el) => ["::before", "::after"].some((part) => shows(getComputedStyle(el, part).content.replace(/^(none|normal)$/, "")));
   const whole = new Set([
     ...found,
     ...all("*").filter((el) => (isField(el) && !isToggle(el) && !el.parentElement?.isContentEditable) ||
@@ -78,7 +74,7 @@ function paint({ whole, ranges }) {
   animations = [...whole].filter((el) => !el.matches(TYPED_INTO)).map((el) => el.animate([BLANK, BLANK], { fill: "both" }));
   for (const animation of animations) animation.persist();
   if (ranges.length && sheet.cssRules.length < 2) sheet.insertRule(TEXT_RULE);
-  if (ranges.length) CSS.highlights.set(MASK, new Highlight(...ranges));
+  if (ranges.length) CSS.highlights.set(MASK, ranges.reduce((highlight, range) => highlight.add(range), new Highlight()));
   for (const tree of trees().filter((one) => !dressed.includes(one))) {
     dressed.push(tree);
     tree.adoptedStyleSheets.push(sheet);
@@ -91,7 +87,7 @@ function mask(values, queries, frames) {
   unmask();
   sheet ??= new CSSStyleSheet();
   sheet.replaceSync(FIELD_RULE);
-  values = values.map(squeeze).filter(Boolean);
+  values = values.map((source) => new RegExp(source, "gi"));
   // What the page adds before the picture is taken is masked before it is drawn.
   maskObserver = new MutationObserver(() => paint(survey(values, queries, frames)));
   expiry = setTimeout(unmask, 60000);
