@@ -109,7 +109,7 @@ def _shape(dice: _Dice) -> Shape:
 
 
 def _fate(dice: _Dice, transport: Transport) -> Fate:
-    lag_s = dice.choice(_LAGS_S)
+    lag_s, meets_login = dice.choice(_LAGS_S), transport in ("form", "fetch", "two_part")
     return dice.choice(
         (
             Fate(),
@@ -123,7 +123,7 @@ def _fate(dice: _Dice, transport: Transport) -> Fate:
             Fate(None, writes=False, reply_s=_NEVER_S),
             Fate(dice.choice((500, 502)), writes=False),
             Fate(dice.choice((500, 502)), writes=False, reply_s=lag_s),
-            Fate(302 if transport in ("form", "fetch") and dice.chance(0.6) else 401, writes=False),
+            Fate(302 if meets_login and dice.chance(0.6) else 401, writes=False),
         )
     )
 

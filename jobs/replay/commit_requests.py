@@ -115,6 +115,13 @@ class CommitRequests:
             return "mixed"
         return "lost" if any(write.result == "lost" for write in writes) else "rejected"
 
+    @property
+    def has_accepted_part(self) -> bool:
+        """The app accepted some of the run's values before a last request brought others."""
+        writes = self._writes()
+        stored = frozenset[str]().union(*(w.values for w in writes[:-1] if w.result == "accepted"))
+        return bool(stored and writes[-1].values - stored)
+
     def _writes(self) -> list[Exchange]:
         """Those that are most likely the write itself, and not a call beside it."""
         judged = self._judged

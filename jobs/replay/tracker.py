@@ -71,6 +71,8 @@ class CommitTracker:
             delivery = "unknown" if self._precaution or self._lost_sight else "unseen"
             return seen.model_copy(update={"delivery": delivery, "all_answered": True})
         delivery = sent.delivery(socket_open=self._requests.socket_open)
+        if (seen.refusal or self._met_login) and not seen.proof and sent.has_accepted_part:
+            delivery = "split"  # the last part was turned down, whatever its status
         if self._met_login and not seen.proof and delivery in ("accepted", "mixed", "rejected"):
             delivery = "lost"
         if seen.by_hand and delivery == "none":

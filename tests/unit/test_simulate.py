@@ -66,6 +66,9 @@ ONCE_WENT_WRONG = {
     "a post that is delayed past the step's time": Scenario(
         transport="fetch", optimistic=True, delay_s=12
     ),
+    "lines that are refused with a 200 after their header": Scenario(
+        Shape(refusal="profile"), "two_part", refuses=200
+    ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
         Shape(loop=True, reconcile=True), fates=(Fate(), LOST_REPLY)
