@@ -272,6 +272,20 @@ def test_a_json_number_keeps_every_digit(console, admin):
         assert stored_inputs(console, result["run_id"])["deposit"] == "12345678901234567.10"
 
 
+def test_the_capabilitys_own_key_needs_no_header(admin):
+    def post(number, **changes):
+        return admin.post(f"{POST}/runs", json={"inputs": Ledger.inputs(number, **changes)})
+
+    first = post("Own 1").json()["run_id"]
+    assert post("OWN  1").json()["run_id"] == first
+    assert first in problem(post("own 1", date="2026-05-05"), 409)
+    rows = [Ledger.inputs("Own 1", date="2026-05-05"), Ledger.inputs("Own 2")]
+    body = {"rows": rows, "skip_invalid": True, "check": True}
+    checked = admin.post(f"{POST}/batches", json=body).json()
+    assert (checked["runs"], checked["skipped"]) == (1, 1)
+    admin.act(first, "cancel")
+
+
 def test_an_idempotency_key_gives_the_first_run_again(console, admin):
     def post(inputs):
         headers = {"Idempotency-Key": "Ä-1".encode()}
