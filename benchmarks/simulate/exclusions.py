@@ -35,7 +35,8 @@ def _may_not_write(s: Scenario) -> bool:
 
 
 def _may_stop_after_the_header(s: Scenario) -> bool:
-    return s.header_fails or bool(s.crashes) or s.asks_to_print or bool(s.by_hand)
+    refused_unseen = s.refuses == 200 and not s.shape.refusal
+    return s.header_fails or refused_unseen or bool(s.crashes or s.by_hand) or s.asks_to_print
 
 
 EXCLUSIONS: tuple[Exclusion, ...] = (
@@ -90,7 +91,7 @@ EXCLUSIONS: tuple[Exclusion, ...] = (
     Exclusion(
         "shallow reconcile, wrong record",
         "A reconcile that looks only for the reference says `done` of a header whose lines were "
-        "never sent, and of an order with a mistyped amount.",
+        "never sent or were refused in undeclared words, and of an order with a mistyped amount.",
         lambda s: (
             s.shape.shallow
             and (
