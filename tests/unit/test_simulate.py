@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from deskhand.benchmarks.simulate.app import OrderApp, Record
-from deskhand.benchmarks.simulate.campaign import rule_names, switched_off
+from deskhand.benchmarks.simulate.campaign import rule_names, switched_off, tally
 from deskhand.benchmarks.simulate.exclusions import EXCLUSIONS, exclusion
 from deskhand.benchmarks.simulate.generate import generate
 from deskhand.benchmarks.simulate.oracle import violations
@@ -75,6 +75,13 @@ ONCE_WENT_WRONG = {
     ),
     "a blocked form whose commit has no proof": Scenario(Shape(proof="none"), bad_email=True),
 }
+
+
+def test_no_generated_run_breaks_a_promise():
+    total = tally(range(1000))
+    assert total.seeds == {}
+    assert total.promised > total.runs / 4
+    assert {"success", "in_doubt", "refused", "app_refused", "rehearsed"} <= set(total.endings)
 
 
 @pytest.mark.parametrize("name", ONCE_WENT_WRONG)
