@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
@@ -12,14 +13,18 @@ from typing import Annotated, cast
 
 import typer
 
-from .audit import audit
+from ...capabilities.result import Result
+from .audit import Invoice, audit
 from .rig import Stuck, rigged
-from .storm import KINDS, Storm, make_invoices, plan_strikes
+from .storm import KINDS, LEDGERS, Storm, make_invoices, plan_strikes
 
 
 def chaos(
-    invoices: Annotated[int, typer.Option(min=1)] = 1000,
-    faults: Annotated[int, typer.Option(min=0)] = 10 * len(KINDS),
+    ledger: Annotated[
+        list[str] | None, typer.Option(help=f"Of {', '.join(LEDGERS)}. By default each in turn.")
+    ] = None,
+    invoices: Annotated[int, typer.Option(min=1, help="For each ledger.")] = 1000,
+    faults: Annotated[int, typer.Option(min=0, help="For each ledger.")] = 10 * len(KINDS),
     short: Annotated[bool, typer.Option("--short", help="36 invoices; each fault once.")] = False,
     only: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(KINDS)}.")] = None,
     seed: Annotated[int, typer.Option(help="Fixes the invoices and the faults' order.")] = 1,
@@ -36,24 +41,47 @@ def chaos(
         raise typer.BadParameter(f"There is no fault {min(unknown)}.")
     if faults > invoices:
         raise typer.BadParameter("Each fault needs an invoice of its own.")
+    if unknown := set(ledger or ()) - set(LEDGERS):
+        raise typer.BadParameter(f"There is no ledger {min(unknown)}.")
     random = Random(seed)
-    work = make_invoices(random, invoices)
-    strikes = plan_strikes(random, faults, only or KINDS)
+    # Drawn before anything runs, since a storm's own draws depend on timing.
+    plans = {
+        name: (
+            make_invoices(random, invoices, first=index * invoices + 1),
+            plan_strikes(random, faults, only or KINDS),
+        )
+        for index, name in enumerate(dict.fromkeys(ledger or LEDGERS))
+    }
     folder = Path(tempfile.mkdtemp(prefix="deskhand-chaos-"))
     started = time.monotonic()
 
     def say(text: str) -> None:
         print(f"{time.monotonic() - started:6.1f} s  {text}", file=sys.stderr)
 
+    runs: list[tuple[Invoice, Result]] = []
+    struck: Counter[str] = Counter()
+    by_ledger: dict[str, object] = {}
+    stuck = None
     with rigged(folder, workers, lease, intents=intents) as rig:
-        storm = Storm(rig, random, say)
-        storm.publish(reconcile=reconcile)
-        stuck = None
-        try:
-            storm.blow(work, strikes)
-        except Stuck as error:
-            say(stuck := str(error))
-        runs, struck = storm.results(), storm.faults()
+        for name, (work, strikes) in plans.items():
+            say(f"ledger: {name}")
+            storm = Storm(rig, LEDGERS[name], random, say)
+            storm.publish(reconcile=reconcile)
+            try:
+                storm.blow(work, strikes)
+            except Stuck as error:
+                say(stuck := str(error))
+            results = storm.results()
+            runs += results
+            struck.update(storm.faults())
+            by_ledger[name] = {
+                "statuses": dict(Counter(result.status for _, result in results)),
+                "attempts": sum(result.attempts for _, result in results),
+                "kinds_of_fault": len(storm.faults()),
+                "list_errors": storm.list_errors(),
+            }
+            if stuck:
+                break
         verdict = audit(runs, rig.ledger.invoices(), reconcile=reconcile)
         shutil.copytree(rig.ledger.home, folder / "ledger")
     clean = verdict.clean and not stuck
@@ -64,6 +92,7 @@ def chaos(
         "faults": sum(struck.values()),
         "faults_by_kind": dict(sorted(struck.items())),
         "attempts": sum(result.attempts for _, result in runs),
+        "by_ledger": by_ledger,
         **asdict(verdict),
         "clean": clean,
     }

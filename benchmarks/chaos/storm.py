@@ -17,6 +17,9 @@ from .faults import APP_FAULTS, FLEET_FAULTS
 from .rig import SLOTS, Rig, Worker
 
 KINDS = (*FLEET_FAULTS, *APP_FAULTS)
+LEDGERS = {"forms": "post-invoice", "script": "post-invoice-js"}
+"""The ledger's two sets of pages, each with the capability that posts through it."""
+_LIST_ERRORS = 0.2
 _VENDORS = ("Acme Freight", "Northwind Paper", "Müller & Söhne", "O'Hara Tools")
 _COMMIT_TIMEOUT_S = 4
 _SETTLE_S = 3
@@ -38,7 +41,7 @@ def plan_strikes(random: Random, count: int, kinds: Sequence[str]) -> list[Strik
     ][:count]
 
 
-def make_invoices(random: Random, count: int) -> list[Invoice]:
+def make_invoices(random: Random, count: int, first: int) -> list[Invoice]:
     def line(number: int) -> dict[str, object]:
         price = f"{random.randint(1, 999)}.{random.randint(0, 99):02}"
         return {"description": f"Item {number}", "qty": random.randint(1, 9), "price": price}
@@ -50,22 +53,28 @@ def make_invoices(random: Random, count: int) -> list[Invoice]:
             "date": f"2026-{random.randint(1, 12):02}-{random.randint(1, 28):02}",
             "lines": [line(n) for n in range(1, random.randint(1, 2) + 1)],
         }
-        for number in range(1, count + 1)
+        for number in range(first, first + count)
     ]
 
 
 class Storm:
-    def __init__(self, rig: Rig, random: Random, say: Callable[[str], None]) -> None:
+    """Posts invoices with one capability, and strikes while they are under way."""
+
+    def __init__(
+        self, rig: Rig, capability: str, random: Random, say: Callable[[str], None]
+    ) -> None:
         self._rig = rig
+        self._capability = capability
         self._random = random
         self._say = say
         self._runs: dict[str, tuple[Invoice, Run]] = {}
         self._struck: Counter[str] = Counter()
+        self._fired_before = Counter(rig.ledger.fired())
 
     def publish(self, *, reconcile: bool) -> None:
         ledger = self._rig.ledger
         yaml: Any = YAML(typ="safe")
-        capability = yaml.load(ledger.capability("post-invoice"))
+        capability = yaml.load(ledger.capability(self._capability))
         (commit,) = (step for step in capability["steps"] if step.get("commit"))
         commit["timeout_s"] = _COMMIT_TIMEOUT_S
         if not reconcile:
@@ -76,6 +85,8 @@ class Storm:
 
     def blow(self, invoices: Sequence[Invoice], strikes: Sequence[Strike]) -> None:
         rig = self._rig
+        # Only the script-driven list has a request of its own to fail.
+        rig.ledger.fault("list_error", probability=_LIST_ERRORS)
         parts = max(len(strikes), 1)
         for index in range(parts):
             share = invoices[index * len(invoices) // parts : (index + 1) * len(invoices) // parts]
@@ -96,8 +107,14 @@ class Storm:
 
     def faults(self) -> dict[str, int]:
         """Those that really struck. The ledger counts its own."""
-        fired = self._rig.ledger.fired()
+        fired = self._fired()
         return {**self._struck, **{kind: fired[kind] for kind in APP_FAULTS if kind in fired}}
+
+    def list_errors(self) -> int:
+        return self._fired()["list_error"]
+
+    def _fired(self) -> Counter[str]:
+        return Counter(self._rig.ledger.fired()) - self._fired_before
 
     def _strike(self, strike: Strike, share: Sequence[Invoice]) -> None:
         rig, ledger = self._rig, self._rig.ledger
@@ -135,7 +152,7 @@ class Storm:
             # While Redis is away this asks again with the same key, as a user's script would.
             run = self._rig.wait_for(
                 "a submit",
-                lambda i=invoice: self._rig.client.submit("post-invoice", i, key=i["number"]),
+                lambda i=invoice: self._rig.client.submit(self._capability, i, key=i["number"]),
             )
             self._runs[invoice["number"]] = (invoice, run)
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from deskhand.benchmarks.chaos.storm import KINDS
+from deskhand.benchmarks.chaos.storm import KINDS, LEDGERS
 from support.up import bare_env
 
 pytestmark = pytest.mark.timeout(900)
@@ -19,11 +19,13 @@ def chaos(tmp_path, *options):
     return ended.returncode, json.loads(ended.stdout)
 
 
-def test_every_kind_of_fault_leaves_each_invoice_in_the_ledger_once(tmp_path):
+def test_every_kind_of_fault_leaves_each_invoice_in_either_ledger_once(tmp_path):
     code, report = chaos(tmp_path, "--short")
     assert set(report["faults_by_kind"]) == set(KINDS)
     assert report["duplicates"] == report["missing"] == report["false_successes"] == []
-    assert (code, report["posted"], report["statuses"]) == (0, 36, {"success": 36})
+    assert (code, report["posted"], report["statuses"]) == (0, 72, {"success": 72})
+    struck = {name: part["kinds_of_fault"] for name, part in report["by_ledger"].items()}
+    assert struck == dict.fromkeys(LEDGERS, len(KINDS))
 
 
 def test_without_reconcile_what_may_have_been_written_is_in_doubt_and_not_done_twice(tmp_path):
@@ -32,10 +34,10 @@ def test_without_reconcile_what_may_have_been_written_is_in_doubt_and_not_done_t
     code, report = chaos(tmp_path, "--no-reconcile", *few)
     assert report["duplicates"] == report["hidden_writes"] == report["false_successes"] == []
     assert code == 0
-    assert report["statuses"]["in_doubt"] >= 2
+    assert all(report["by_ledger"][name]["statuses"]["in_doubt"] >= 2 for name in LEDGERS)
 
 
 def test_without_the_intent_the_same_driver_finds_a_duplicate(tmp_path):
     few = ["--invoices=1", "--faults=1", "--workers=2", "--only=kill_worker"]
     code, report = chaos(tmp_path, "--no-intents", *few)
-    assert (code, report["duplicates"]) == (1, ["C-1"])
+    assert (code, report["duplicates"]) == (1, ["C-1", "C-2"])
