@@ -77,6 +77,8 @@ class Progress(Model):
     """A commit that may have landed."""
     facts: CommitFacts | None = None
     """Of the pending commit, if its attempt lived to record any."""
+    unanswered: Intent | None = None
+    """A commit that got no answer and is being sent again, on the word of its reconcile."""
     stop: ErrorInfo | None = None
     """What to end with, in place of starting again, if the pending commit did not land."""
 
@@ -93,9 +95,8 @@ class Progress(Model):
         if self.pending is None:
             return self
         known = {"landed": self.pending} if done else {"outputs": self.earlier_outputs}
-        return self.model_copy(
-            update={**known, "earlier_outputs": {}, "pending": None, "facts": None, "stop": None}
-        )
+        cleared = dict.fromkeys(("pending", "facts", "unanswered", "stop"))
+        return self.model_copy(update={**known, **cleared, "earlier_outputs": {}})
 
     def give_up(self, error: ErrorInfo) -> Ending:
         """How a run ends that stops here for `error`. Nothing else may decide that."""

@@ -91,7 +91,8 @@ class CommitRequests:
 
     @property
     def all_answered(self) -> bool:
-        return all(each.status and each.status < 500 for each in self._judged if each.left)
+        sent = (each for each in self._judged if each.left)
+        return all(each.status and each.status < 500 and not each.resent for each in sent)
 
     @property
     def first_failure(self) -> Exchange | None:

@@ -35,7 +35,7 @@ async def replay(job: Job, surface: Surface, journal: Journal) -> Verdict:
         return Finished(job.progress.give_up(job.progress.stop or error))
     attempt = Attempt(job, surface, journal)
     try:
-        verdict = await _attempt(attempt)
+        verdict = await _unless_refused_as_a_repeat(await _attempt(attempt), attempt)
     finally:
         attempt.gate.shut()
     await attempt.end()
@@ -60,6 +60,22 @@ async def _attempt(attempt: Attempt) -> Verdict:
         return Again(attempt.tracker.progress, error, wait_s=0)
     except Exception as error:
         return await _after(as_fault(error), attempt, course)
+
+
+async def _unless_refused_as_a_repeat(verdict: Verdict, attempt: Attempt) -> Verdict:
+    """A reconcile may have missed the first sending, which the app then refuses to take twice."""
+    if not isinstance(verdict, Finished):
+        return verdict
+    ending = verdict.ending
+    said_no = ending.outcome or (ending.error and ending.error.code == "app_refused")
+    if not said_no or (first := await attempt.tracker.doubt_unanswered()) is None:
+        return verdict
+    message = (
+        "The write got no answer and was not found, so it was tried again. The app then said no "
+        f"({ending.message or ending.outcome or 'app_refused'}), perhaps because it has the first."
+    )
+    error = ErrorInfo(code="app_refused", step=first.step, message=message)
+    return Finished(attempt.tracker.progress.give_up(error))
 
 
 async def _after(fault: Fault, attempt: Attempt, course: Course) -> Verdict:

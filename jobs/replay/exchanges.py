@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ...capabilities.addresses import url_matches
 from ...capabilities.profile import AppProfile
@@ -13,6 +13,7 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _TRY_AGAIN = (401, 407, 408, 429)
 """The app has not looked at the request, and asks for a login or for patience."""
 _STATIC_FILE = re.compile(r"\.(m?js|css|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|otf)$", re.I)
+_ANY_FILE = re.compile(r"\.(json|xml|html?|txt|map|po|svg|m?js|css)$")
 _PUSH_CHANNEL = re.compile(r"/(bus|comet\w*|long-?_?poll\w*|socket\.io|signalr|sockjs)(/|$)", re.I)
 _BOUNDARY = re.compile(rb"-{2,}\w*Boundary\w+")
 _CLOCK = re.compile(r"\d{9,}")
@@ -27,6 +28,8 @@ class Exchange:
     values: frozenset[str]
     """The run's values that it carries."""
     left: bool = False
+    resent: bool = False
+    """A redirect had it sent to the same address again, so its last answer is to a repeat."""
     open: bool = True
     statuses: list[int | None] = field(default_factory=list[int | None])
     """Of each hop; None for one that got no answer."""
@@ -46,6 +49,14 @@ class Exchange:
         if own is None or own >= 500 or own in _TRY_AGAIN:
             return "lost"
         return "accepted" if own < 400 else "rejected"
+
+    @property
+    def is_absent(self) -> bool:
+        """A 404 that is an answer: to an optional file, or to a record asked for by its address."""
+        path = unquote(urlsplit(self.request.url).path).casefold()
+        names_record = any(value in path.split("/") for value in self.values)
+        names_file = not self.values and _ANY_FILE.search(path) is not None
+        return self.status in (404, 410) and not self.is_unsafe and (names_record or names_file)
 
     @property
     def is_unsafe(self) -> bool:

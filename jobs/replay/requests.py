@@ -83,13 +83,14 @@ class RequestLog:
         latest = {fingerprint(each.request): each for each in self._page or ()}
         # A page's own status is for the conditions to judge: "404 Not found" may be the answer.
         calls = (each for each in latest.values() if each.request.kind != "page")
-        return next((each for each in calls if not each.succeeded), None)
+        return next((each for each in calls if not (each.succeeded or each.is_absent)), None)
 
     def add(self, request: Request, *, asked_for: bool, logging_in: bool) -> bool:
         """Whether the request is followed. `asked_for`: a step that sends forms is under way."""
         if request.redirect_of in self._hops:
             exchange = self._hops[request] = self._hops[request.redirect_of]
             exchange.open = True
+            exchange.resent |= fingerprint(request) == fingerprint(exchange.request)
             return True
         if logging_in or self.ignores(request):
             return False

@@ -178,10 +178,19 @@ class CommitTracker:
         rule = decide(facts, self._reconcile_facts(finding, settled, distrusted))
         known_by = "reconcile" if finding else _KNOWN_BY.get(rule.name, rule.name)
         if rule.verdict == "written" or rule.verdict in NOT_WRITTEN:
-            await self._resolve(done=rule.verdict == "written", known_by=known_by)
+            again = pending if rule.verdict == "send_again" else None
+            await self._resolve(done=rule.verdict == "written", known_by=known_by, again=again)
         elif finding is None and (facts.proof or facts != self.progress.facts):
             await self._save(facts=facts, outputs=self._outputs() if facts.proof else None)
         return rule
+
+    async def doubt_unanswered(self) -> Intent | None:
+        """The app has refused a commit's second sending, perhaps because it has the first."""
+        first = self.progress.unanswered
+        if first is not None and self.progress.pending is None:
+            await self._save(pending=first, earlier_outputs=self.progress.outputs)
+            return first
+        return None
 
     async def keep_outputs(self) -> None:
         """Those read after a proven commit, in case its confirmation takes another attempt."""
@@ -209,12 +218,14 @@ class CommitTracker:
         self.progress = self.progress.model_copy(update=given)
         await self._journal.save(self.progress)
 
-    async def _resolve(self, *, done: bool, known_by: str) -> None:
-        intent = self.progress.pending
+    async def _resolve(self, *, done: bool, known_by: str, again: Intent | None = None) -> None:
+        intent, unanswered = self.progress.pending, again or self.progress.unanswered
         assert intent is not None
         self.progress = self.progress.resolved(done=done)
         if done:
             self.progress = self.progress.model_copy(update={"outputs": self._outputs()})
+        else:
+            self.progress = self.progress.model_copy(update={"unanswered": unanswered})
         self._journal.event("landed" if done else "not_landed", intent.step, {"known_by": known_by})
         # Were the worker to die now, nothing could check a last commit's `success` without a
         # reconcile. Left pending, that run is `in_doubt` and a person looks at it.

@@ -185,3 +185,27 @@ async def test_a_commit_whose_question_was_dismissed_wrote_nothing(post, books, 
     result = await post(books.commit("a", reconcile=False))
     assert ended(result) == ("failure", "none", "unexpected_dialog")
     assert books.written == []
+
+
+async def test_a_second_sending_that_is_refused_does_not_deny_the_first(post, books, site):
+    books.faults["a"] = [(True, Reply("Gateway timeout", 504)), (False, "Number taken")]
+    site.pages["/find"] = "Absent"
+    outcomes = {"taken": {"when": [{"text": "Number taken"}], "written": False}}
+    result = await post(books.commit("a"), capability={"outcomes": outcomes})
+    assert ended(result) == ("in_doubt", "unknown", "app_refused")
+    assert books.written == ["a"]
+
+
+async def test_a_refusal_of_a_redirected_repeat_does_not_deny_the_write(post, books):
+    books.faults["a"] = [(True, Reply("", 307, {"Location": "/a"})), (False, "Number taken")]
+    outcomes = {"taken": {"when": [{"text": "Number taken"}], "written": False}}
+    result = await post(books.commit("a"), capability={"outcomes": outcomes})
+    assert (ended(result), books.written) == (("success", "all", None), ["a"])
+
+
+async def test_a_reconcile_is_not_spoiled_by_an_optional_file_that_is_missing(post, books, site):
+    find = site.pages["/find"]
+    site.pages["/find"] = lambda request: f"{find(request)}<script>fetch('/en_US.json')</script>"
+    site.pages["/en_US.json"] = Reply("", 404)
+    assert ended(await post(books.commit("a", precheck=True))) == ("success", "all", None)
+    assert books.written == ["a"]

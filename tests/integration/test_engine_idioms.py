@@ -11,7 +11,7 @@ def each(*steps, **more):
     return {"id": "all", "action": "each", "value": "{lines}", "as": "line", "steps": steps, **more}
 
 
-async def test_commits_in_a_loop_may_leave_their_check_to_success(replay_with, site):
+async def test_a_loop_stops_in_doubt_at_a_commit_that_nothing_proves(replay_with, site):
     books = Books(site)
     capability = {
         "inputs": {"lines": LINES},
@@ -19,7 +19,7 @@ async def test_commits_in_a_loop_may_leave_their_check_to_success(replay_with, s
         "success": {"text": "Saved a2."},
     }
     result = await replay_with(capability, site.url, {"lines": [{"n": 1}, {"n": 2}]}, commit=True)
-    assert (result.status, result.written, books.written) == ("success", "all", ["a1", "a2"])
+    assert (result.status, result.written, books.written) == ("in_doubt", "unknown", ["a1"])
 
 
 async def test_a_commit_may_leave_its_check_to_a_wait(replay_with, site):
