@@ -50,6 +50,8 @@ class CommitFacts(Model):
     """The business outcome that the refusal stands for."""
     words: str | None = None
     """What the app said in reply, redacted."""
+    sent_again: bool = False
+    """An earlier sending got no answer, and the reconcile did not find it."""
     by_hand: bool = False
     """An operator did something that may be the write."""
 

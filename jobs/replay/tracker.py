@@ -98,7 +98,8 @@ class CommitTracker:
             }
         )
         await (self._journal.save if for_operator else self._journal.intend)(progress)
-        self.progress, self._seen, self._precaution = progress, CommitFacts(), for_operator
+        self.progress, self._precaution = progress, for_operator
+        self._seen = CommitFacts(sent_again=progress.unanswered is not None)
         self.intended, self.moved_on, self._met_login = True, False, False
         self._requests.begin_commit()
         self._journal.event("intent", intent.step, {"by": "operator" if for_operator else "robot"})

@@ -14,6 +14,8 @@ def doubt(step: Step, rule: VerdictRule, facts: CommitFacts, cause: ErrorInfo | 
             "The app answered the write without an error, and the reconcile does not show that "
             "it is this run's record. It may have been stored differently."
         )
+    if facts.sent_again:
+        reason += " An earlier sending got no answer, so look for two records."
     return _error("expectation_failed", step, reason, facts, cause)
 
 

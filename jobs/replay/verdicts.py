@@ -83,7 +83,7 @@ RULES: tuple[VerdictRule, ...] = (
             _proven(c, r)
             and r.exists
             and r.can_go_on
-            and (r.confirms or c.by_hand or c.delivery in _NO_ANSWER_TO_JUDGE)
+            and (r.confirms or c.by_hand or c.sent_again or c.delivery in _NO_ANSWER_TO_JUDGE)
         ),
         "The screen alone is not enough.",
     ),

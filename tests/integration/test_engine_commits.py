@@ -209,3 +209,11 @@ async def test_a_reconcile_is_not_spoiled_by_an_optional_file_that_is_missing(po
     site.pages["/en_US.json"] = Reply("", 404)
     assert ended(await post(books.commit("a", precheck=True))) == ("success", "all", None)
     assert books.written == ["a"]
+
+
+async def test_a_reconcile_that_misses_the_second_sending_too_is_no_success(post, books, site):
+    books.faults["a"] = [(True, Reply("Gateway timeout", 504))]
+    site.pages["/find"] = "Absent"
+    result = await post(books.commit("a"))
+    assert (result.status, books.written) == ("in_doubt", ["a", "a"])
+    assert "look for two records" in result.error.message
