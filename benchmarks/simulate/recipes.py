@@ -4,7 +4,8 @@ import json
 from functools import cache
 
 from ...capabilities.capability import Capability
-from ...capabilities.loading import parse_capability, parse_profile
+from ...capabilities.capability_checks import capability_problems
+from ...capabilities.loading import parse_profile
 from ...capabilities.model import Values
 from ...capabilities.profile import AppProfile
 from .app import BASE_URL
@@ -76,7 +77,11 @@ def _capability(shape: Shape) -> Capability:
     }
     if shape.refusal:
         capability["outcomes"] = {"refused": {"when": {"text": "Not accepted"}, "written": False}}
-    return parse_capability(json.dumps(capability), "capability")
+    # There are hundreds of shapes, and reading each from text would take most of a short run.
+    built = Capability.model_validate(capability)
+    if problems := list(capability_problems(built)):
+        raise ValueError(f"The loader would refuse this capability: {problems}")
+    return built
 
 
 def _steps(shape: Shape, item: str) -> list[Document]:
