@@ -16,7 +16,7 @@ from .reconciling import audit, reconcile, undecided
 from .refusals import REFUSED
 from .turns import FinishedByHand, LoginShown, OutcomeShown, Rehearsed
 from .unwritten import doubt, refused
-from .verifying import await_answers, conclude, confirm
+from .verifying import await_answers, await_input_timers, conclude, confirm
 
 _ANSWER_S = 10
 
@@ -173,8 +173,9 @@ class Course:
     async def _finished_by_hand(self) -> Verdict:
         attempt, tracker = self._attempt, self._attempt.tracker
         if tracker.in_flight:
-            tracker.saw_task_done()
             with self._flow.waiter.ignoring("outcome", "interruption"):
+                await await_input_timers(attempt, self._flow.waiter)
+                tracker.saw_task_done()
                 await conclude(attempt, self._flow.waiter)
         return await self._confirmed()
 

@@ -70,6 +70,21 @@ async def await_answers(
     return (await waiter.until(Want(probes, judge, lambda _: unsettled(), timeout_s)))[0]
 
 
+async def await_input_timers(attempt: Attempt, waiter: Waiter) -> None:
+    """A person's click may have put the write off, behind a banner that came at once."""
+    timers = (timer for timer in await attempt.timers() if timer.by_input and not timer.repeats)
+    if due := [timer.due_s for timer in timers if timer.due_s <= attempt.profile.settle_s]:
+        wait_s = max(due) + _TIMER_POLL_S
+        over = Want(
+            attempt.probes(),
+            lambda _, waited: waited > wait_s or None,
+            lambda _: unsettled(),
+            wait_s,
+        )
+        await waiter.until(over)
+        await await_answers(attempt, waiter, _ANSWER_S)
+
+
 async def conclude(attempt: Attempt, waiter: Waiter) -> None:
     """Have the commit under way judged, before another one or the run's end. Raises unless it is
     written, or proven and left for its reconcile to confirm at the end."""
@@ -162,7 +177,8 @@ async def _until_shown(
         if patient and not view.settled:
             return None
         if not check.holds(view):
-            if waited > GRACE_S and tracker.awaits(step):
+            # While typed values are still to be sent, what failed was a call beside the write.
+            if waited > GRACE_S and tracker.awaits(step) and not attempt.requests.has_unsent_values:
                 _refuse_failed_write(attempt)
             return None
         if refusal:
