@@ -65,6 +65,8 @@ def promise(s: Scenario) -> str | None:
     if in_time and not s.crashes:
         clear = shape.reconcile or not undeclared_call or s.analytics == 204
         return "success" if clear and not (s.unseen and s.optimistic and shape.confirm) else None
+    if undeclared_call and s.transport in ("get", "script"):
+        return None  # the POST beside it may be the write, with its values encoded
     return "success" if _recovers(s) else None
 
 

@@ -102,8 +102,10 @@ class MemorySurface:
             if self.window.loads == loads:
                 raise Fault("app_unreachable", "The page was held back.")
             return Acted()
+        await asyncio.sleep(_ROUND_TRIP_S / 2)
+        self._check_open()
         acted = self._act_on(self._node(act), act)
-        await asyncio.sleep(_ROUND_TRIP_S)
+        await asyncio.sleep(_ROUND_TRIP_S / 2)
         return acted
 
     async def timers(self) -> Sequence[Timer]:

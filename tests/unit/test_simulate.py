@@ -55,6 +55,7 @@ DEFEATS_THE_ENGINE = {
         list_lag_s=8,
         exists=True,
     ),
+    "GET that reloads, undeclared POST": Scenario(transport="get", reload_s=0.02, analytics=204),
     "shallow reconcile, wrong record": Scenario(
         Shape(reconcile=True, shallow=True), "two_part", (LOST_REPLY,), header_fails=True
     ),
@@ -68,6 +69,12 @@ ONCE_WENT_WRONG = {
     ),
     "lines that are refused with a 200 after their header": Scenario(
         Shape(refusal="profile"), "two_part", refuses=200
+    ),
+    "a failing analytics call before a delayed post": Scenario(
+        RECONCILED, delay_s=3, analytics=503
+    ),
+    "a delayed post that is verified before it leaves": Scenario(
+        transport="fetch", optimistic=True, delay_s=12, operator="verify", by_hand="right"
     ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
