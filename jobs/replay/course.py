@@ -25,6 +25,8 @@ class Course:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._flow = Flow(attempt)
+        self._caveat: str | None = None
+        """What a success must say of how it is known."""
 
     async def run(self) -> Verdict:
         attempt = self._attempt
@@ -84,6 +86,12 @@ class Course:
                 raise undecided(attempt, step)
             return Finished(tracker.progress.give_up(doubt(step, rule, facts, stop)))
         if rule.verdict == "written":
+            unproven = facts.delivery == "accepted" and not (facts.proof or facts.by_hand)
+            if unproven and not (step.reconcile and step.reconcile.precheck):
+                self._caveat = (
+                    "The app did not show the proof. The reconcile found the record, but without "
+                    '"precheck" it may be an older one.'
+                ) + (f' The app showed: "{facts.words}"' if facts.words else "")
             # That the record is there does not make it right, nor does it take the later steps.
             stands = stop and (stop.code == "output_mismatch" or facts.proof or facts.by_hand)
             return Finished(tracker.progress.give_up(stop)) if stop and stands else None
@@ -193,7 +201,8 @@ class Course:
             if found is False:
                 note = (
                     f'The reconcile of step "{landed.step}" does not find this record, so it will '
-                    "no longer allow a second send. Mend it in a new version."
+                    "no longer allow a second send. The app may have stored a value differently: "
+                    "look at the record, and mend the reconcile in a new version."
                 )
             return self._success(note, keep_session=bool(found))
         return self._success()
@@ -249,6 +258,7 @@ class Course:
         written = attempt.tracker.progress.landed is not None
         if missing := ", ".join(f'"{n}"' for n in attempt.capability.missing_outputs(read)):
             note = f"The reconcile found the write in the app. Outputs that are missing: {missing}."
+        note = " ".join(filter(None, (note, self._caveat))) or None
         ending = Ending(
             status="success", written="all" if written else "none", outputs=read, message=note
         )

@@ -204,7 +204,9 @@ class CommitTracker:
         if pending is None or look is None:
             return ReconcileFacts()
         can_go_on = pending.last or look.resume_at is not None
-        return ReconcileFacts(True, look.confirm, can_go_on, finding, settled, distrusted)
+        return ReconcileFacts(
+            True, look.confirm, can_go_on, finding, settled, distrusted, look.precheck
+        )
 
     def _reconcile(self) -> Reconcile | None:
         pending = self.progress.pending

@@ -14,6 +14,8 @@ def doubt(step: Step, rule: VerdictRule, facts: CommitFacts, cause: ErrorInfo | 
             "The app answered the write without an error, and the reconcile does not show that "
             "it is this run's record. It may have been stored differently."
         )
+    elif rule.name == "anything_else" and facts.delivery == "rejected":
+        reason = "The app refused the write, and the record that is there may be an older one."
     if facts.sent_again:
         reason += " An earlier sending got no answer, so look for two records."
     return _error("expectation_failed", step, reason, facts, cause)

@@ -33,6 +33,8 @@ class ReconcileFacts:
     """The look began after `settle_s` had passed."""
     distrusted: bool = False
     """It has failed to find a record that was certainly written."""
+    prechecks: bool = False
+    """It found no such record before the run, so one that it finds now is this run's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,12 @@ _NO_ANSWER_TO_JUDGE = ("none", "unjudged")
 
 def _proven(commit: CommitFacts, look: ReconcileFacts) -> bool:
     return commit.proof and not commit.refusal and look.finding is None
+
+
+def _turned_down(commit: CommitFacts) -> bool:
+    """Apps answer so to a duplicate, and the record that is found may then be an older one."""
+    said_no = commit.delivery == "rejected" or (commit.refusal and commit.delivery == "mixed")
+    return said_no and not commit.proof
 
 
 def _absent(look: ReconcileFacts) -> bool:
@@ -108,10 +116,7 @@ RULES: tuple[VerdictRule, ...] = (
     VerdictRule(
         "found",
         "written",
-        # After a refusal in answer to the write itself, the record may be an older one.
-        lambda c, r: (
-            r.finding == "done" and not (c.refusal and not c.proof and c.delivery == "mixed")
-        ),
+        lambda c, r: r.finding == "done" and (r.prechecks or not _turned_down(c)),
         "The reconcile found the record.",
     ),
     VerdictRule(

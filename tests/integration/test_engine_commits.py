@@ -217,3 +217,11 @@ async def test_a_reconcile_that_misses_the_second_sending_too_is_no_success(post
     result = await post(books.commit("a"))
     assert (result.status, books.written) == ("in_doubt", ["a", "a"])
     assert "look for two records" in result.error.message
+
+
+async def test_an_older_record_is_not_passed_off_as_this_runs(post, books):
+    books.written.append("a")
+    books.faults["a"] = [(False, Reply("Exists", 409)), (False, "Exists")]
+    assert (await post(books.commit("a"))).status == "in_doubt"
+    unsure = await post(books.commit("a"))
+    assert ("older one" in unsure.message, books.written) == (True, ["a"])

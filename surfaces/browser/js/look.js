@@ -217,7 +217,7 @@ for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => { in
 function blockedForm() {
   const field = invalidFields.find((event) => !event.defaultPrevented && event.target === focused())?.target;
   if (!field || field.validity.valid) return null;
-  return [namesOf(field)[0], field.validationMessage].filter(Boolean).join(": ");
+  return [namesOf(field)[0]?.replace(/[:\s]+$/, ""), field.validationMessage].filter(Boolean).join(": ");
 }
 
 async function look(queries) {
