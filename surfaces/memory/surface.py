@@ -86,12 +86,12 @@ class MemorySurface:
 
     async def changed(self, timeout_s: float) -> None:
         self._check_open()
-        changes, settled = self._seen
-        if changes == self.window.changes:
-            await self.window.wait(timeout_s if settled else min(timeout_s, self.window.busy_for()))
-            self._has_waited = timeout_s > 0 and changes == self.window.changes
-        else:
-            self._seen = (self.window.changes, False)
+        window, (changes, settled) = self.window, self._seen
+        if changes == window.changes:
+            await window.wait(timeout_s if settled else min(timeout_s, window.busy_for()))
+            self._has_waited = timeout_s > 0 and changes == window.changes
+        # A look may fail, and the next wait must not end for the same change again.
+        self._seen = (window.changes, not window.busy_for())
 
     async def act(self, act: Act) -> Acted:
         self._check_open()
