@@ -12,6 +12,8 @@ from ...surfaces.protocol import Request
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _TRY_AGAIN = (401, 407, 408, 429)
 """The app has not looked at the request, and asks for a login or for patience."""
+_NOT_THERE = (404, 405, 410)
+"""405 comes from a server that hands every unknown path to a route for POST."""
 _STATIC_FILE = re.compile(r"\.(m?js|css|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|otf)$", re.I)
 _ANY_FILE = re.compile(r"\.(json|xml|html?|txt|map|po|svg|m?js|css)$")
 _PUSH_CHANNEL = re.compile(r"/(bus|comet\w*|long-?_?poll\w*|socket\.io|signalr|sockjs)(/|$)", re.I)
@@ -56,7 +58,7 @@ class Exchange:
         path = unquote(urlsplit(self.request.url).path).casefold()
         names_record = any(value in path.split("/") for value in self.values)
         names_file = not self.values and _ANY_FILE.search(path) is not None
-        return self.status in (404, 410) and not self.is_unsafe and (names_record or names_file)
+        return self.status in _NOT_THERE and not self.is_unsafe and (names_record or names_file)
 
     @property
     def is_unsafe(self) -> bool:
