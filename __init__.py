@@ -14,10 +14,10 @@ if TYPE_CHECKING:
         WrongKey,
     )
     from .capabilities.errors import DeskhandError, InputError, UsageError
-    from .capabilities.result import Result
+    from .capabilities.runs.result import Result
     from .capabilities.settings import Settings
-    from .jobs.client import Client
-    from .jobs.handles import Batch, Run
+    from .jobs.client.client import Client
+    from .jobs.client.handles import Batch, Run
 
 __all__ = [
     "Batch", "BatchPaused", "Client", "Conflict", "DeskhandError", "InputError", "KeyConflict",
@@ -30,10 +30,10 @@ _HOMES = {
         "WrongKey",
     ),
     "capabilities.errors": ("DeskhandError", "InputError", "UsageError"),
-    "capabilities.result": ("Result",),
+    "capabilities.runs.result": ("Result",),
     "capabilities.settings": ("Settings",),
-    "jobs.client": ("Client",),
-    "jobs.handles": ("Batch", "Run"),
+    "jobs.client.client": ("Client",),
+    "jobs.client.handles": ("Batch", "Run"),
 }  # fmt: skip
 """Each is loaded on demand, since every import of the package passes here."""
 

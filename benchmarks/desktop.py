@@ -13,14 +13,14 @@ from typing import Annotated
 import psutil
 import typer
 
-from ..capabilities.loading import load_capability, load_profile
+from ..capabilities.loading.load import load_capability, load_profile
 from ..capabilities.secrets import Secrets
-from ..capabilities.values import parse_inputs
+from ..capabilities.values.convert import parse_inputs
 from ..jobs.evidence import Evidence
-from ..jobs.local import LocalRun
+from ..jobs.local.run import LocalRun
 from ..jobs.replay.job import Job
 from ..surfaces.desktop.desktop import Desktop
-from ..surfaces.desktop.machine import Tally
+from ..surfaces.desktop.machine import Timings
 from ..tests.support.desktop.erp import CAPABILITY, PROFILE, Erp, as_posted, shipped_invoices
 from .bench.report import machine, note, spread, table
 
@@ -30,7 +30,7 @@ _LOCALIZERS = ("accessibility", "crop", "ocr", "model")
 @dataclass(frozen=True, slots=True)
 class _Sample:
     seconds: float
-    tally: Tally
+    tally: Timings
     tryton_cpu_s: float
 
 
@@ -64,7 +64,7 @@ async def _post(erp: Erp, screen: Desktop, number: int) -> _Sample:
     invoice = {**shipped_invoices()[0], "reference": f"B-{number}"}
     job = Job(capability, profile, parse_inputs(capability.inputs, invoice), Secrets(profile))
     run = LocalRun(f"run-{number}", job, Evidence(str(erp.screen.home / f"run-{number}")))
-    tally = screen.machine.tally = Tally()
+    tally = screen.machine.tally = Timings()
     began, cpu = time.perf_counter(), _cpu_s(erp)
     result = await run.run(lambda: screen.session(profile))
     sample = _Sample(time.perf_counter() - began, tally, _cpu_s(erp) - cpu)

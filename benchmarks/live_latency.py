@@ -14,9 +14,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ..capabilities.capability import Capability
-from ..capabilities.profile import AppProfile
-from ..jobs.client import Client
+from ..capabilities.model.capability import Capability
+from ..capabilities.model.profile import AppProfile
+from ..jobs.client.client import Client
 from ..tests.support.console import LiveView, own_console
 from .bench.report import machine
 

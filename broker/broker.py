@@ -3,17 +3,17 @@
 import redis
 
 from ..capabilities.settings import Settings
-from .approvals import Approvals
-from .batches import Batches
-from .desk import Desk
-from .fleet import Fleet
-from .lists import Lists
-from .notices import Notices
-from .reconciles import Reconciles
-from .registry import Registry
-from .runs import Runs
+from .accounts.notices import Notices
+from .fleet.keeper import KeeperCalls
+from .fleet.reconciles import Reconciles
+from .fleet.registry import Registry
+from .fleet.status import Fleet
+from .runs.approvals import Approvals
+from .runs.batches import Batches
+from .runs.lists import Lists
+from .runs.operator_controls import OperatorControls
+from .runs.runs import Runs
 from .store import Store
-from .upkeep import Upkeep
 
 _SAFE = {
     "appendonly": ("yes", "a restart loses runs and intents"),
@@ -32,11 +32,11 @@ class Broker:
         self.batches = Batches(self.store)
         self.lists = Lists(self.store)
         self.fleet = Fleet(self.store)
-        self.desk = Desk(self.store)
+        self.operator_controls = OperatorControls(self.store)
         self.approvals = Approvals(self.store)
         self.reconciles = Reconciles(self.store)
         self.notices = Notices(self.store)
-        self.upkeep = Upkeep(self.store)
+        self.keeper = KeeperCalls(self.store)
 
     def ping(self) -> None:
         """Raises unless Redis answers, runs our scripts, and the key is the fleet's."""

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
-from ..capabilities.model import Model, Values
-from ..capabilities.result import EXIT_CODES, ErrorCode, Result, Status
+from ..capabilities.model.base import Model, Values
+from ..capabilities.runs.result import EXIT_CODES, ErrorCode, Result, Status
 
 T = TypeVar("T")
 Priority = Literal["high", "normal", "low"]

@@ -12,12 +12,12 @@ from urllib.parse import quote
 
 from pydantic import JsonValue
 
-from . import locales
-from .attachments import file_bytes
-from .dates import spell_date
-from .fields import FieldSpec
-from .model import Values
-from .values import spell
+from .model.base import Values
+from .model.fields import FieldSpec
+from .values import locales
+from .values.convert import spell
+from .values.dates import spell_date
+from .values.files import file_bytes
 
 REDACTED = "[redacted]"
 

@@ -4,8 +4,8 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from .profile import AppProfile
-from .result import Fault
+from .model.profile import AppProfile
+from .runs.result import Fault
 
 
 class Secrets:

@@ -1,1 +1,1 @@
-"""The command line, one module per group of commands."""
+"""The command line. Start at `main.py`, which registers the modules in `commands/`."""

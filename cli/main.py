@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..capabilities.errors import DeskhandError, UsageError
-from . import (
+from .commands import (
     batch,
     console,
     demo,
@@ -17,13 +17,13 @@ from . import (
     doctor,
     files,
     fleet,
+    init,
     processes,
-    project,
     run,
     runs,
 )
-from .options import one_pair_each
-from .terminal import say
+from .support.options import one_pair_each
+from .support.terminal import say
 
 app = typer.Typer(
     help="A typed API for business software that has none.",
@@ -38,7 +38,7 @@ app.command(epilog="Example: deskhand run add-order.yaml --app app.yaml -i numbe
 app.command(epilog="Example: deskhand validate app.yaml add-order.yaml")(files.validate)
 app.command(epilog="Example: deskhand verify evidence/RUN")(files.verify)
 app.command(epilog="Example: deskhand schema profile > profile.schema.json")(files.schema)
-for commands in (project, doctor, runs, batch, processes, fleet, console, discover, desktop):
+for commands in (init, doctor, runs, batch, processes, fleet, console, discover, desktop):
     app.add_typer(commands.app)
 app.add_typer(demo.app, name="demo")
 

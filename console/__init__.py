@@ -1,1 +1,4 @@
-"""The HTTP API, the pages and the live view."""
+"""The HTTP API (`api/`), the pages (`pages/`) and the live view. Start at `app.py`.
+
+Every request passes `security.py`, and `webhooks.py` signs and sends webhooks.
+"""

@@ -18,20 +18,22 @@ from .api import (
     live,
     monitoring,
     openapi,
-    people,
+    operator,
     repairs,
     runs,
     tasks,
 )
-from .deliveries import Deliveries
-from .gate import Gate
-from .pages import administration, assets, catalog, inbox, mending, sign_in, work
+from .pages import administration, assets, catalog, inbox, sign_in
+from .pages import repairs as mending
+from .pages import runs as work
 from .problems import respond
+from .security import SecurityMiddleware
 from .services import Backend
+from .webhooks import WebhookSender
 
 ROUTERS = (
     runs.router,
-    people.router,
+    operator.router,
     live.router,
     batches.router,
     capabilities.router,
@@ -54,7 +56,7 @@ ROUTERS = (
 def create_app(backend: Backend) -> FastAPI:
     @asynccontextmanager
     async def sending_webhooks(_: FastAPI) -> AsyncGenerator[None]:
-        sending = asyncio.create_task(Deliveries(backend).run())
+        sending = asyncio.create_task(WebhookSender(backend).run())
         yield
         sending.cancel()
         await asyncio.gather(sending, return_exceptions=True)
@@ -75,5 +77,5 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router)
     for kind in (HTTPException, RequestValidationError, DeskhandError, Exception):
         app.add_exception_handler(kind, respond)
-    app.add_middleware(Gate, backend=backend)
+    app.add_middleware(SecurityMiddleware, backend=backend)
     return app

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from ..broker.errors import Conflict, Forbidden, NotFound, Unavailable, WrongKey
 from ..capabilities.errors import UsageError
-from ..capabilities.model import Model
+from ..capabilities.model.base import Model
 from .pages.rendering import render
 
 MEDIA_TYPE = "application/problem+json"
@@ -22,7 +22,7 @@ _STATUSES = (
 )  # fmt: skip
 
 
-class Problem(Model):
+class HttpProblem(Model):
     type: str = "about:blank"
     title: str
     status: int
@@ -31,7 +31,7 @@ class Problem(Model):
     """Each fault by itself."""
 
 
-def problem_of(error: BaseException) -> Problem:
+def problem_of(error: BaseException) -> HttpProblem:
     if isinstance(error, HTTPException):
         return _problem(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
@@ -70,8 +70,8 @@ async def respond(connection: HTTPConnection, error: Exception) -> Response:
     return response
 
 
-def _problem(status: int, *faults: str) -> Problem:
+def _problem(status: int, *faults: str) -> HttpProblem:
     # A message may quote half of a surrogate pair, which UTF-8 can't carry.
     listed = tuple(fault.encode(errors="replace").decode() for fault in faults[:_MAX_LISTED])
     title = HTTPStatus(status).phrase
-    return Problem(title=title, status=status, detail="\n".join(listed), errors=listed)
+    return HttpProblem(title=title, status=status, detail="\n".join(listed), errors=listed)

@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from ..capabilities.wording import quoted
+from ..capabilities.values.messages import quoted
 
 MAX_NESTING = 20
 _MAX_EXPONENT = 1000

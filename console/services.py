@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from ..broker.sign_ins import SignIns
-from ..broker.users import Users
-from ..broker.webhooks import Webhooks
+from ..broker.accounts.sign_ins import SignIns
+from ..broker.accounts.users import Users
+from ..broker.accounts.webhooks import Webhooks
 from ..capabilities.settings import Settings
-from ..jobs.client import Client
+from ..jobs.client.client import Client
 
 
 class Backend:

@@ -1,1 +1,5 @@
-"""The work itself: replay, its evidence, and the client that asks for it."""
+"""The work itself. Start at `replay/engine.py`.
+
+`replay/` follows a capability, and `discovery/` learns one. `fleet/` runs either on a worker, and
+`local/` in this process. `client/` queues runs, and `sheets/` reads and writes a batch's files.
+"""

@@ -10,12 +10,12 @@ from typing import Any, cast
 import fsspec  # pyright: ignore[reportMissingTypeStubs]
 from pydantic import ValidationError
 
-from ..capabilities.capability import Capability
-from ..capabilities.dumping import dump_yaml
 from ..capabilities.errors import UsageError
-from ..capabilities.model import Model, Values
+from ..capabilities.loading.dumping import dump_yaml
+from ..capabilities.model.base import Model, Values
+from ..capabilities.model.capability import Capability
 from ..capabilities.redaction import REDACTED, Redactor, masked, without_sensitive_defaults
-from ..capabilities.result import Event, Result
+from ..capabilities.runs.result import Event, Result
 
 EVENTS, RESULT, CAPABILITY, MANIFEST = (
     "events.jsonl", "result.json", "capability.yaml", "manifest.json"

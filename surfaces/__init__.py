@@ -1,1 +1,1 @@
-"""What a capability acts on."""
+"""What a capability acts on. Start at `protocol.py`, which each folder here implements."""

@@ -16,8 +16,8 @@ from typing import Literal, Protocol, runtime_checkable
 from pydantic import JsonValue
 
 from ..capabilities.errors import DeskhandError
-from ..capabilities.live import Dialog, Frame, OperatorInput
-from ..capabilities.targets import Locator
+from ..capabilities.model.targets import Locator
+from ..capabilities.runs.live_view import Dialog, Frame, OperatorInput
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +200,7 @@ class Capture:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class DialogAnswer:
     accept: bool
     text: str | None = None
 
@@ -249,7 +249,7 @@ class Timer:
     """It has fired before, as a clock or a poll does."""
 
 
-class Warden(Protocol):
+class InputGuard(Protocol):
     """The engine's side, for a surface whose input reaches the app with no request between."""
 
     @property
@@ -284,13 +284,13 @@ class Learner(Protocol):
         ...
 
 
-class Gate(Protocol):
+class RequestGate(Protocol):
     """The engine's side: what a surface must ask before it lets something happen."""
 
     @property
-    def warden(self) -> Warden: ...
+    def input_guard(self) -> InputGuard: ...
 
-    def dialog(self, dialog: Dialog) -> Answer | None:
+    def dialog(self, dialog: Dialog) -> DialogAnswer | None:
         """How to answer. None leaves it open, for a person."""
         ...
 
@@ -320,7 +320,7 @@ class Surface(Protocol):
     @property
     def traits(self) -> Traits: ...
 
-    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
+    async def begin(self, gate: RequestGate, *, fresh: bool = False) -> None:
         """Start with nothing left of earlier work but its login. The page that is still open
         sends nothing more. With `fresh`, no cache of any kind is used until the next `begin`."""
         ...

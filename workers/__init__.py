@@ -1,1 +1,4 @@
-"""The long-lived processes of a fleet."""
+"""The long-lived processes of a fleet, a module for each.
+
+`runtime/` is what they share, and `up/` starts them all on one machine.
+"""

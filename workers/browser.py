@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import structlog
 
-from ..capabilities.profile import AppProfile
+from ..capabilities.model.profile import AppProfile
 from ..capabilities.secrets import Secrets
 from ..capabilities.settings import Settings
 from ..surfaces.browser.chromium import Browser, BrowserSurface
-from . import host
+from .runtime import host
 
 _log = structlog.get_logger()
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import structlog
 
 from ..capabilities.errors import DeskhandError
-from ..capabilities.profile import AppProfile
-from ..capabilities.result import Fault
+from ..capabilities.model.profile import AppProfile
+from ..capabilities.runs.result import Fault
 from ..capabilities.secrets import Secrets
 from ..capabilities.settings import Settings
-from ..surfaces.desktop.opening import open_desktop
-from . import host
+from ..surfaces.desktop.open import open_desktop
+from .runtime import host
 
 if TYPE_CHECKING:
     from ..surfaces.desktop.desktop import Desktop

@@ -11,12 +11,12 @@ import structlog
 
 from ..broker.broker import Broker
 from ..broker.errors import Unavailable
-from ..broker.signals import Countdown
+from ..broker.pubsub import Countdown
 from ..broker.views import KeeperInfo
 from ..capabilities.settings import Settings
-from ..jobs.endings import close_some
 from ..jobs.evidence import Evidence
-from .process import Process
+from ..jobs.fleet.endings import close_some
+from .runtime.process import Process
 
 _TICK_S = 0.1
 _CHORES_S = 60
@@ -39,7 +39,7 @@ def serve(settings: Settings) -> None:
         while not process.signals:
             try:
                 signing_in = not sign_in.left
-                sweep = broker.upkeep.sweep(me if signing_in else None)
+                sweep = broker.keeper.sweep(me if signing_in else None)
             except Unavailable as error:
                 if not away:
                     _log.warning("Redis is away", reason=str(error))
@@ -61,7 +61,7 @@ def serve(settings: Settings) -> None:
 
 def forget_some(broker: Broker) -> bool:
     """Remove some runs that have passed their retention. False if there were none."""
-    ids = broker.upkeep.forget([])
+    ids = broker.keeper.forget([])
     # Evidence goes first: were the keeper to die in between, nothing else would know of it.
     for run in broker.runs.records(ids):
         try:
@@ -69,7 +69,7 @@ def forget_some(broker: Broker) -> bool:
                 Evidence(run.evidence).remove()
         except Exception as error:  # an object store's client has exceptions of its own
             _log.warning("evidence not removed", at=run.evidence, error=type(error).__name__)
-    broker.upkeep.forget(ids)
+    broker.keeper.forget(ids)
     return bool(ids)
 
 

@@ -93,7 +93,7 @@ def lists(runs: Count = 100_000) -> None:
                 "counts by status": broker.lists.counts,
                 "a run's status": lambda: broker.runs.result(run),
                 "a batch's status": lambda: broker.batches.status(batch),
-                "the keeper's sweep": broker.upkeep.sweep,
+                "the keeper's sweep": broker.keeper.sweep,
             }
             return {name: median(_ms(call) for _ in range(101)) for name, call in calls.items()}
 

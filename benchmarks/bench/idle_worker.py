@@ -3,16 +3,16 @@
 from typing import Self, cast
 
 from ...broker.broker import Broker
-from ...broker.post import Assignment
-from ...capabilities.profile import AppProfile
-from ...capabilities.progress import Ending, Intent, Progress
+from ...broker.fleet.worker_registration import Assignment
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.runs.progress import Ending, Intent, Progress
 from ...capabilities.secrets import Secrets
 from ...capabilities.settings import load_settings
-from ...jobs.attempts import Performance
+from ...jobs.fleet.runner import JobFunction
 from ...jobs.replay.job import Finished
 from ...jobs.replay.journal import Journal
 from ...surfaces.protocol import Surface
-from ...workers import host
+from ...workers.runtime import host
 
 SLOTS = 8
 STEPS = 9
@@ -38,7 +38,7 @@ class Nothing:
         pass
 
 
-def journal_only(broker: Broker, assignment: Assignment) -> Performance:
+def journal_only(broker: Broker, assignment: Assignment) -> JobFunction:
     """Tells the journal what a run of nine steps and one commit would."""
 
     async def perform(secrets: Secrets, surface: Surface, journal: Journal, _: object) -> Finished:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ...capabilities.result import Result
+from ...capabilities.runs.result import Result
 from ...capabilities.settings import load_settings
-from ...jobs.client import Client
+from ...jobs.client.client import Client
 from ...workers.up.fleet import LocalFleet, Plan, local_fleet
 from .flows import Flow, Outputs, Row
 

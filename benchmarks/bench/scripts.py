@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.async_api import Browser, StorageState, async_playwright
 
 from ...capabilities.settings import load_settings
-from ...surfaces.browser.launch import FLAGS, find_chromium
+from ...surfaces.browser.cdp.launch import FLAGS, find_chromium
 from .cdp import raw_chromium
 from .flows import Flow, Outputs, Row
 

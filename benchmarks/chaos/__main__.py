@@ -13,7 +13,7 @@ from typing import Annotated, cast
 
 import typer
 
-from ...capabilities.result import Result
+from ...capabilities.runs.result import Result
 from .audit import Invoice, audit
 from .rig import Stuck, rigged
 from .storm import KINDS, LEDGERS, Storm, make_invoices, plan_strikes

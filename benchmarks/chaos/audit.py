@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...capabilities.result import Result
+from ...capabilities.runs.result import Result
 
 Invoice = Mapping[str, Any]
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 from ...broker.cipher import new_key
 from ...broker.errors import Unavailable
 from ...capabilities.settings import Settings
-from ...jobs.client import Client
+from ...jobs.client.client import Client
 from ...tests.support.apps.ledger import Ledger
 from ...workers.up.child import Child
 from ...workers.up.fleet import DESKHAND

@@ -9,9 +9,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from ...capabilities.capability import Capability
-from ...capabilities.result import EXIT_CODES, Result
-from ...jobs.handles import Run
+from ...capabilities.model.capability import Capability
+from ...capabilities.runs.result import EXIT_CODES, Result
+from ...jobs.client.handles import Run
 from .audit import Invoice
 from .faults import APP_FAULTS, FLEET_FAULTS
 from .rig import SLOTS, Rig, Worker

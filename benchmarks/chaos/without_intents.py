@@ -3,7 +3,7 @@
 from unittest.mock import patch
 
 from ...cli.main import main
-from ...jobs.journal import RedisJournal
+from ...jobs.fleet.journal import RedisJournal
 
 if __name__ == "__main__":
     with patch.object(RedisJournal, "intend", autospec=True):

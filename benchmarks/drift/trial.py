@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from ...capabilities.capability import Capability
-from ...capabilities.loading import load_capability, load_profile
-from ...capabilities.model import Values
+from ...capabilities.loading.load import load_capability, load_profile
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability
 from ...capabilities.secrets import Secrets
 from ...jobs.evidence import Evidence
-from ...jobs.local import LocalRun
+from ...jobs.local.run import LocalRun
 from ...jobs.replay.job import Job
 from ...surfaces.browser.chromium import Browser
 from ...surfaces.protocol import Surface

@@ -8,7 +8,7 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ...jobs.replay import verdicts
+from ...jobs.replay.commits import verdicts
 from .generate import generate
 from .oracle import label, promise
 from .trial import play

@@ -10,13 +10,13 @@ from random import Random
 
 from pydantic import JsonValue
 
-from ...capabilities.progress import Ending, Progress
-from ...capabilities.result import Approval, ErrorInfo, Fault, Handoff
+from ...capabilities.runs.progress import Ending, Progress
+from ...capabilities.runs.result import Approval, ErrorInfo, Fault, Handoff
 from ...capabilities.secrets import Secrets
-from ...jobs.local import EXTRA_LOOKS
+from ...jobs.local.run import EXTRA_LOOKS
 from ...jobs.replay.engine import replay
-from ...jobs.replay.job import Finished, Job, Verdict
-from ...jobs.replay.journal import HandBack, Released, Visit
+from ...jobs.replay.job import AttemptResult, Finished, Job
+from ...jobs.replay.journal import HandBack, OperatorScreen, Released
 from ...surfaces.memory.surface import LIKE_A_BROWSER, LIKE_A_DESKTOP, MemorySurface
 from ...surfaces.protocol import Request
 from .app import OrderApp
@@ -74,7 +74,7 @@ class Run:
             await asyncio.sleep(wait_s)
         raise Endless(f"The run has not ended after {_MOST_ATTEMPTS} attempts.")
 
-    async def _attempt(self) -> Verdict | None:
+    async def _attempt(self) -> AttemptResult | None:
         """None if the lease was lost."""
         scenario, crashes = self.scenario, self.scenario.crashes
         crash = crashes[self.attempts] if self.attempts < len(crashes) else None
@@ -114,7 +114,7 @@ class _Attempt:
         self._run = run
         self._surface = surface
         self._loop = asyncio.get_running_loop()
-        self._outcome: asyncio.Future[Verdict | None] = self._loop.create_future()
+        self._outcome: asyncio.Future[AttemptResult | None] = self._loop.create_future()
         self._work: asyncio.Task[None] | None = None
         self._crash = crash
         self._calls = 0
@@ -123,7 +123,7 @@ class _Attempt:
         if crash and crash.kind == "stall":
             self._crash, surface.network.connect_s = None, self._stall
 
-    async def play(self, job: Job) -> Verdict | None:
+    async def play(self, job: Job) -> AttemptResult | None:
         self._work = self._loop.create_task(self._replay(job))
         return await self._outcome
 
@@ -217,7 +217,7 @@ class _Attempt:
         await asyncio.sleep(0.001)
         self.prove_ownership()
 
-    async def hand_over(self, handoff: Handoff, visit: Visit) -> HandBack:
+    async def hand_over(self, handoff: Handoff, visit: OperatorScreen) -> HandBack:
         try:
             wish = await self._run.operator.attend(visit, self._surface)
         except Fault as fault:

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...capabilities.live import OperatorInput
-from ...capabilities.result import Fault
-from ...jobs.replay.journal import HandBack, Visit
+from ...capabilities.runs.live_view import OperatorInput
+from ...capabilities.runs.result import Fault
+from ...jobs.replay.journal import HandBack, OperatorScreen
 from ...surfaces.memory.surface import MemorySurface
 from ...surfaces.protocol import NotActed
 from .scenario import Scenario
@@ -26,7 +26,7 @@ class ScriptedOperator:
         self._log = log
         self._visits = 0
 
-    async def attend(self, visit: Visit, surface: MemorySurface) -> HandBack:
+    async def attend(self, visit: OperatorScreen, surface: MemorySurface) -> HandBack:
         scenario = self._scenario
         self._visits += 1
         script = scenario.operator if self._visits == 1 else "resume"
@@ -63,7 +63,7 @@ class ScriptedOperator:
 
 
 class _Hands:
-    def __init__(self, visit: Visit, surface: MemorySurface) -> None:
+    def __init__(self, visit: OperatorScreen, surface: MemorySurface) -> None:
         self._visit = visit
         self.surface = surface
 

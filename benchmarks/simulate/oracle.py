@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...capabilities.progress import Ending
+from ...capabilities.runs.progress import Ending
 from .app import OrderApp
 from .scenario import Scenario
 

@@ -3,11 +3,11 @@
 import json
 from functools import cache
 
-from ...capabilities.capability import Capability
-from ...capabilities.capability_checks import capability_problems
-from ...capabilities.loading import parse_profile
-from ...capabilities.model import Values
-from ...capabilities.profile import AppProfile
+from ...capabilities.loading.checks import capability_problems
+from ...capabilities.loading.load import parse_profile
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.profile import AppProfile
 from .app import BASE_URL
 from .scenario import Scenario, Shape
 

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from random import Random
 
-from ...capabilities.progress import Ending
+from ...capabilities.runs.progress import Ending
 from ...surfaces.memory import virtual_time
 from .app import OrderApp, Record
 from .fleet import Run

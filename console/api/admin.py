@@ -1,10 +1,10 @@
 """Users, webhooks and the audit record."""
 
-from ...broker.users import User
+from ...broker.accounts.users import User
+from ...broker.accounts.webhooks import EventType, Webhook
 from ...broker.views import AuditEntry, Page
-from ...broker.webhooks import EventType, Webhook
-from ...capabilities.model import Model, OneOrMany
-from ..access import Admin, Operator, Viewer
+from ...capabilities.model.base import Model, OneOrMany
+from ..auth import Admin, Operator, Viewer
 from ..routing import api_router
 from ..services import Services
 from .parameters import Cursor, Id, Limit

@@ -9,17 +9,17 @@ from fastapi import Form, Response, UploadFile
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from ...broker.accounts.users import User
 from ...broker.errors import Forbidden, NotFound
-from ...broker.users import User
 from ...broker.views import BatchStatus, Page
 from ...capabilities.errors import UsageError
-from ...capabilities.locales import DateOrder
-from ...capabilities.model import Model, OneOrMany
-from ...capabilities.numerals import DecimalMark
-from ...jobs.handles import Batch
+from ...capabilities.model.base import Model, OneOrMany
+from ...capabilities.values.locales import DateOrder
+from ...capabilities.values.numerals import DecimalMark
+from ...jobs.client.handles import Batch
 from ...jobs.sheets import OutputFormat, SheetOptions, Upload, read_sheet
-from ..access import Admin, Submitter, Viewer, require_own_or_operator
-from ..disclosure import DisclosedBatch, is_trusted
+from ..auth import Admin, Submitter, Viewer, require_own_or_operator
+from ..masking import DisclosedBatch, is_trusted
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, Reason, RunOptions, Wait

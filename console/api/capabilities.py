@@ -6,18 +6,18 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import AliasChoices, Field
 
-from ...broker.approvals import approvers
-from ...capabilities.addresses import absolute
-from ...capabilities.capability import Capability, SurfaceName
+from ...broker.runs.approvals import approvers
 from ...capabilities.errors import UsageError
-from ...capabilities.fields import FieldSpec
-from ...capabilities.model import Model, OneOrMany, Slug, Values
-from ...capabilities.policy import Subject, decide
-from ...capabilities.rules import Effect, Method
-from ...capabilities.steps import Action
-from ...capabilities.value_schemas import public_fields
-from ...capabilities.values import parse_inputs
-from ..access import Admin
+from ...capabilities.model.base import Model, OneOrMany, Slug, Values
+from ...capabilities.model.capability import Capability, SurfaceName
+from ...capabilities.model.fields import FieldSpec
+from ...capabilities.model.rules import Effect, Method
+from ...capabilities.model.steps import Action
+from ...capabilities.policy.decide import PolicySubject, decide
+from ...capabilities.policy.urls import absolute
+from ...capabilities.values.convert import parse_inputs
+from ...capabilities.values.json_schema import public_fields
+from ..auth import Admin
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Id
@@ -108,7 +108,7 @@ def evaluate_policy(body: PolicyQuestion, services: Services) -> PolicyAnswer:
         raise UsageError('Give "app", or a published "capability", to choose the policy.')
     if body.tenant is not None:
         profile = profile.model_copy(update={"tenant": body.tenant})
-    subject = Subject(
+    subject = PolicySubject(
         action=body.action,
         url=body.url and absolute(profile.base_url or "", body.url),
         controls=body.control,

@@ -1,9 +1,9 @@
 """Workers, queues and apps."""
 
 from ...broker.views import AppStatus, DistrustedReconcile, QueueStatus, WorkerInfo
-from ...capabilities.model import Model
-from ...capabilities.result import Status
-from ..access import Operator
+from ...capabilities.model.base import Model
+from ...capabilities.runs.result import Status
+from ..auth import Operator
 from ..routing import api_router
 from ..services import Services
 from .parameters import Id

@@ -9,12 +9,12 @@ from pydantic import ValidationError, ValidationInfo, field_validator, model_val
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from ...broker.users import User
-from ...capabilities.chords import keys_of
+from ...broker.accounts.users import User
 from ...capabilities.errors import DeskhandError, UsageError
-from ...capabilities.live import Frame, OperatorInput
-from ...capabilities.result import Fault
-from ..access import Operator, identify
+from ...capabilities.model.chords import keys_of
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.result import Fault
+from ..auth import Operator, identify
 from ..problems import problem_of, worded
 from ..routing import api_router
 from ..services import Backend, Services
@@ -91,7 +91,7 @@ class _View:
 
     async def show(self) -> None:
         broker = self._backend.broker
-        async with aclosing(broker.desk.watch(self._run_id, self._user.name)) as news:
+        async with aclosing(broker.operator_controls.watch(self._run_id, self._user.name)) as news:
             async for item in news:
                 if isinstance(item, Frame):
                     await self._socket.send_json({"type": "frame", **item.model_dump()})
@@ -121,7 +121,7 @@ class _View:
 
     def _pass_on(self, event: OperatorInput) -> None:
         self._check_user()
-        self._backend.broker.desk.send(self._run_id, event, self._user.name)
+        self._backend.broker.operator_controls.send(self._run_id, event, self._user.name)
 
     def _check_user(self) -> None:
         if identify(self._socket, self._backend) is None:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
-from ...capabilities.capability import Capability
-from ...capabilities.value_schemas import Schema, inputs_schema, outputs_schema
-from ..problems import MEDIA_TYPE, Problem
+from ...capabilities.model.capability import Capability
+from ...capabilities.values.json_schema import Schema, inputs_schema, outputs_schema
+from ..problems import MEDIA_TYPE, HttpProblem
 from ..services import Services
 
 router = APIRouter(include_in_schema=False)
@@ -27,7 +27,7 @@ def describe(routes: Schema, capabilities: Iterable[Capability]) -> Schema:
     schemas = document["components"]["schemas"]
     for unused in ("HTTPValidationError", "ValidationError"):
         del schemas[unused]
-    schemas["Problem"] = Problem.model_json_schema(mode="serialization")
+    schemas["HttpProblem"] = HttpProblem.model_json_schema(mode="serialization")
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
     refusal = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _ref("Problem")}}}

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Path, Query
 from pydantic import AfterValidator, AwareDatetime, Field
 
-from ...broker.lists import MAX_PAGE
+from ...broker.runs.lists import MAX_PAGE
 from ...broker.views import Priority
-from ...capabilities.model import Model, Slug
-from ...jobs.submission import Options
+from ...capabilities.model.base import Model, Slug
+from ...jobs.client.submission import Options
 
 
 def _near(at: datetime) -> datetime:

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Query
 
-from ...broker.discoveries import Offer
-from ...capabilities.model import Model
-from ...capabilities.result import Result
-from ...jobs.discovery.brief import PlannerName
-from ...jobs.discovery.repairs import Repairs, StepLocators
-from ..access import Admin, Operator
+from ...broker.fleet.discoveries import Offer
+from ...capabilities.model.base import Model
+from ...capabilities.runs.result import Result
+from ...jobs.discovery.repair.offers import Repairs, StepLocators
+from ...jobs.discovery.request import PlannerName
+from ..auth import Admin, Operator
 from ..routing import api_router
 from ..services import Services
 from .parameters import Id

@@ -8,16 +8,16 @@ from fastapi import Header, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from ...broker.accounts.users import User
 from ...broker.errors import Forbidden, NotFound, Unavailable, WaitTimeout
-from ...broker.users import User
 from ...broker.views import Page
 from ...capabilities.errors import UsageError
-from ...capabilities.model import Model, Values
-from ...capabilities.result import Event, Result, Status
+from ...capabilities.model.base import Model, Values
+from ...capabilities.runs.result import Event, Result, Status
+from ...jobs.client.handles import Run
 from ...jobs.evidence import Evidence
-from ...jobs.handles import Run
-from ..access import Submitter, Viewer, require_own_or_operator
-from ..disclosure import disclosed, is_trusted, may_reveal
+from ..auth import Submitter, Viewer, require_own_or_operator
+from ..masking import disclosed, is_trusted, may_reveal
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, RunOptions, Wait

@@ -5,19 +5,19 @@ from typing import Any
 from fastapi import Response
 from pydantic import Field
 
-from ...broker.users import User
+from ...broker.accounts.users import User
 from ...capabilities.errors import UsageError
-from ...capabilities.model import Model, Name, Slug
-from ...capabilities.result import Event, Result
-from ...jobs.discovery.brief import Brief, Limits, PlannerName, checked
-from ...jobs.discovery.inputs import typed_samples
-from ...jobs.discovery.tasks import Task, Tasks
-from ..access import Admin, Submitter, Viewer
-from ..disclosure import disclosed
+from ...capabilities.model.base import Model, Name, Slug
+from ...capabilities.runs.result import Event, Result
+from ...jobs.discovery.compile.input_types import typed_samples
+from ...jobs.discovery.fleet.tasks import Task, Tasks
+from ...jobs.discovery.request import DiscoveryRequest, Limits, PlannerName, checked
+from ..auth import Admin, Submitter, Viewer
+from ..masking import disclosed
 from ..routing import api_router
 from ..services import Backend, Services
+from .operator import ApprovalDecision, approve_run
 from .parameters import Id
-from .people import ApprovalDecision, approve_run
 
 router = api_router("Tasks")
 
@@ -66,7 +66,9 @@ def start_task(body: TaskRequest, response: Response, services: Services, user: 
         "limits": Limits(steps=body.max_steps),
     }
     app = body.app or _only_app(services)
-    task_id = Tasks(services.broker).start(checked(Brief, given), app, body.id, user.name)
+    task_id = Tasks(services.broker).start(
+        checked(DiscoveryRequest, given), app, body.id, user.name
+    )
     response.headers["Location"] = f"/api/tasks/{task_id}"
     return _task(task_id, services, user)
 

@@ -2,9 +2,9 @@
 
 from fastapi import Request, Response
 
-from ..access import Admin, Operator
 from ..api.fleet import get_fleet
 from ..api.parameters import Cursor
+from ..auth import Admin, Operator
 from ..routing import page_router
 from ..services import Services
 from .rendering import render

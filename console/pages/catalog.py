@@ -4,7 +4,7 @@ from collections import Counter
 
 from fastapi import Request, Response
 
-from ...capabilities.value_schemas import public_fields
+from ...capabilities.values.json_schema import public_fields
 from ..api.parameters import Id
 from ..routing import page_router
 from ..services import Services

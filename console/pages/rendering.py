@@ -7,12 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
-from ...broker.approvals import approvers
+from ...broker.runs.approvals import approvers
 from ...capabilities.errors import DeskhandError
-from ...capabilities.result import Status
-from ..access import Caller
+from ...capabilities.runs.result import Status
+from ..auth import Caller
 from ..services import Backend
-from . import figures, narration, recipe
+from . import capability_text, formatting, timeline
 
 
 class Link(NamedTuple):
@@ -43,18 +43,18 @@ _templates = Environment(
 )
 cast(dict[str, Any], _templates.filters).update(
     approvers=approvers,
-    ago=figures.ago,
-    span=figures.span,
-    number=figures.number,
-    counted=figures.counted,
-    words=narration.words,
-    status_label=narration.STATUS_LABELS.__getitem__,
-    briefly=narration.briefly,
-    with_names=recipe.with_names,
-    narrated=narration.narrated,
-    step_in_words=recipe.step_in_words,
-    conditions_in_words=recipe.conditions_in_words,
-    field_in_words=recipe.field_in_words,
+    ago=formatting.ago,
+    span=formatting.span,
+    number=formatting.number,
+    counted=formatting.counted,
+    words=timeline.words,
+    status_label=timeline.STATUS_LABELS.__getitem__,
+    briefly=timeline.briefly,
+    with_names=capability_text.with_names,
+    narrated=timeline.narrated,
+    step_in_words=capability_text.step_in_words,
+    conditions_in_words=capability_text.conditions_in_words,
+    field_in_words=capability_text.field_in_words,
 )
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from ...broker.sign_ins import LIFETIME_S
-from ..access import Viewer, cookie_name
+from ...broker.accounts.sign_ins import LIFETIME_S
+from ..auth import Viewer, cookie_name
 from ..routing import page_router
 from ..services import Services
 from .rendering import render

@@ -4,28 +4,28 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from ...capabilities.capability import Capability, Provenance
 from ...capabilities.errors import UsageError
-from ...capabilities.model import Values
-from ...capabilities.progress import Ending, Progress
-from ...capabilities.result import ErrorInfo, Fault
-from ..local import Sessions
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability, Provenance
+from ...capabilities.runs.progress import Ending, Progress
+from ...capabilities.runs.result import ErrorInfo, Fault
+from ..local.run import SessionFactory
 from ..replay.attempt import Attempt
 from ..replay.engine import as_fault
-from ..replay.job import Again, Finished, Job, Verdict
+from ..replay.job import Again, AttemptResult, Finished, Job
 from ..replay.journal import Journal, Released
-from ..replay.recorder import Shot
-from .brief import Brief
-from .compiler import Compiler, Trail, senders_in
-from .escort import Escort, Refusal, wary
-from .explorer import Explorer
-from .loop import Loop, Quest
+from ..replay.recorder import Screenshot
+from .compile.compiler import Compiler, Trail, senders_in
+from .compile.proof import Prover, Unproven
+from .compile.words import final_phrase
+from .explore.explorer import Explorer
+from .explore.journal import DiscoveryJournal, StepRefused, require_commit_approval
+from .explore.loop import Goal, PlannerLoop
+from .explore.recording import record_person
+from .explore.unmarked_requests import mark_possible_writes
 from .planners.protocol import Planner
-from .proof import Prover, Unproven
-from .recording import follow_a_person
-from .repair import Mender
-from .unmarked import in_the_light_of
-from .words import final_phrase
+from .repair.repairer import Repairer
+from .request import DiscoveryRequest
 
 _TRANSIENT = ("app_unreachable", "surface_lost", "login_failed")
 _PROOFS = 3
@@ -34,16 +34,16 @@ _PROOFS = 3
 class Discovery:
     def __init__(
         self,
-        brief: Brief,
+        brief: DiscoveryRequest,
         job: Job,
-        sessions: Sessions,
+        sessions: SessionFactory,
         journal: Journal,
         planner: Callable[[], Planner],
     ) -> None:
         self._brief = brief
         self._job = job
         self._sessions = sessions
-        self._journal = Escort(journal)
+        self._journal = DiscoveryJournal(journal)
         self._make_planner = planner
         self._planner: Planner | None = None
         self._prover = Prover(job, sessions, journal)
@@ -55,7 +55,7 @@ class Discovery:
         self.capability: Capability | None = None
         """Proven; or for a task, the draft, if its steps make one."""
 
-    async def attempt(self) -> Verdict:
+    async def attempt(self) -> AttemptResult:
         """Raises nothing but `Released`."""
         if self._progress.written != "none":
             # The planner would start from the top, and so make the write again.
@@ -78,9 +78,9 @@ class Discovery:
                     self._journal.event("tokens", None, dict(tokens))
         written = "none" if self._progress.landed is None else "all"
         ending = Ending(status="success", written=written, outputs=self._outputs)
-        return Finished(in_the_light_of(self._senders, ending))
+        return Finished(mark_possible_writes(self._senders, ending))
 
-    def interrupted(self) -> Verdict:
+    def interrupted(self) -> AttemptResult:
         """For an attempt that was stopped from outside."""
         return self._failed(Fault("cancelled", "The run was interrupted."))
 
@@ -108,8 +108,8 @@ class Discovery:
             if planner is None:
                 phrase = await explorer.from_the_entry(lambda: self._record(explorer, goal, until))
             else:
-                loop = Loop(explorer, planner, brief.limits, self._journal)
-                quest = Quest(goal, until, brief.outputs)
+                loop = PlannerLoop(explorer, planner, brief.limits, self._journal)
+                quest = Goal(goal, until, brief.outputs)
                 phrase = await explorer.from_the_entry(lambda: loop.pursue(quest))
             self._explored = True
             await attempt.recorder.screenshot("done", None)
@@ -119,11 +119,11 @@ class Discovery:
 
     async def _record(self, explorer: Explorer, goal: str, until: str | None) -> str | None:
         reason = f"Do this once in the window, with the sample values, and then resume: {goal}"
-        await follow_a_person(explorer, self._journal, reason, approves=True)
+        await record_person(explorer, self._journal, reason, approves=True)
         try:
             await explorer.read_by_label(self._brief.outputs)
             return await explorer.verify_end(until or explorer.receipt(), self._brief.outputs)
-        except Refusal as refusal:
+        except StepRefused as refusal:
             raise Fault("discovery_failed", f"The recording is not complete. {refusal}") from None
 
     async def _prove(self, trail: Trail) -> None:
@@ -163,7 +163,7 @@ class Discovery:
         assert brief.capability is not None
         old = brief.capability.model_copy(update={"on_unexpected": "fail", "timeout_s": 86_400})
         async with self._session(old) as attempt:
-            mender = Mender(attempt, brief, planner, self._journal)
+            mender = Repairer(attempt, brief, planner, self._journal)
             self._senders = mender.explorer.senders
             mended = await mender.mend()
         kept = {key: getattr(brief.capability, key) for key in ("on_unexpected", "timeout_s")}
@@ -178,7 +178,7 @@ class Discovery:
             self._job,
             # The explorer adds to its outputs.
             capability=capability.model_copy(update={"outputs": dict(capability.outputs)}),
-            profile=wary(self._job.profile),
+            profile=require_commit_approval(self._job.profile),
             rehearse=self._brief.mode == "repair",
         )
         async with self._sessions() as surface:
@@ -190,7 +190,7 @@ class Discovery:
             except Exception as error:
                 attempt.gate.shut()
                 self._journal.prove_ownership()
-                fault, step, shot = _as_fault(error), attempt.place.step, Shot(None, "")
+                fault, step, shot = _as_fault(error), attempt.cursor.step, Screenshot(None, "")
                 if fault.code != "surface_lost" and attempt.view is not None:
                     shot = await attempt.recorder.screenshot("failure", step)
                 self._error = attempt.recorder.error(fault, step, shot, None)
@@ -199,7 +199,7 @@ class Discovery:
                 self._progress = attempt.tracker.progress
                 attempt.gate.shut()
 
-    def _failed(self, fault: Fault) -> Verdict:
+    def _failed(self, fault: Fault) -> AttemptResult:
         proof = fault.error if isinstance(fault, Unproven) else None
         error = self._error or ErrorInfo(
             code=fault.code,
@@ -213,7 +213,7 @@ class Discovery:
         if fault.code in _TRANSIENT and self._progress.written == "none" and not self._senders:
             return Again(self._progress, error)
         ending = _as_it_stands(self._progress, explored=self._explored).give_up(error)
-        return Finished(in_the_light_of(self._senders, ending))
+        return Finished(mark_possible_writes(self._senders, ending))
 
     def _plan(self) -> Planner:
         self._planner = self._make_planner()
@@ -230,7 +230,7 @@ class Discovery:
 
 
 def _as_fault(error: Exception) -> Fault:
-    if isinstance(error, UsageError | Refusal):
+    if isinstance(error, UsageError | StepRefused):
         return Fault("discovery_failed", str(error))
     if isinstance(error, TimeoutError):
         return Fault("timeout", "The screen could not be read in time.")

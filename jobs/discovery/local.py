@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import Callable
 
-from ...capabilities.capability import Capability
-from ...capabilities.profile import AppProfile
-from ...capabilities.result import Approval, Fault
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.runs.result import Approval, Fault
 from ...capabilities.secrets import Secrets
 from ..evidence import Evidence
-from ..local import LocalRun, Operator, Sessions
-from ..replay.job import Job, Verdict
-from .brief import Brief
+from ..local.run import LocalRun, Operator, SessionFactory
+from ..replay.job import AttemptResult, Job
 from .job import Discovery
 from .planners.protocol import Planner
+from .request import DiscoveryRequest
 
 
-def job_for(brief: Brief, profile: AppProfile, secrets: Secrets) -> Job:
+def job_for(brief: DiscoveryRequest, profile: AppProfile, secrets: Secrets) -> Job:
     traced = profile.surface == "desktop"
     return Job(brief.stand_in(profile), profile, brief.inputs, secrets, screenshot_each_step=traced)
 
@@ -27,7 +27,7 @@ class LocalDiscovery(LocalRun):
         job: Job,
         evidence: Evidence,
         *,
-        brief: Brief,
+        brief: DiscoveryRequest,
         planner: Callable[[], Planner],
         approved: bool = False,
         operator: Operator | None = None,
@@ -38,7 +38,7 @@ class LocalDiscovery(LocalRun):
         self.capability: Capability | None = None
         """Set once it is proven."""
 
-    async def _attempt(self, job: Job, sessions: Sessions) -> Verdict:
+    async def _attempt(self, job: Job, sessions: SessionFactory) -> AttemptResult:
         discovery = Discovery(self._brief, job, sessions, self, self._planner)
         try:
             verdict = await discovery.attempt()

@@ -4,24 +4,24 @@ from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ...capabilities.result import Fault
+from ...capabilities.runs.result import Fault
 from ...surfaces.protocol import Act, Acted, Element, Learner, Surface, Timer, View
 from .bindings import Bindings
-from .carried import RunValues
 from .clock import Clock
-from .dialogs import Dialogs
-from .entries import Entries
-from .foresight import Foresight
-from .gate import RunGate
-from .guard import Guard
+from .commits.request_log import RequestLog
+from .commits.run_values import RunValues
+from .commits.tracker import CommitTracker
 from .job import Job
 from .journal import Journal
-from .place import Place
-from .probes import Probes
+from .policy.request_gate import RunGate
+from .policy.step_policy import StepPolicy
 from .recorder import Recorder
-from .refusals import Refusals
-from .requests import RequestLog
-from .tracker import CommitTracker
+from .screen.dialogs import Dialogs
+from .screen.prefetch import Prefetch
+from .screen.probes import Probes
+from .screen.refusals import Refusals
+from .steps.cursor import Cursor
+from .steps.entries import FieldEntries
 
 T = TypeVar("T")
 
@@ -39,9 +39,9 @@ class Attempt:
         self.surface = surface
         self.journal = journal
         self.clock = Clock()
-        self.place = Place(job.capability)
-        self.entries = Entries()
-        self.foresight = Foresight(surface)
+        self.cursor = Cursor(job.capability)
+        self.entries = FieldEntries()
+        self.prefetch = Prefetch(surface)
         self.bindings = bindings = Bindings(job)
         self.dialogs = Dialogs(job.capability, bindings)
         self.recorder = recorder = Recorder(job.capability, bindings, surface, journal)
@@ -56,9 +56,9 @@ class Attempt:
             journal,
             sees_requests=surface.traits.sees_requests,
         )
-        self.guard = guard = Guard(job, self.place, bindings, recorder, journal, self.clock)
+        self.policy = guard = StepPolicy(job, self.cursor, bindings, recorder, journal, self.clock)
         self.gate = RunGate(
-            job, self.place, guard, tracker, requests, self.dialogs, recorder, journal, self.clock
+            job, self.cursor, guard, tracker, requests, self.dialogs, recorder, journal, self.clock
         )
         self.view: View | None = None
         """The latest."""
@@ -90,7 +90,7 @@ class Attempt:
 
     async def look(self, probes: Probes, deadline: float) -> View:
         await self.may_go_on()
-        looking = self.foresight.look(probes)
+        looking = self.prefetch.look(probes)
         slow = self.surface.traits.slow_finds
         least = self.clock.now() + (_LEAST_SLOW_LOOK_S if slow else _LEAST_LOOK_S)
         self.view = await self._call(looking, max(deadline, least))
@@ -98,13 +98,13 @@ class Attempt:
         return self.view
 
     async def changed(self, deadline: float) -> None:
-        self.foresight.forget()
+        self.prefetch.forget()
         wait_s = min(max(deadline - self.clock.now(), 0), _CANCEL_POLL_S)
         await self._call(self.surface.changed(wait_s), max(deadline, self.clock.now()) + 5)
 
     async def act(self, act: Act, deadline: float) -> Acted:
         self.journal.prove_ownership()
-        self.foresight.forget()
+        self.prefetch.forget()
         if self.surface.traits.slow_finds:
             deadline = max(deadline, self.clock.now() + _LEAST_SLOW_LOOK_S)
         return await self._call(self.surface.act(act), deadline)

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple, cast
 
 from pydantic import JsonValue
 
-from ...capabilities import templates
-from ...capabilities.fields import FieldSpec
-from ...capabilities.model import Values
+from ...capabilities.model.base import Values
+from ...capabilities.model.fields import FieldSpec
+from ...capabilities.model.steps import Step
+from ...capabilities.model.targets import Locator, Scoped
 from ...capabilities.redaction import Redactor
-from ...capabilities.result import Fault
-from ...capabilities.steps import Step
-from ...capabilities.targets import Locator, Scoped
-from ...capabilities.values import spell
+from ...capabilities.runs.result import Fault
+from ...capabilities.values import templates
+from ...capabilities.values.convert import spell
 from ...surfaces.protocol import Find, Scope
 from .job import Job
 

@@ -5,28 +5,28 @@ from itertools import dropwhile
 
 from pydantic import JsonValue
 
-from ...capabilities.capability import Capability
 from ...capabilities.errors import UsageError, kind_and_place
-from ...capabilities.profile import AppProfile
-from ...capabilities.progress import Progress
-from ...capabilities.result import ErrorInfo, Fault
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.model.steps import Reconcile, path_to, walk
+from ...capabilities.runs.progress import Progress
+from ...capabilities.runs.result import ErrorInfo, Fault
 from ...capabilities.secrets import Secrets
-from ...capabilities.steps import Reconcile, path_to, walk
 from ...surfaces.protocol import NotActed, Surface
 from .attempt import Attempt
-from .course import Course, WrittenOutcome
-from .flow import Flow
-from .job import Again, Finished, Job, Verdict
+from .attempt_flow import AttemptFlow, WrittenOutcome
+from .control_flow import ControlFlow, NeedsReconcile
+from .job import Again, AttemptResult, Finished, Job
 from .journal import HandBack, Journal, Released
-from .recorder import Shot
-from .turns import NeedsReconcile, Turn
+from .recorder import Screenshot
+from .steps.flow import Flow
 
 _TRANSIENT = ("app_unreachable", "surface_lost", "login_failed")
 _CUTS_A_WRITE_SHORT = (*_TRANSIENT, "session_expired", "timeout", "app_error")
 """After a write, these are worth a new session in which to look at it and go on."""
 
 
-async def replay(job: Job, surface: Surface, journal: Journal) -> Verdict:
+async def replay(job: Job, surface: Surface, journal: Journal) -> AttemptResult:
     """Make one attempt. Raises nothing but `Released`."""
     pending = job.progress.pending
     if pending is not None and not pending.reconcilable:
@@ -45,14 +45,14 @@ async def replay(job: Job, surface: Surface, journal: Journal) -> Verdict:
     return verdict
 
 
-async def _attempt(attempt: Attempt) -> Verdict:
-    course = Course(attempt)
+async def _attempt(attempt: Attempt) -> AttemptResult:
+    course = AttemptFlow(attempt)
     try:
         return await course.run()
     except Released:
         raise
     except NeedsReconcile as reason:
-        step = attempt.place.step
+        step = attempt.cursor.step
         error = ErrorInfo(code="expectation_failed", step=step and step.id, message=str(reason))
         await attempt.end()
         if (await attempt.tracker.judge()).verdict == "in_doubt":
@@ -62,7 +62,7 @@ async def _attempt(attempt: Attempt) -> Verdict:
         return await _after(as_fault(error), attempt, course)
 
 
-async def _unless_refused_as_a_repeat(verdict: Verdict, attempt: Attempt) -> Verdict:
+async def _unless_refused_as_a_repeat(verdict: AttemptResult, attempt: Attempt) -> AttemptResult:
     """A reconcile may have missed the first sending, which the app then refuses to take twice."""
     if not isinstance(verdict, Finished):
         return verdict
@@ -78,21 +78,21 @@ async def _unless_refused_as_a_repeat(verdict: Verdict, attempt: Attempt) -> Ver
     return Finished(attempt.tracker.progress.give_up(error))
 
 
-async def _after(fault: Fault, attempt: Attempt, course: Course) -> Verdict:
-    tracker, step = attempt.tracker, attempt.place.step
+async def _after(fault: Fault, attempt: Attempt, course: AttemptFlow) -> AttemptResult:
+    tracker, step = attempt.tracker, attempt.cursor.step
     was_in_flight = tracker.in_flight
     if was_in_flight:
         attempt.gate.shut()
     attempt.journal.prove_ownership()
-    shot = Shot(None, "")
-    if fault.code != "surface_lost" and attempt.guard.under_way is not attempt.guard.blank:
+    shot = Screenshot(None, "")
+    if fault.code != "surface_lost" and attempt.policy.under_way is not attempt.policy.blank:
         shot = await attempt.recorder.screenshot("failure", step)
     error = attempt.recorder.error(fault, step, shot, attempt.view and attempt.view.url)
     attempt.recorder.event("fault", step, code=error.code, message=error.message)
     if was_in_flight:
         return await _after_commit(fault, error, shot, attempt)
     if fault.code not in _TRANSIENT and attempt.gate.trouble is None:
-        with suppress(Turn):
+        with suppress(ControlFlow):
             await course.reset()
     progress = tracker.progress
     if progress.pending and tracker.intended:
@@ -103,7 +103,9 @@ async def _after(fault: Fault, attempt: Attempt, course: Course) -> Verdict:
     return _again_or_end(progress, error, attempt.capability)
 
 
-async def _after_commit(fault: Fault, error: ErrorInfo, shot: Shot, attempt: Attempt) -> Verdict:
+async def _after_commit(
+    fault: Fault, error: ErrorInfo, shot: Screenshot, attempt: Attempt
+) -> AttemptResult:
     """The fault came while a commit was under way, so the tracker says what it means."""
     tracker = attempt.tracker
     await attempt.end()
@@ -127,7 +129,7 @@ async def _after_commit(fault: Fault, error: ErrorInfo, shot: Shot, attempt: Att
     return _again_or_end(tracker.progress, error, attempt.capability)
 
 
-def _again_or_end(progress: Progress, error: ErrorInfo, capability: Capability) -> Verdict:
+def _again_or_end(progress: Progress, error: ErrorInfo, capability: Capability) -> AttemptResult:
     if error.code in _retried(progress, capability):
         return Again(progress, error)
     return Finished(progress.give_up(error))
@@ -183,7 +185,7 @@ async def log_out(profile: AppProfile, secrets: Secrets, surface: Surface) -> No
     )
     attempt = Attempt(Job(capability, profile, {}, secrets), surface, _Unrecorded())
     flow = Flow(attempt)
-    with suppress(Fault, Turn, NotActed), flow.waiter.ignoring("login"):
+    with suppress(Fault, ControlFlow, NotActed), flow.waiter.ignoring("login"):
         await attempt.begin()
         if profile.base_url and profile.logout[0].action != "goto":
             await flow.actor.open("")

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from ...capabilities.capability import Capability
-from ...capabilities.model import Values
-from ...capabilities.profile import AppProfile
-from ...capabilities.progress import Ending, Progress
-from ...capabilities.result import ErrorInfo
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.runs.progress import Ending, Progress
+from ...capabilities.runs.result import ErrorInfo
 from ...capabilities.secrets import Secrets
 
 
@@ -49,4 +49,4 @@ class Again:
     Otherwise the host backs off, and counts the attempt against `max_attempts`."""
 
 
-Verdict = Finished | Again
+AttemptResult = Finished | Again

@@ -6,9 +6,9 @@ from typing import Literal, Protocol
 from pydantic import JsonValue
 
 from ...capabilities.errors import DeskhandError
-from ...capabilities.live import Frame, OperatorInput
-from ...capabilities.progress import Progress
-from ...capabilities.result import Approval, Handoff
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.progress import Progress
+from ...capabilities.runs.result import Approval, Handoff
 
 HandBack = Literal["resume", "verify"]
 
@@ -24,7 +24,7 @@ class Claimed(DeskhandError):
     """A person took the ownership lock before an intent could be recorded."""
 
 
-class Visit(Protocol):
+class OperatorScreen(Protocol):
     """A parked run's screen, as the journal offers it to a person."""
 
     def frames(self) -> AsyncGenerator[Frame]: ...
@@ -71,7 +71,7 @@ class Journal(Protocol):
         """Durably record any other progress, or raise `Released`."""
         ...
 
-    async def hand_over(self, handoff: Handoff, visit: Visit) -> HandBack:
+    async def hand_over(self, handoff: Handoff, visit: OperatorScreen) -> HandBack:
         """Park until a person gives the run back in a way that `visit` does not refuse.
 
         Raises a fault: `needs_operator` if nobody came or can come, `cancelled` on an abort.

@@ -8,21 +8,21 @@ from typing import NamedTuple, cast
 
 from pydantic import JsonValue
 
-from ...capabilities.capability import Capability
-from ...capabilities.result import ErrorInfo, Fault
-from ...capabilities.steps import Step, walk
-from ...capabilities.text import squeezed
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.steps import Step, walk
+from ...capabilities.runs.result import ErrorInfo, Fault
+from ...capabilities.values.text import squeezed
 from ...surfaces.protocol import Find, Mask, Surface
 from .bindings import Bindings
 from .journal import Journal
-from .spot import SENDING
+from .steps.resolved_target import SENDING
 
 _CAPTURE_S = 10
 _EXCERPT = 400
 _WITHHELD = "(the text is left out, since it may hold a sensitive output)"
 
 
-class Shot(NamedTuple):
+class Screenshot(NamedTuple):
     path: str | None
     text: str
     """The start of what the screen said."""
@@ -47,7 +47,7 @@ class Recorder:
         redacted = cast(dict[str, JsonValue], self._bindings.redactor.json(given))
         self._journal.event(kind, step and step.id, redacted)
 
-    async def screenshot(self, why: str, step: Step | None) -> Shot:
+    async def screenshot(self, why: str, step: Step | None) -> Screenshot:
         """A screen that can't be captured or stored costs the run nothing but the picture."""
         redactor = self._bindings.redactor
         # Before its action, a step's screen is not yet the one that the next steps read.
@@ -62,14 +62,16 @@ class Recorder:
             path = await self._journal.attach(f"{name}.png", capture.png)
         except (Fault, OSError) as error:
             self.event("screenshot_failed", step, why=why, reason=str(error) or "timed out")
-            return Shot(None, "")
+            return Screenshot(None, "")
         self._journal.event("screenshot", step and step.id, {"why": why, "file": path})
         if lost or self._awaits_others(due):
-            return Shot(path, _WITHHELD)
+            return Screenshot(path, _WITHHELD)
         # Cut after redacting, or half of a sensitive value could be left.
-        return Shot(path, redactor.text(squeezed(capture.text))[:_EXCERPT])
+        return Screenshot(path, redactor.text(squeezed(capture.text))[:_EXCERPT])
 
-    def error(self, fault: Fault, step: Step | None, shot: Shot, url: str | None) -> ErrorInfo:
+    def error(
+        self, fault: Fault, step: Step | None, shot: Screenshot, url: str | None
+    ) -> ErrorInfo:
         redact = self._bindings.redactor.text
         screen = ": ".join(filter(None, (url, shot.text)))
         return ErrorInfo(

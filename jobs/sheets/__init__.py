@@ -2,10 +2,16 @@
 
 from .options import SheetOptions, Upload
 from .sheet import Sheet, read_sheet
-from .spool import Entry
+from .spool import SpooledRun
 from .writing import OutputFormat, check_destination, write_results
 
 __all__ = [
-    "Entry", "OutputFormat", "Sheet", "SheetOptions", "Upload",
-    "check_destination", "read_sheet", "write_results",
+    "OutputFormat",
+    "Sheet",
+    "SheetOptions",
+    "SpooledRun",
+    "Upload",
+    "check_destination",
+    "read_sheet",
+    "write_results",
 ]  # fmt: skip

@@ -5,9 +5,9 @@ import io
 import re
 from typing import IO, TextIO
 
-from ...capabilities.decoding import evident_encoding
 from ...capabilities.errors import InputError
-from ...capabilities.wording import quoted
+from ...capabilities.loading.decoding import evident_encoding
+from ...capabilities.values.messages import quoted
 
 _BLOCK = 2**20
 # In windows-1252 these would be unassigned bytes, a word of accents alone, a symbol from the

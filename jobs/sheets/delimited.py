@@ -9,7 +9,7 @@ from typing import TextIO
 
 from ...capabilities.errors import InputError
 from .grid import Cell, Row, Unreadable, trimmed
-from .headers import SEARCHED_ROWS, Names
+from .headers import SEARCHED_ROWS, InputNames
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n?', re.IGNORECASE)
@@ -18,7 +18,7 @@ _ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[1-9][0-9]")
 
 
-def delimited_rows(text: TextIO, name: str, names: Names) -> Iterator[Row]:
+def delimited_rows(text: TextIO, name: str, names: InputNames) -> Iterator[Row]:
     """The rows that are not empty, split by whichever delimiter gives the best header."""
     declared = _SEP_LINE.fullmatch(text.readline(100))
     delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda d: _fit(text, d, names))
@@ -37,7 +37,7 @@ def text_cell(text: str) -> Cell:
     return text
 
 
-def _fit(text: TextIO, delimiter: str, names: Names) -> tuple[int, int]:
+def _fit(text: TextIO, delimiter: str, names: InputNames) -> tuple[int, int]:
     fits = [(0, 0)]
     with suppress(InputError):  # the right delimiter finds its header before any fault
         for row in islice(_rows(text, "", delimiter), SEARCHED_ROWS):

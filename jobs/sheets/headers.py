@@ -6,15 +6,15 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from ...capabilities.errors import InputError
-from ...capabilities.fields import FieldSpec
-from ...capabilities.wording import quoted, suggestion
+from ...capabilities.model.fields import FieldSpec
+from ...capabilities.values.messages import quoted, suggestion
 from .grid import Cell, Row, cell_text
 from .options import SheetOptions
 
 SEARCHED_ROWS = 50
 
 
-class Slot(NamedTuple):
+class ColumnTarget(NamedTuple):
     """What a column may hold: an input, or a field of a list input's items."""
 
     input: str
@@ -29,36 +29,38 @@ def plain(header: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header).casefold()))
 
 
-class Names:
+class InputNames:
     """The headers that mean something to one capability."""
 
     def __init__(self, inputs: Mapping[str, FieldSpec], options: SheetOptions) -> None:
         self.inputs = inputs
-        fields = [Slot(name, field) for name, spec in inputs.items() for field in spec.fields]
+        fields = [
+            ColumnTarget(name, field) for name, spec in inputs.items() for field in spec.fields
+        ]
         # Later ones win: a bare name is the input before it is a field.
         self._exact = (
             {slot.field or "": slot for slot in fields}
             | {str(slot): slot for slot in fields}
-            | {name: Slot(name) for name in inputs}
+            | {name: ColumnTarget(name) for name in inputs}
         )
         self._plain = {plain(name): slot for name, slot in self._exact.items()}
         self.renamed = dict(self._renamed(*pair) for pair in options.rename.items())
         self._others = {plain(name) for name in (*options.key_columns, *options.group_by)}
 
-    def _renamed(self, column: str, name: str) -> tuple[str, Slot]:
+    def _renamed(self, column: str, name: str) -> tuple[str, ColumnTarget]:
         if slot := self.own(name):
             return column, slot
         if slot := self.own(column):  # written the other way round, which can mean nothing else
             return name, slot
         raise InputError(f"--map: {quoted(name)} is no input.{suggestion(name, self._exact)}")
 
-    def own(self, header: str) -> Slot | None:
+    def own(self, header: str) -> ColumnTarget | None:
         return self._exact.get(header) or self._plain.get(plain(header))
 
-    def mapped(self, header: str) -> Slot | None:
+    def mapped(self, header: str) -> ColumnTarget | None:
         return next((s for column, s in self.renamed.items() if same_header(column, header)), None)
 
-    def spec(self, slot: Slot) -> FieldSpec:
+    def spec(self, slot: ColumnTarget) -> FieldSpec:
         spec = self.inputs[slot.input]
         return spec if slot.field is None else spec.fields[slot.field]
 
@@ -86,7 +88,7 @@ class Header(NamedTuple):
         return columns
 
 
-def find_header(rows: Iterator[Row], names: Names) -> Header | None:
+def find_header(rows: Iterator[Row], names: InputNames) -> Header | None:
     """The first of the rows that name the most inputs. None if there is no row at all."""
     first: Sequence[Row] = list(islice(rows, SEARCHED_ROWS))
     if not first:

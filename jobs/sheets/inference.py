@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from ...capabilities import dates, numerals
-from ...capabilities.locales import DateOrder
-from ...capabilities.scalars import Conventions
-from ...capabilities.wording import Unfit, quoted
+from ...capabilities.values import dates, numerals
+from ...capabilities.values.locales import DateOrder
+from ...capabilities.values.messages import InvalidValue, quoted
+from ...capabilities.values.scalars import Conventions
 from .grid import Row
-from .layout import Layout
+from .layout import ColumnLayout
 
 K = TypeVar("K")
 
@@ -37,7 +37,7 @@ class _Evidence(Generic[K]):
 
 
 def infer(
-    rows: Iterable[Row], layout: Layout, given: Conventions, notes: list[str]
+    rows: Iterable[Row], layout: ColumnLayout, given: Conventions, notes: list[str]
 ) -> dict[int, Conventions]:
     """Where cells contradict each other nothing is inferred, and each must be clear alone."""
     types = {index: spec.type for index in layout.slots if (spec := layout.spec(index))}
@@ -54,7 +54,7 @@ def infer(
     for number, cells, fault in rows if orders or marks else ():
         for index, cell in enumerate(() if fault else cells):
             if isinstance(cell, str) and (index in orders or index in marks):
-                with suppress(Unfit):
+                with suppress(InvalidValue):
                     if index in marks and ("." in cell or "," in cell):
                         marks[index].add(numerals.readings(cell), number)
                     elif index in orders and None not in (found := dates.readings(cell.strip())):

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from ...capabilities.errors import InputError
-from ...capabilities.fields import FieldSpec
-from ...capabilities.wording import nearest, quoted, suggestion
-from .headers import Names, Slot, same_header
+from ...capabilities.model.fields import FieldSpec
+from ...capabilities.values.messages import nearest, quoted, suggestion
+from .headers import ColumnTarget, InputNames, same_header
 from .options import SheetOptions
 
 RESULT_COLUMNS = ("run_id", "status", "outcome", "error")
 """Side by side, they mark a results file of any release."""
 
 
-class Layout:
+class ColumnLayout:
     """Raises InputError with all that is wrong with the header, or with the options for it."""
 
     def __init__(
-        self, name: str, columns: Sequence[str], names: Names, options: SheetOptions
+        self, name: str, columns: Sequence[str], names: InputNames, options: SheetOptions
     ) -> None:
         self.name, self._names = name, names
         self._faults: list[str] = []
@@ -78,13 +78,13 @@ class Layout:
     def _has(self, name: str) -> bool:
         return any(slot.input == name for slot in self.slots.values())
 
-    def _match(self, grouped: bool) -> dict[int, Slot]:
+    def _match(self, grouped: bool) -> dict[int, ColumnTarget]:
         columns, names = self.columns[: self.own], self._names
         for column in names.renamed:
             if not any(same_header(column, each) for each in columns):
                 offer = suggestion(column, filter(None, columns))
                 self._faults.append(f"--map names no column: {quoted(column)}.{offer}")
-        slots: dict[Slot, int] = {}
+        slots: dict[ColumnTarget, int] = {}
         for index, column in enumerate(columns):
             slot = names.mapped(column)
             if slot is None and (slot := names.own(column)) in names.renamed.values():
@@ -96,7 +96,7 @@ class Layout:
                 )
             elif slot is not None:
                 slots[slot] = index
-        fields = [slot for slot in slots if slot.field and Slot(slot.input) not in slots]
+        fields = [slot for slot in slots if slot.field and ColumnTarget(slot.input) not in slots]
         if fields and not grouped:
             self._faults.append(
                 f'its rows are items of the list "{fields[0].input}". '
@@ -125,8 +125,10 @@ class Layout:
                 f"no column is one of {', '.join(fields)}" if fields else "there is no such input"
             )
             yield f"--group-by makes rows the items of a list input, and {lack}."
-        wanted = [Slot(name) for name in inputs if name not in self.lists]
-        wanted += [Slot(name, field) for name in self.lists for field in inputs[name].fields]
+        wanted = [ColumnTarget(name) for name in inputs if name not in self.lists]
+        wanted += [
+            ColumnTarget(name, field) for name in self.lists for field in inputs[name].fields
+        ]
         spare = [column for i, column in enumerate(self.columns) if column and i not in self.slots]
         for slot in wanted:
             spec = self._names.spec(slot)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...capabilities.locales import DateOrder
-from ...capabilities.numerals import DecimalMark
+from ...capabilities.values.locales import DateOrder
+from ...capabilities.values.numerals import DecimalMark
 
 
 @dataclass(frozen=True)

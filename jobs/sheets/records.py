@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import TextIO, cast
 
 from ...capabilities.errors import InputError
-from ...capabilities.wording import quoted
+from ...capabilities.values.messages import quoted
 from .grid import MAX_COLUMNS, Cell, Grid, Row, trimmed
-from .headers import Names
+from .headers import InputNames
 
 _BLOCK = 2**16
 _SPACE = re.compile(r"\s*")
@@ -51,7 +51,7 @@ def record_grid(records: Iterable[Record], name: str) -> Grid:
     return Grid(columns, (row(*record) for record in records), by_hand=False)
 
 
-def json_records(text: TextIO, name: str, names: Names) -> Iterator[Record]:
+def json_records(text: TextIO, name: str, names: InputNames) -> Iterator[Record]:
     """An array of objects, an object on each line, or one object that may hold the array."""
     first = next((line for line in iter(lambda: text.readline(_BLOCK), "") if line.strip()), "")
     several = text.readline(_BLOCK).lstrip().startswith("{")
@@ -83,7 +83,7 @@ def _not_json(error: object) -> str:
     return f"is not valid JSON: {getattr(error, 'msg', error)}."
 
 
-def _unwrapped(whole: dict[str, object], names: Names) -> list[object]:
+def _unwrapped(whole: dict[str, object], names: InputNames) -> list[object]:
     lists = [cast(list[object], value) for value in whole.values() if isinstance(value, list)]
     return lists[0] if len(lists) == 1 and not names.score(whole) else [whole]
 

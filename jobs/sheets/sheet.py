@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Self
 
-from ...capabilities.capability import Capability
 from ...capabilities.errors import InputError
-from ...capabilities.keys import fingerprint, key_is_sensitive, record_key, record_key_label
-from ...capabilities.scalars import Conventions
-from ...capabilities.text import folded
-from ...capabilities.wording import quoted
+from ...capabilities.model.capability import Capability
+from ...capabilities.values.keys import fingerprint, key_is_sensitive, record_key, record_key_label
+from ...capabilities.values.messages import quoted
+from ...capabilities.values.scalars import Conventions
+from ...capabilities.values.text import folded
 from .grid import MAX_COLUMNS, MAX_ROWS, Grid, Row
-from .headers import Names
+from .headers import InputNames
 from .inference import infer
-from .layout import Layout
-from .lines import Line, LineParser
+from .layout import ColumnLayout
 from .options import SheetOptions, Source
-from .runs import Run, RunBuilder
+from .row_parser import ParsedRow, RowParser
+from .run_builder import RunBuilder, SheetRun
 from .sources import open_grid, source_folder, source_name
-from .spool import Entry, Spool
+from .spool import Spool, SpooledRun
 from .table import TableHead
 from .totals import Totals
 
@@ -31,7 +31,7 @@ class Sheet:
     """The runs that a source asks for. Close it, or use it in a `with`."""
 
     def __init__(
-        self, spool: Spool, head: TableHead, checker: "_Checker", layout: Layout, skips: bool
+        self, spool: Spool, head: TableHead, checker: "_Checker", layout: ColumnLayout, skips: bool
     ) -> None:
         self._spool, self._head, self._checker, self._layout = spool, head, checker, layout
         self.has_keys = bool(layout.keys or checker.capability.key)
@@ -63,12 +63,12 @@ class Sheet:
     def note(self, row: int, text: str) -> None:
         self._checker.note(row, text)
 
-    def refuse(self, entry: Entry, reason: str) -> None:
+    def refuse(self, entry: SpooledRun, reason: str) -> None:
         """Leave a run out as invalid."""
         self._checker.count_faults(entry.row_count, [f"{self._layout.where(entry.row)}: {reason}"])
         self._spool.drop_entry(entry, "invalid", f"row {entry.row}: {reason}")
 
-    def pass_over(self, entry: Entry, reason: str) -> None:
+    def pass_over(self, entry: SpooledRun, reason: str) -> None:
         """Leave a run out with a note, since nothing is wrong with it."""
         self.note(entry.row, reason)
         self._spool.drop_entry(entry, "skipped", f"row {entry.row}: {reason}")
@@ -85,7 +85,7 @@ class Sheet:
     def __len__(self) -> int:
         return self._spool.entry_count
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[SpooledRun]:
         return self._spool.entries()
 
     def table(self) -> Iterator[str]:
@@ -110,16 +110,16 @@ def read_sheet(
 
 
 def _read(source: Source, capability: Capability, options: SheetOptions, spool: Spool) -> Sheet:
-    name, names = source_name(source), Names(capability.inputs, options)
+    name, names = source_name(source), InputNames(capability.inputs, options)
     notes: list[str] = []
     with ExitStack() as stack:
         grid = open_grid(source, names, options, stack, notes)
         last_row = _store(grid, name, spool)
-    layout = Layout(name, grid.columns, names, options)
+    layout = ColumnLayout(name, grid.columns, names, options)
     notes += layout.notes()
     given = Conventions(options.date_order, options.decimal, canonical=not grid.by_hand)
     conventions = infer(spool.rows(), layout, given, notes)
-    parser = LineParser(layout, conventions, source_folder(source) if options.read_files else None)
+    parser = RowParser(layout, conventions, source_folder(source) if options.read_files else None)
     totals = Totals(layout, last_row) if grid.by_hand else None
     checker = _Checker(layout, capability, totals, spool, notes)
     for row in spool.rows():
@@ -160,7 +160,7 @@ class _Checker:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: ColumnLayout,
         capability: Capability,
         totals: Totals | None,
         spool: Spool,
@@ -198,7 +198,7 @@ class _Checker:
         self._faults += faults[:room]
         self._unlisted += len(faults[room:])
 
-    def row(self, row: Row, line: Line) -> None:
+    def row(self, row: Row, line: ParsedRow) -> None:
         where = self._layout.where(row.number)
         verdict = self._totals.judge(row, line) if self._totals else "run"
         if verdict == "totals":
@@ -217,7 +217,7 @@ class _Checker:
             blank = f"{where}: a --group-by column is empty."
             self._refuse([line], [f"{line.faults[0] if row.fault else blank} {reason}"])
 
-    def run(self, lines: Sequence[Line]) -> None:
+    def run(self, lines: Sequence[ParsedRow]) -> None:
         run = self._builder.build(lines)
         rows = [line.row for line in lines]
         if faults := run.faults or self._add(rows, run):
@@ -233,7 +233,7 @@ class _Checker:
             if (first := self._spool.first_like(rows[0], likeness)) != rows[0]:
                 self.note(rows[0], f"repeats row {first}. No key ties them together, so both run.")
 
-    def _add(self, rows: Sequence[int], run: Run) -> list[str]:
+    def _add(self, rows: Sequence[int], run: SheetRun) -> list[str]:
         """Returns the fault, if an earlier row has one of its keys."""
         layout, capability = self._layout, self.capability
         taken = self._spool.add_entry(rows, run, record_key(capability, run.inputs))
@@ -249,7 +249,7 @@ class _Checker:
                 shown += f" {quoted(record_key_label(capability, run.inputs))}"
         return [f"{where}: the key{shown} is repeated from row {earlier}."]
 
-    def _refuse(self, lines: Sequence[Line], faults: list[str]) -> None:
+    def _refuse(self, lines: Sequence[ParsedRow], faults: list[str]) -> None:
         self.count_faults(len(lines), faults)
         reason = " ".join(fault.removeprefix(f"{self._layout.name}, ") for fault in faults[:10])
         self._spool.leave_out((line.row for line in lines), "invalid", reason)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from ...capabilities.errors import InputError
-from ...capabilities.wording import quoted
+from ...capabilities.values.messages import quoted
 from .charsets import open_text
 from .delimited import delimited_rows
 from .grid import MAX_BYTES, Grid, Row, cell_text
-from .headers import Header, Names, find_header, plain
+from .headers import Header, InputNames, find_header, plain
 from .options import SheetOptions, Source, Upload
 from .records import json_records, record_grid
 
@@ -45,7 +45,7 @@ def source_folder(source: Source) -> Path | None:
 
 
 def open_grid(
-    source: Source, names: Names, options: SheetOptions, stack: ExitStack, notes: list[str]
+    source: Source, names: InputNames, options: SheetOptions, stack: ExitStack, notes: list[str]
 ) -> Grid:
     name = source_name(source)
     if isinstance(source, Mapping | bytes):
@@ -104,7 +104,7 @@ def _copy(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
 def _sheet_grid(
     header: Header | None,
     name: str,
-    names: Names,
+    names: InputNames,
     notes: list[str],
     *,
     fixed_width: bool,

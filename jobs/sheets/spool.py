@@ -10,10 +10,10 @@ from itertools import groupby
 
 from pydantic_core import from_json, to_json
 
-from ...capabilities.model import Values
+from ...capabilities.model.base import Values
 from .grid import Row, pack, unpack
-from .lines import Line
-from .runs import Run
+from .row_parser import ParsedRow
+from .run_builder import SheetRun
 
 _TABLES = (
     "rows (number INTEGER PRIMARY KEY, content TEXT)",
@@ -26,7 +26,7 @@ _TABLES = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class SpooledRun:
     """One run of a batch."""
 
     index: int
@@ -73,20 +73,20 @@ class Spool:
             fault, *cells = unpack(content)
             yield Row(number, cells, None if fault is None else str(fault))
 
-    def add_line(self, group: str, line: Line) -> None:
+    def add_line(self, group: str, line: ParsedRow) -> None:
         self._db.execute("INSERT INTO lines VALUES (?, ?, ?)", (line.row, group, json.dumps(line)))
 
-    def groups(self) -> Iterator[list[Line]]:
+    def groups(self) -> Iterator[list[ParsedRow]]:
         """In the order of their first rows. A group's rows need not be neighbours."""
         found = self._db.execute(
             "SELECT min(number) OVER (PARTITION BY name) AS first, content FROM lines "
             "ORDER BY first, number"
         )
         for _, lines in groupby(found, key=lambda each: each[0]):
-            yield [Line(*json.loads(content)) for _, content in lines]
+            yield [ParsedRow(*json.loads(content)) for _, content in lines]
 
     def add_entry(
-        self, rows: Sequence[int], run: Run, own_key: str | None
+        self, rows: Sequence[int], run: SheetRun, own_key: str | None
     ) -> tuple[int, bool] | None:
         """Make these rows a run. If an earlier row has one of its keys, return instead that row,
         and whether it is the key from the key columns."""
@@ -121,16 +121,16 @@ class Spool:
         query = "SELECT number FROM likenesses WHERE digest = ?"
         return self._db.execute(query, (digest,)).fetchone()[0]
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[SpooledRun]:
         found = self._db.execute("SELECT * FROM entries ORDER BY position")
         for index, row, key, inputs, run_id, failed, count, _ in found:
             if index not in self._dropped:
                 key = key and json.loads(key)
-                yield Entry(
+                yield SpooledRun(
                     index, row, from_json(inputs), key, count, len(inputs), run_id, bool(failed)
                 )
 
-    def drop_entry(self, entry: Entry, status: str, reason: str) -> None:
+    def drop_entry(self, entry: SpooledRun, status: str, reason: str) -> None:
         self._dropped[entry.index] = json.dumps([status, reason])
         self.entry_bytes -= entry.size
 

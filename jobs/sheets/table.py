@@ -8,15 +8,15 @@ from typing import Literal, Self, cast
 
 from pydantic import JsonValue, ValidationError
 
-from ...capabilities.capability import Capability
 from ...capabilities.errors import UsageError
-from ...capabilities.fields import FieldType
-from ...capabilities.model import Model
-from ...capabilities.result import Result
-from ...capabilities.scalars import Conventions
+from ...capabilities.model.base import Model
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.fields import FieldType
+from ...capabilities.runs.result import Result
+from ...capabilities.values.scalars import Conventions
 from .grid import Cell, unpack
 from .headers import same_header
-from .layout import RESULT_COLUMNS, Layout
+from .layout import RESULT_COLUMNS, ColumnLayout
 
 ResultOf = Callable[[int], Result | None]
 """The result so far of the entry with this index; None if it was never queued."""
@@ -35,7 +35,7 @@ class TableHead(Model):
     @classmethod
     def of(
         cls,
-        layout: Layout,
+        layout: ColumnLayout,
         conventions: Mapping[int, Conventions],
         capability: Capability,
         from_excel: bool,

@@ -4,12 +4,12 @@ import re
 from decimal import Decimal
 from typing import Literal
 
-from ...capabilities import numerals
-from ...capabilities.scalars import is_blank
-from ...capabilities.wording import Unfit
+from ...capabilities.values import numerals
+from ...capabilities.values.messages import InvalidValue
+from ...capabilities.values.scalars import is_blank
 from .grid import Cell, Row
-from .layout import Layout
-from .lines import Line
+from .layout import ColumnLayout
+from .row_parser import ParsedRow
 
 _WORDS = (
     r"(?:grand |sub[- ]?|sous[- ])?tota(?:ls?|le|al|ux)|sum|summa|suma|(?:zwischen|gesamt)?summe"
@@ -22,7 +22,7 @@ _MENTION = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
 class Totals:
     """Is shown each row in order, and keeps the sums that a totals row would have."""
 
-    def __init__(self, layout: Layout, last_row: int) -> None:
+    def __init__(self, layout: ColumnLayout, last_row: int) -> None:
         specs = {index: spec for index in layout.slots if (spec := layout.spec(index))}
         numeric = [index for index, spec in specs.items() if spec.type in ("integer", "decimal")]
         self._required = [i for i, spec in specs.items() if spec.required and spec.default is None]
@@ -32,7 +32,7 @@ class Totals:
         self._always_filled = set(specs)
         self._count = 0
 
-    def judge(self, row: Row, line: Line) -> Literal["run", "totals", "unclear"]:
+    def judge(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
         verdict = self._verdict(row, line)
         if verdict == "totals":
             self._section = dict.fromkeys(self._section, Decimal())
@@ -44,12 +44,12 @@ class Totals:
             self._section[index] += amount
         return verdict
 
-    def _amounts(self, line: Line) -> dict[int, Decimal]:
+    def _amounts(self, line: ParsedRow) -> dict[int, Decimal]:
         return {
             i: Decimal(str(line.values[i])) for i in self._overall if line.values[i] is not None
         }
 
-    def _verdict(self, row: Row, line: Line) -> Literal["run", "totals", "unclear"]:
+    def _verdict(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
         is_last = row.number == self._last_row
         label = next((c for c in row.cells if isinstance(c, str) and _MENTION.search(c)), None)
         if not self._count or row.fault or (label is None and not is_last):
@@ -80,7 +80,7 @@ def _numbers(cell: Cell) -> list[Decimal]:
         return [cell]
     try:
         return list(numerals.readings(cell).values()) if isinstance(cell, str) else []
-    except Unfit:
+    except InvalidValue:
         return []
 
 

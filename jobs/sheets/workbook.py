@@ -13,10 +13,10 @@ from typing import IO, Any
 import openpyxl
 
 from ...capabilities.errors import InputError
-from ...capabilities.wording import quoted, suggestion
+from ...capabilities.values.messages import quoted, suggestion
 from .delimited import text_cell
 from .grid import MAX_BYTES, MAX_ROWS, Cell, Row, Unreadable
-from .headers import Header, Names, find_header, same_header
+from .headers import Header, InputNames, find_header, same_header
 
 MAX_EXPANSION = 200
 """Times the packed size; a real workbook stays under 30."""
@@ -31,7 +31,7 @@ _UNCALCULATED = Unreadable(
 
 
 def workbook_header(
-    file: IO[bytes], name: str, sheet: str | None, names: Names, stack: ExitStack
+    file: IO[bytes], name: str, sheet: str | None, names: InputNames, stack: ExitStack
 ) -> Header | None:
     """The header of the chosen sheet, or else of the only one that has the right columns."""
     with _translated(name):

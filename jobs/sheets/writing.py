@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Literal, get_args
 
 from ...capabilities.errors import UsageError
-from ...capabilities.numerals import is_plain
+from ...capabilities.values.numerals import is_plain
 from .grid import Cell, cell_text
 from .table import ResultOf, TableHead, joined
 

@@ -7,15 +7,15 @@ from typing import Self
 
 import psutil
 
-from ...capabilities.profile import AppProfile
-from ...capabilities.result import Fault
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.runs.result import Fault
 from ...capabilities.secrets import Secrets
-from .access import Access
-from .cdp import CdpError, Channel, Json, browser_lost
-from .fence import Fence
-from .interceptor import Interceptor
-from .launch import Launched, find_chromium, launch
-from .session import Session
+from .cdp.connection import CdpError, Channel, Json, browser_lost
+from .cdp.launch import Launched, find_chromium, launch
+from .network.config import NetworkConfig
+from .network.interceptor import Interceptor
+from .network.origin_proxy import OriginProxy
+from .session import BrowserSession
 from .surface import BrowserSurface
 
 __all__ = ["Browser", "BrowserSurface", "find_chromium"]
@@ -27,7 +27,7 @@ class Browser:
     def __init__(self, launched: Launched) -> None:
         self._launched = launched
         self._root = Channel(launched.tap.connection)
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, BrowserSession] = {}
         self._interceptor = Interceptor(self._root)
         self._opening = asyncio.Lock()
         self._closing: asyncio.Task[None] | None = None
@@ -69,8 +69,8 @@ class Browser:
     async def open_session(
         self, profile: AppProfile, secrets: Secrets, video_dir: Path | None = None
     ) -> BrowserSurface:
-        access = Access.of(profile, secrets)
-        fence = Fence(access)
+        access = NetworkConfig.of(profile, secrets)
+        fence = OriginProxy(access)
         session = None
         try:
             async with asyncio.timeout(_PATIENCE_S):
@@ -98,7 +98,7 @@ class Browser:
         with contextlib.suppress(Exception):
             await asyncio.wait_for(self._launched.playwright.stop(), _PATIENCE_S)
 
-    async def _new_session(self, access: Access, fence: Fence) -> Session:
+    async def _new_session(self, access: NetworkConfig, fence: OriginProxy) -> BrowserSession:
         if not self.alive:
             raise browser_lost()
         # Playwright does not tell a context's id, so it is known as the one that is new.
@@ -108,7 +108,7 @@ class Browser:
                 proxy={"server": fence.address, "bypass": fence.bypass}, accept_downloads=False
             )
             (context_id,) = await self._context_ids() - before
-        session = Session(self._root, context, context_id, access, fence, self._interceptor)
+        session = BrowserSession(self._root, context, context_id, access, fence, self._interceptor)
         self._sessions[context_id] = session
         session.on_close = lambda: self._sessions.pop(context_id, None)
         return session

@@ -2,23 +2,23 @@
 
 from contextlib import suppress
 
-from ...capabilities.targets import Locator
-from ..observing import Candidates, Gesture, Item, Request, Screen
-from ..protocol import Answer
-from .cdp import CdpError, Json
-from .document import Document, PageFrame
-from .session import Session
-from .window import Window
+from ...capabilities.model.targets import Locator
+from ..discovery_protocol import Candidates, Gesture, Item, Screen, SentRequest
+from ..protocol import DialogAnswer
+from .cdp.connection import CdpError, Json
+from .page.document import Document, PageFrame
+from .page.window import BrowserWindow
+from .session import BrowserSession
 
 _ASKING = ("GET", "HEAD", "OPTIONS")
 _CLICKS = {"click": 1, "download": 1, "check": 1, "uncheck": 1, "double_click": 2}
 
 
 class BrowserObserver:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: BrowserSession) -> None:
         self._session = session
-        self._sent: list[Request] = []
-        self._answer: Answer | None = None
+        self._sent: list[SentRequest] = []
+        self._answer: DialogAnswer | None = None
         session.taps.append(self._on_event)
 
     async def observe(self) -> Screen:
@@ -43,7 +43,7 @@ class BrowserObserver:
                 )
         return Candidates()
 
-    def sent(self) -> tuple[Request, ...]:
+    def sent(self) -> tuple[SentRequest, ...]:
         sent, self._sent = tuple(self._sent), []
         return sent
 
@@ -66,11 +66,11 @@ class BrowserObserver:
                 with suppress(CdpError):
                     await frame.document.call("record.pass", clicks)
 
-    def answered(self) -> Answer | None:
+    def answered(self) -> DialogAnswer | None:
         return self._answer
 
     async def _page(
-        self, window: Window, frame: PageFrame, name: str | None
+        self, window: BrowserWindow, frame: PageFrame, name: str | None
     ) -> tuple[Json, list[Item]]:
         document = await frame.ready()
         for child in window.children(frame):
@@ -84,11 +84,11 @@ class BrowserObserver:
                 items += (await self._page(window, child, facts["name"] or name))[1]
         return seen, items
 
-    def _on_event(self, _window: Window, method: str, params: Json) -> None:
+    def _on_event(self, _window: BrowserWindow, method: str, params: Json) -> None:
         if method == "Network.requestWillBeSent" and params["request"]["method"] not in _ASKING:
-            self._sent.append(Request(params["request"]["method"], params["request"]["url"]))
+            self._sent.append(SentRequest(params["request"]["method"], params["request"]["url"]))
         elif method == "Page.javascriptDialogClosed":
-            self._answer = Answer(params["result"], params.get("userInput") or None)
+            self._answer = DialogAnswer(params["result"], params.get("userInput") or None)
 
 
 async def _recording(frame: PageFrame) -> Document:

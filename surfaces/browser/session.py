@@ -6,19 +6,18 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...capabilities.live import Dialog
-from ...capabilities.result import Fault
-from ..protocol import Answer
-from .access import Access
-from .cdp import Channel, Json
-from .document import Document, Navigation, PageFrame
-from .downloads import Download
-from .equipment import bypass_caches, watch_network
-from .fence import Fence
-from .interceptor import Interceptor
-from .pulse import Pulse
-from .traffic import Traffic
-from .window import Window
+from ...capabilities.runs.live_view import Dialog
+from ...capabilities.runs.result import Fault
+from ..protocol import DialogAnswer
+from .cdp.connection import Channel, Json
+from .cdp.events import ChangeNotifier
+from .input.downloads import Download
+from .network.config import NetworkConfig
+from .network.interceptor import Interceptor
+from .network.origin_proxy import OriginProxy
+from .network.traffic import Traffic
+from .page.document import Document, Navigation, PageFrame
+from .page.window import BrowserWindow, bypass_caches, watch_network
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext
@@ -30,14 +29,14 @@ _CLOSE_S = 10
 _REMEMBERED_FRAMES = 2000
 
 
-class Session:
+class BrowserSession:
     def __init__(
         self,
         root: Channel,
         context: "BrowserContext",
         context_id: str,
-        access: Access,
-        fence: Fence,
+        access: NetworkConfig,
+        fence: OriginProxy,
         interceptor: Interceptor,
     ) -> None:
         self._context = context
@@ -55,10 +54,10 @@ class Session:
         self.frame_ids = self.traffic.frame_ids
         self.origins_seen: set[str] = set()
         self.long_polls: dict[str, bool] = {}
-        self.pulse = Pulse()
-        self.windows: list[Window] = []
+        self.pulse = ChangeNotifier()
+        self.windows: list[BrowserWindow] = []
         """In the order of their opening; the last is current."""
-        self.taps: list[Callable[[Window, str, Json], None]] = []
+        self.taps: list[Callable[[BrowserWindow, str, Json], None]] = []
         """They hear every event of every window."""
         self.download: Download | None = None
         self.scripted = False
@@ -76,7 +75,7 @@ class Session:
         await self.interceptor.update()
         await self.open_window()
 
-    async def open_window(self) -> Window:
+    async def open_window(self) -> BrowserWindow:
         made = await self.root.send(
             "Target.createTarget", {"url": "about:blank", "browserContextId": self.context_id}
         )
@@ -85,12 +84,12 @@ class Session:
         await self.window.channel.send("Page.getFrameTree")
         return self.window
 
-    def close_window(self, window: Window) -> None:
+    def close_window(self, window: BrowserWindow) -> None:
         self.root.post("Target.closeTarget", {"targetId": window.main.id})
         self._forget(window)
 
     @property
-    def window(self) -> Window:
+    def window(self) -> BrowserWindow:
         if self.lost:
             raise Fault(self.lost.code, str(self.lost))
         if not self.windows:
@@ -103,7 +102,7 @@ class Session:
         if fault:
             raise Fault(fault.code, str(fault), observed=fault.observed)
 
-    async def at_rest(self) -> Window:
+    async def at_rest(self) -> BrowserWindow:
         """The current window, once no navigation is about to replace it."""
         while True:
             window, now = self.window, time.monotonic()
@@ -137,7 +136,7 @@ class Session:
         else:
             self.traffic.window_ids.add(target["targetId"])
             opener = next((w for w in self.windows if w.main.id == target.get("openerId")), None)
-            window = Window(self, channel, target["targetId"], opener)
+            window = BrowserWindow(self, channel, target["targetId"], opener)
             self._unexpected_at = 0 if self._expected else time.monotonic()
             url = self._expected.pop(0)[0] if self._expected else target["url"]
             if url.startswith("http"):
@@ -197,9 +196,9 @@ class Session:
             self._expected.append((url, now + _POPUP_S))
         self.pulse.change()
 
-    def on_dialog(self, window: Window, dialog: Dialog) -> None:
+    def on_dialog(self, window: BrowserWindow, dialog: Dialog) -> None:
         gate = self.traffic.gate
-        answer: Answer | None = Answer(accept=dialog.kind == "beforeunload")
+        answer: DialogAnswer | None = DialogAnswer(accept=dialog.kind == "beforeunload")
         try:
             if gate is not None and not self.leaving:
                 answer = gate.dialog(dialog)
@@ -253,7 +252,7 @@ class Session:
         with contextlib.suppress(Fault, TimeoutError):
             await asyncio.wait_for(self.interceptor.update(), 1)
 
-    def _forget(self, window: Window) -> None:
+    def _forget(self, window: BrowserWindow) -> None:
         window.closed = True
         self.windows.remove(window)
         self.traffic.window_ids.discard(window.main.id)
@@ -264,7 +263,7 @@ class Session:
         self.pulse.change()
 
 
-def answer_dialog(window: Window, dialog: Dialog, answer: Answer) -> None:
+def answer_dialog(window: BrowserWindow, dialog: Dialog, answer: DialogAnswer) -> None:
     text = dialog.default if answer.text is None else answer.text
     window.channel.post(
         "Page.handleJavaScriptDialog", {"accept": answer.accept, "promptText": text}

@@ -6,19 +6,19 @@ from collections.abc import AsyncGenerator, Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...capabilities.live import Frame, OperatorInput
-from ...capabilities.result import Fault
-from ..protocol import Act, Acted, Capture, Find, Gate, Mask, TextProbe, Timer, Traits, View
-from .acting import leave_pages, perform
-from .baseline import Baseline
-from .capturing import capture
-from .cdp import CdpError
-from .hand import Hand
-from .live import Live
-from .looking import Looker
-from .screencast import Screencast
-from .session import Session
-from .video import Video
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.result import Fault
+from ..protocol import Act, Acted, Capture, Find, Mask, RequestGate, TextProbe, Timer, Traits, View
+from .capture.live_view import LiveView
+from .capture.screencast import Screencast
+from .capture.screenshot import capture
+from .capture.video import Video
+from .cdp.connection import CdpError
+from .input.actions import leave_pages, perform
+from .input.driver import InputDriver
+from .page.query import PageQuery
+from .reset import SessionReset
+from .session import BrowserSession
 
 if TYPE_CHECKING:
     from .observer import BrowserObserver
@@ -31,23 +31,23 @@ class BrowserSurface:
 
     traits = Traits(sees_requests=True, shared_screen=False)
 
-    def __init__(self, session: Session, video_dir: Path | None = None) -> None:
+    def __init__(self, session: BrowserSession, video_dir: Path | None = None) -> None:
         self.session = session
-        self._looker = Looker(session)
-        self._baseline = Baseline(session)
+        self._looker = PageQuery(session)
+        self._baseline = SessionReset(session)
         self._used = False
-        self._last: Hand | None = None
+        self._last: InputDriver | None = None
         self._capturing = asyncio.Lock()
         self._recording = contextlib.ExitStack()
         screencast = Screencast(session)
-        self._live = Live(session, screencast)
+        self._live = LiveView(session, screencast)
         if video_dir is not None:
             path = video_dir / f"{session.context_id[:8].lower()}.avi"
             video = Video(path, session.access.options.viewport)
             self._recording.callback(video.close)
             self._recording.enter_context(screencast.watched(video.add))
 
-    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
+    async def begin(self, gate: RequestGate, *, fresh: bool = False) -> None:
         session, traffic = self.session, self.session.traffic
         await self.end()
         self._last = None

@@ -1,1 +1,5 @@
-"""The desktop surface: one app on one screen, found by a cascade of localizers."""
+"""The desktop surface: one app on this machine's screen. Start at `surface.py`.
+
+`find/` locates controls, `screen/` captures and follows windows, `input/` clicks and types, and
+`system/` talks to X11 or macOS.
+"""

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 
-from ...capabilities.profile import AppProfile
+from ...capabilities.model.profile import AppProfile
 from .lock import ScreenLock
 from .machine import Machine
 from .settings import DesktopSettings, load_desktop_settings

@@ -9,18 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from ...capabilities.result import Fault
-from .crops import CropStore
+from ...capabilities.runs.result import Fault
+from .find.by_image import CropStore
+from .find.ocr import Ocr
+from .find.vision import open_vision
 from .lock import screen_name
-from .ocr import Ocr
 from .settings import DesktopSettings
-from .system import System
-from .vision import open_vision
+from .system.protocol import WindowSystem
 
 T = TypeVar("T")
 
 
-class Tally:
+class Timings:
     """How often each localizer was used, and for how long."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Machine:
         self.ocr = Ocr(settings.ocr_language)
         self.crops = CropStore(settings.desktop_dir)
         self.vision = open_vision(settings)
-        self.tally = Tally()
+        self.tally = Timings()
         self.lost = False
         """The screen is gone, and only a new process can open it again."""
         self._thread = ThreadPoolExecutor(1, "screen")
@@ -65,12 +65,12 @@ class Machine:
             self.vision.close()
 
 
-def _open_system() -> System:
+def _open_system() -> WindowSystem:
     screen_name()
     if sys.platform == "darwin":
-        from .mac import Mac
+        from .system.mac.quartz import Mac
 
         return Mac()
-    from .x11 import X11
+    from .system.linux.x11 import X11
 
     return X11()

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
-from ...capabilities.targets import Locator
-from ..observing import Candidates, Item, Request, Screen, State
-from . import by_ocr, by_tree
-from .scene import Scene, text_of
-from .sighting import Sighting, bare, of_line, of_node
-from .system import Node
+from ...capabilities.model.targets import Locator
+from ..discovery_protocol import Candidates, Item, Screen, SentRequest, State
+from .find import by_ocr, by_tree
+from .find.match import Match, bare, of_line, of_node
+from .screen.scene import Scene, text_of
+from .system.protocol import Node
 
 _FIELDS = ("textbox", "spinbutton", "combobox", "checkbox", "radio")
 _CONTROLS = ("button", "tab", "menuitem", "link", "cell", "listitem")
@@ -30,7 +30,7 @@ class DesktopObserver:
             return Candidates((*by_role, Locator(text=item.name)))
         return Candidates((Locator(label=item.name), *by_role))
 
-    def sent(self) -> tuple[Request, ...]:
+    def sent(self) -> tuple[SentRequest, ...]:
         """A desktop app's requests don't show."""
         return ()
 
@@ -41,9 +41,9 @@ def _screen(scene: Scene) -> Screen:
     return Screen("", scene.window.title, tuple(item for _, item in placed))
 
 
-def _told(nodes: list[Node]) -> list[tuple[Sighting, Item]]:
+def _told(nodes: list[Node]) -> list[tuple[Match, Item]]:
     labels = {label for node in nodes for label in node.labels}
-    placed: list[tuple[Sighting, Item]] = []
+    placed: list[tuple[Match, Item]] = []
     for node in nodes:
         label = by_tree.label_before(node, nodes) if node.role in _FIELDS else None
         seen = of_node(node, *([label.name] if label else []))
@@ -66,13 +66,13 @@ def _told(nodes: list[Node]) -> list[tuple[Sighting, Item]]:
     return placed
 
 
-def _read(scene: Scene) -> list[tuple[Sighting, Item]]:
+def _read(scene: Scene) -> list[tuple[Match, Item]]:
     """Pixels don't show what can be pressed, so any words may be."""
     lines = [line for line in scene.lines if sum(map(str.isalnum, line.text)) > 1]
     fields = {
         ln: box for ln in lines if ln.text.endswith(":") and (box := scene.layout.field_of(ln.box))
     }
-    placed: list[tuple[Sighting, Item]] = []
+    placed: list[tuple[Match, Item]] = []
     for line in lines:
         if box := fields.get(line):
             seen = by_ocr.field(box, scene.lines)

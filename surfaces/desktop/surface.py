@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...capabilities.live import Frame, OperatorInput
-from ...capabilities.result import Fault
-from ...capabilities.text import folded
-from ..observing import Observer
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.result import Fault
+from ...capabilities.values.text import folded
+from ..discovery_protocol import Observer
 from ..protocol import (
     Act,
     Acted,
@@ -20,29 +20,30 @@ from ..protocol import (
     Element,
     Find,
     Found,
-    Gate,
+    InputGuard,
     Mask,
     NotActed,
+    RequestGate,
     TextProbe,
     Timer,
     Traits,
     View,
-    Warden,
 )
-from . import live, masking
-from .finder import Finder
-from .geometry import Picture, Point
-from .gesture import Gesture
-from .hands import Displaced, Hands, in_corner
+from . import live_view
+from .find.by_model import ModelLocator, ModelNeeded
+from .find.finder import Finder
+from .find.match import Match
+from .find.vision import model_name
+from .input.actions import DesktopAction
+from .input.devices import InputBlocked, InputDevices, in_corner
 from .machine import Machine
 from .observer import DesktopObserver
-from .oracle import Oracle, Question
-from .pixels import encoded
-from .scene import Scene
-from .sighting import Sighting
-from .system import Busy, Window
-from .vision import model_name
-from .watch import Watch
+from .screen import masking
+from .screen.geometry import Picture, Point
+from .screen.image import encoded
+from .screen.scene import Scene
+from .screen.window_tracker import WindowTracker
+from .system.protocol import Busy, DesktopWindow
 
 T = TypeVar("T")
 
@@ -59,20 +60,20 @@ class DesktopSurface:
 
     def __init__(self, machine: Machine, app: str, window: str) -> None:
         self._machine = machine
-        self._watch = Watch(machine, window)
-        self._oracle = Oracle(machine, app, self._is_sensitive)
+        self._watch = WindowTracker(machine, window)
+        self._oracle = ModelLocator(machine, app, self._is_sensitive)
         self._finder = Finder(machine, self._oracle)
-        self._warden: Warden | None = None
+        self._input_guard: InputGuard | None = None
         self._aborted = self._closed = False
         self._looked_at = 0.0
-        self._window: Window | None = None
+        self._window: DesktopWindow | None = None
         """The one that the latest look saw."""
-        self._sightings: dict[Element, Sighting] = {}
-        self._unverified: dict[Element, Sighting] = {}
+        self._sightings: dict[Element, Match] = {}
+        self._unverified: dict[Element, Match] = {}
         self._click: Point | None = None
 
-    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
-        self._warden, self._aborted = gate.warden, False
+    async def begin(self, gate: RequestGate, *, fresh: bool = False) -> None:
+        self._input_guard, self._aborted = gate.input_guard, False
         self._unverified.clear()
         if await self._machine.call(lambda: in_corner(self._machine.system)):
             # Otherwise one emergency stop would abort every run in the queue.
@@ -93,7 +94,7 @@ class DesktopSurface:
         while True:
             try:
                 return await self.seeing(lambda scene: self._view(scene, texts, finds))
-            except Question as question:
+            except ModelNeeded as question:
                 await self._ask(question)
 
     async def seeing(self, read: Callable[[Scene], T]) -> T:
@@ -155,7 +156,7 @@ class DesktopSurface:
             if scene := self._watch.glance(fresh=True):
                 before, last = last, masking.app_alone(scene, blur_behind=False)
                 if before is None or not np.array_equal(before.pixels, last.pixels):
-                    return live.frame_of(last, scene.window.title)
+                    return live_view.frame_of(last, scene.window.title)
             return None
 
         while True:
@@ -170,9 +171,9 @@ class DesktopSurface:
                 time.sleep(_POLL_S)
             if window := self._watch.window():
                 self._sent_input()
-                hands = Hands(system, window, self._may_send)
-                with suppress(Displaced):
-                    live.send(event, hands, lambda: system.answers(window, 5))
+                hands = InputDevices(system, window, self._may_send)
+                with suppress(InputBlocked):
+                    live_view.send(event, hands, lambda: system.answers(window, 5))
 
         with suppress(Fault):
             await self._machine.call(apply)
@@ -185,7 +186,7 @@ class DesktopSurface:
         return model_name(self._machine.settings)
 
     async def consult(self, prompt: str) -> str:
-        vision, warden = self._machine.vision, self._warden
+        vision, warden = self._machine.vision, self._input_guard
         assert vision and warden
         picture = await self.seeing(self._for_model)
         with self._machine.tally.timing("model"):
@@ -201,9 +202,9 @@ class DesktopSurface:
 
     def _try(self, read: Callable[[Scene], T], began: float) -> tuple[T] | None:
         watch = self._watch
-        if not (self._warden and self._warden.attended):
+        if not (self._input_guard and self._input_guard.attended):
             self._check_corner()
-            if not watch.in_front() and watch.window() and self._warden:
+            if not watch.in_front() and watch.window() and self._input_guard:
                 if time.monotonic() - began > _FOCUS_S:
                     raise Fault("surface_lost", "The app could not be brought to the front.")
                 return None
@@ -239,8 +240,8 @@ class DesktopSurface:
         settled = not (scene.covered and scene.nodes is None)
         return View("", window.title, str(window.id), settled, None, held, tuple(found))
 
-    async def _ask(self, question: Question) -> None:
-        vision, warden = self._machine.vision, self._warden
+    async def _ask(self, question: ModelNeeded) -> None:
+        vision, warden = self._machine.vision, self._input_guard
         assert vision and warden
         with suppress(Busy), warden.untimed():
             picture = await self._machine.call(lambda: self._for_model(question.scene))
@@ -254,7 +255,8 @@ class DesktopSurface:
     def _for_model(self, scene: Scene) -> Picture:
         picture = masking.app_alone(scene)
         masking.cover(
-            picture, masking.showing(self._warden.sensitive if self._warden else (), scene)
+            picture,
+            masking.showing(self._input_guard.sensitive if self._input_guard else (), scene),
         )
         return picture
 
@@ -271,11 +273,13 @@ class DesktopSurface:
         target = act.element and self._sightings.get(act.element)
         if self._window is None or (act.element and target is None):
             raise NotActed("The element is no longer known.")
-        hands = Hands(self._machine.system, self._window, may_send)
-        gesture = Gesture(self._machine, self._watch, self._finder, self._window, hands, go_on)
+        hands = InputDevices(self._machine.system, self._window, may_send)
+        gesture = DesktopAction(
+            self._machine, self._watch, self._finder, self._window, hands, go_on
+        )
         try:
             acted = gesture.make(act, target, sensitive=self._is_sensitive(act.text))
-        except Displaced as reason:
+        except InputBlocked as reason:
             # A fill starts afresh each time. Half of anything else can't be taken back.
             if hands.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
                 raise Fault("surface_lost", f"The action was cut short. {reason}") from None
@@ -292,17 +296,17 @@ class DesktopSurface:
         self._finder.sent_input()
 
     def _may_send(self) -> None:
-        if self._closed or self._warden is None:
+        if self._closed or self._input_guard is None:
             raise Fault("surface_lost", "The session is closed.")
-        self._warden.before_input()
+        self._input_guard.before_input()
 
     def _check_corner(self) -> None:
         self._aborted = self._aborted or (
-            self._warden is not None and in_corner(self._machine.system)
+            self._input_guard is not None and in_corner(self._machine.system)
         )
         if self._aborted:
             raise Fault("cancelled", "The pointer was moved to a corner of the screen, to abort.")
 
     def _is_sensitive(self, text: str) -> bool:
-        values = self._warden.sensitive if self._warden else ()
+        values = self._input_guard.sensitive if self._input_guard else ()
         return any(folded(value) in folded(text) for value in values)

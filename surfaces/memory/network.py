@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urljoin
 
-from ..protocol import Gate, Request, SocketEvent
+from ..protocol import Request, RequestGate, SocketEvent
 
 if TYPE_CHECKING:
     from .page import Page
@@ -49,7 +49,7 @@ class Network:
         self._gated = gated
         self._loop = asyncio.get_running_loop()
         self._cache: dict[str, tuple[float, Response]] = {}
-        self.gate: Gate | None = None
+        self.gate: RequestGate | None = None
         """None between attempts."""
         self.fresh = False
         self.connect_s: Callable[[Request], float] = lambda _: 0
@@ -95,7 +95,7 @@ class Network:
             gate.answered(request, response and response.status)
         return response
 
-    async def _connect(self, gate: Gate, request: Request) -> None:
+    async def _connect(self, gate: RequestGate, request: Request) -> None:
         if delay_s := self.connect_s(request):
             await asyncio.sleep(delay_s)
         if self.gate is not gate or not gate.release(request):

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlencode, urljoin
 
-from ...capabilities.live import Dialog
-from ...capabilities.text import folded
+from ...capabilities.runs.live_view import Dialog
+from ...capabilities.values.text import folded
 from ..protocol import Request, RequestKind, SocketEvent, Timer
 from .network import FRAME, HeldBack, Response
 from .nodes import FIELDS, Handler, Node, visible_text, walk

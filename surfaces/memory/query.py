@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ...capabilities import text
-from ...capabilities.targets import Locator
+from ...capabilities.model.targets import Locator
+from ...capabilities.values import text
 from ..protocol import Element, Find, Found, Scope, Table, TextProbe
 from .nodes import FIELDS, Node, visible_text, walk
 from .page import Page

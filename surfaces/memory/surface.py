@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 
-from ...capabilities.live import Frame, OperatorInput
-from ...capabilities.result import Fault
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.result import Fault
 from ..protocol import (
     Act,
     Acted,
-    Answer,
     Capture,
+    DialogAnswer,
     File,
     Find,
-    Gate,
     Mask,
     NotActed,
     Request,
+    RequestGate,
     TextProbe,
     Timer,
     Traits,
@@ -52,7 +52,7 @@ class MemorySurface:
         self._closed, self.network.gate = True, None
         self.window.close()
 
-    async def begin(self, gate: Gate, *, fresh: bool = False) -> None:
+    async def begin(self, gate: RequestGate, *, fresh: bool = False) -> None:
         self._check_open()
         if not self.traits.shared_screen:
             self.window.clear()
@@ -141,7 +141,7 @@ class MemorySurface:
         page = self.window.page
         line, focus = int(event.y // query.LINE_HEIGHT), page.focus
         if event.type == "dialog":
-            self.window.answer_dialog(Answer(event.accept, event.text))
+            self.window.answer_dialog(DialogAnswer(event.accept, event.text))
         elif event.type in ("click", "up") and line < len(page.visible):
             self._click(page.visible[line])
         elif event.type == "key":

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ...capabilities.live import Dialog
-from ..protocol import Answer, Request
+from ...capabilities.runs.live_view import Dialog
+from ..protocol import DialogAnswer, Request
 from .network import HeldBack, Network
 from .nodes import text
 from .page import Page
@@ -54,13 +54,13 @@ class Window:
 
     def open_dialog(self, dialog: Dialog, on_accept: Callable[[str | None], object] | None) -> None:
         gate = self.network.gate
-        answer = gate.dialog(dialog) if gate else Answer(accept=False)
+        answer = gate.dialog(dialog) if gate else DialogAnswer(accept=False)
         if answer is None:
             self.dialog, self._on_accept = dialog, on_accept
         elif answer.accept and on_accept:
             on_accept(answer.text)
 
-    def answer_dialog(self, answer: Answer) -> None:
+    def answer_dialog(self, answer: DialogAnswer) -> None:
         on_accept, self._on_accept, self.dialog = self._on_accept, None, None
         self.page.run(lambda: answer.accept and on_accept and on_accept(answer.text), by_input=True)
 

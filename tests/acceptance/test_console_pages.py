@@ -7,8 +7,8 @@ import pytest
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
-from deskhand.capabilities.capability import Capability, Interruption
-from deskhand.capabilities.loading import load_capability
+from deskhand.capabilities.loading.load import load_capability
+from deskhand.capabilities.model.capability import Capability, Interruption
 from support.apps.credit_union import CreditUnion
 from support.console import Caller, own_console
 from support.counter import BUTTON, DISMISS, FORM, NAME, SAVE, Counter

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from deskhand.capabilities.loading import dump_yaml, load_capability
+from deskhand.capabilities.loading.load import dump_yaml, load_capability
 from deskhand.workers.up.fleet import DESKHAND
 from support.desktop.form import WORKER, Form, capability, command, profile
 from support.desktop.model_server import ModelServer

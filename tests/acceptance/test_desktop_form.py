@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from deskhand.capabilities.live import Frame, OperatorInput
-from deskhand.capabilities.loading import dump_yaml, load_capability
+from deskhand.capabilities.loading.load import dump_yaml, load_capability
+from deskhand.capabilities.runs.live_view import Frame, OperatorInput
 from support.desktop.form import WORKER, Form, capability, command, profile
 from support.desktop.model_server import ModelServer
 from support.desktop.screen import VirtualScreen
@@ -385,20 +385,22 @@ async def test_frames_leave_only_once_claimed_and_the_slot_stays_taken(desk, for
     broker, frames = desk.fleet.client.broker, asyncio.Queue()
 
     async def watch():
-        async for seen in broker.desk.watch(run.id, "olga"):
+        async for seen in broker.operator_controls.watch(run.id, "olga"):
             if isinstance(seen, Frame):
                 frames.put_nowait(seen)
 
     watching = asyncio.create_task(watch())
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(frames.get(), 2)
-    epoch = broker.desk.claim(run.id, "olga")
+    epoch = broker.operator_controls.claim(run.id, "olga")
     frame = await asyncio.wait_for(frames.get(), 90)
     assert Image.open(io.BytesIO(base64.b64decode(frame.jpeg))).size == SIZE
     assert next_run.result().status == "queued"
-    broker.desk.send(run.id, OperatorInput(epoch=epoch, type="click", x=x, y=y), "olga")
+    broker.operator_controls.send(
+        run.id, OperatorInput(epoch=epoch, type="click", x=x, y=y), "olga"
+    )
     eventually(form.pressed, "the operator's click")
-    await asyncio.to_thread(broker.desk.hand_back, run.id, epoch, "resume", "olga")
+    await asyncio.to_thread(broker.operator_controls.hand_back, run.id, epoch, "resume", "olga")
     await watching
     assert (run.wait(240).status, next_run.wait(240).status) == ("success", "success")
     assert [saved["Name"] for saved in form.got("saved")] == ["after"]

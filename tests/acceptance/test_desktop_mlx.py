@@ -8,9 +8,9 @@ import threading
 import numpy as np
 import pytest
 
-from deskhand.surfaces.desktop.geometry import Box, Picture
+from deskhand.surfaces.desktop.find.vision import open_vision
+from deskhand.surfaces.desktop.screen.geometry import Box, Picture
 from deskhand.surfaces.desktop.settings import DesktopSettings
-from deskhand.surfaces.desktop.vision import open_vision
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

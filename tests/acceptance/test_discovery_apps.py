@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from deskhand.capabilities.loading import load_capability, load_profile, parse_capability
+from deskhand.capabilities.loading.load import load_capability, load_profile, parse_capability
 from deskhand.capabilities.secrets import Secrets
 from support.command import deskhand
 from support.discovery import OTHER, REVIEW_GOAL, SAMPLE, TO_THE_REVIEW, pairs

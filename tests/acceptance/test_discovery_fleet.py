@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from deskhand.capabilities.loading import load_capability
+from deskhand.capabilities.loading.load import load_capability
 from deskhand.jobs.evidence import verify
 from support.apps.credit_union import CreditUnion
 from support.command import deskhand
@@ -139,7 +139,7 @@ def test_a_redesign_is_repaired_approved_and_rolled_back(office):
 
 
 def test_the_console_shows_a_fallback_that_has_taken_over(office):
-    from deskhand.capabilities.targets import Locator
+    from deskhand.capabilities.model.targets import Locator
 
     app, console, client = office
     target = (Locator(label="Number of the account"), Locator(css="input[name=member]"))
@@ -163,9 +163,9 @@ def test_the_console_shows_a_fallback_that_has_taken_over(office):
 
 
 def test_a_task_whose_worker_dies_after_the_click_does_not_write_again(credit_union, fleet):
-    from deskhand.jobs.discovery.brief import Brief, checked
-    from deskhand.jobs.discovery.inputs import typed_samples
-    from deskhand.jobs.discovery.tasks import Tasks
+    from deskhand.jobs.discovery.compile.input_types import typed_samples
+    from deskhand.jobs.discovery.fleet.tasks import Tasks
+    from deskhand.jobs.discovery.request import DiscoveryRequest, checked
 
     fleet.configure(lease_s=4)
     fleet.client.publish(credit_union.profile(settle_s=0))
@@ -173,7 +173,9 @@ def test_a_task_whose_worker_dies_after_the_click_does_not_write_again(credit_un
     fleet.start_worker(wait=False)
     fleet.start_keeper()
     given = {"mode": "task", "id": "task", "goal": CREATE_GOAL, **typed_samples(SAMPLE, {})}
-    run = Tasks(fleet.client.broker).queue(checked(Brief, given), "credit-union", "clerk")
+    run = Tasks(fleet.client.broker).queue(
+        checked(DiscoveryRequest, given), "credit-union", "clerk"
+    )
     approval = run.wait(PATIENCE_S, until=["waiting_approval"]).approval
     credit_union.hold_replies()
     fleet.client.broker.approvals.decide(run.id, True, approval.digest, "boss", ["admin"])

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from deskhand.capabilities.loading import parse_any
-from deskhand.capabilities.result import ErrorCode
+from deskhand.capabilities.loading.load import parse_any
+from deskhand.capabilities.runs.result import ErrorCode
 from deskhand.capabilities.settings import Settings
 from deskhand.cli.main import app
 from support.apps.launcher import free_port

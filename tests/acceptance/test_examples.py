@@ -7,7 +7,7 @@ from itertools import groupby
 
 import pytest
 
-from deskhand.capabilities.loading import load_capability, load_profile
+from deskhand.capabilities.loading.load import load_capability, load_profile
 from deskhand.capabilities.secrets import Secrets
 from support.apps.adminer import Adminer
 from support.apps.tryton import Tryton

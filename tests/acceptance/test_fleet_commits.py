@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from deskhand.capabilities.capability import Capability
-from deskhand.capabilities.profile import AppProfile
+from deskhand.capabilities.model.capability import Capability
+from deskhand.capabilities.model.profile import AppProfile
 from support.command import deskhand
 from support.fleet import Fleet
 from support.shop import BAD_GATEWAY, NUMBER, POST, Shop, add_order, save, stays

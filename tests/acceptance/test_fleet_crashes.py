@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from deskhand.capabilities.loading import load_capability
+from deskhand.capabilities.loading.load import load_capability
 from deskhand.jobs.evidence import verify
 from support.apps.ledger import Ledger
 from support.fleet import Fleet, RedisServer

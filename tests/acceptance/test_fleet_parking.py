@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from deskhand import Conflict
-from deskhand.capabilities.live import Frame, OperatorInput
+from deskhand.capabilities.runs.live_view import Frame, OperatorInput
 from support.apps.credit_union import CreditUnion
 from support.fleet import Fleet, RedisServer
 from support.waiting import eventually
@@ -70,7 +70,7 @@ async def next_frame(view):
 
 async def test_an_operator_sees_the_page_is_refused_deals_with_it_and_gives_it_back(office):
     fleet, app = office
-    run, desk = parked(fleet, app), fleet.client.broker.desk
+    run, desk = parked(fleet, app), fleet.client.broker.operator_controls
     epoch = desk.claim(run.id, "ann")
     async with aclosing(desk.watch(run.id, "ann")) as view:
         assert (await next_frame(view)).jpeg.startswith("/9j/")
@@ -93,7 +93,7 @@ async def test_an_operator_sees_the_page_is_refused_deals_with_it_and_gives_it_b
 
 def test_a_healthy_run_that_is_claimed_stops_and_goes_on_when_resumed(office):
     fleet, app = office
-    desk = fleet.client.broker.desk
+    desk = fleet.client.broker.operator_controls
     app.fault("slow_pages", delay_s=0.5)
     run = review(fleet)
     run.wait(WAIT_S, until={"running"})
@@ -111,7 +111,7 @@ def test_parked_runs_hold_no_slot_up_to_the_cap(office):
     second, waiting = parked(fleet, app), review(fleet)
     (worker,) = fleet.client.broker.fleet.workers()
     assert (worker.parked, worker.running) == (1, 1)
-    desk = fleet.client.broker.desk
+    desk = fleet.client.broker.operator_controls
     desk.abort(second.id, desk.claim(second.id, "ann"), "ann")
     first.cancel()
     results = [run.wait(WAIT_S) for run in (first, second, waiting)]

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from deskhand.broker.users import Users
-from deskhand.capabilities.loading import load_capability, load_profile
-from deskhand.capabilities.result import Event, Result
+from deskhand.broker.accounts.users import Users
+from deskhand.capabilities.loading.load import load_capability, load_profile
+from deskhand.capabilities.runs.result import Event, Result
 from deskhand.jobs.evidence import verify
 from support.interface import interface
 from support.release import HERE, KEY, RELEASED, restore

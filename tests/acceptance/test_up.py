@@ -13,7 +13,7 @@ import pytest
 import redis
 from ruamel.yaml import YAML
 
-from deskhand.capabilities.capability import Capability
+from deskhand.capabilities.model.capability import Capability
 from deskhand.workers.up.fleet import DESKHAND
 from support.apps.launcher import PASSWORD
 from support.up import Up, bare_env, living

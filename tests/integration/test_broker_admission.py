@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from deskhand import UsageError
-from deskhand.broker.quiet import quiet_spans
-from deskhand.broker.records import moment
+from deskhand.broker.fleet.registry import quiet_spans
+from deskhand.broker.runs.records import moment
 from support.rig import LEASE_S, LOGIN, QUEUE, capability, pending, profile
 
 

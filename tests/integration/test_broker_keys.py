@@ -19,7 +19,7 @@ from deskhand import (
     WaitTimeout,
     WrongKey,
 )
-from deskhand.broker.post import Post
+from deskhand.broker.fleet.worker_registration import WorkerRegistration
 from deskhand.workers.keeper import forget_some
 from support.rig import QUEUE, SKIP, capability, pending, profile
 
@@ -230,7 +230,7 @@ def test_a_wrong_key_is_named_and_costs_no_run(rig):
     worker = rig.worker()
     run = rig.submit()
     with Client(Settings(redis_url=rig.fleet.server.url, key="another-key-entirely")) as other:
-        post = Post(other.broker.store, [QUEUE])
+        post = WorkerRegistration(other.broker.store, [QUEUE])
         for call in (
             lambda: other.submit("pay", {"number": "2"}),
             lambda: other.run(run.id),

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from deskhand import Conflict
-from deskhand.broker import lease as lease_module
 from deskhand.broker.errors import LeaseLost
-from deskhand.capabilities.progress import Progress
-from deskhand.capabilities.result import Handoff
+from deskhand.broker.runs import lease as lease_module
+from deskhand.capabilities.runs.progress import Progress
+from deskhand.capabilities.runs.result import Handoff
 from deskhand.jobs.evidence import verify
 from support.rig import LEASE_S, QUEUE, pending, profile
 
@@ -125,7 +125,7 @@ def test_an_intent_is_refused_after_a_cancel_or_a_claim(rig):
     cancelled, claimed = rig.submit("1"), rig.submit("2")
     first, second = worker.take_all()
     cancelled.cancel()
-    rig.broker.desk.claim(claimed.id, "ann")
+    rig.broker.operator_controls.claim(claimed.id, "ann")
     assert first.lease.save(pending(), intent=True) == "cancelled"
     assert second.lease.save(pending(), intent=True) == "claimed"
     assert cancelled.result().written == claimed.result().written == "none"
@@ -148,8 +148,8 @@ def test_every_call_may_be_sent_twice(rig, monkeypatch):
     worker, batch = rig.worker(), rig.batch(1)
     first = worker.take()
     run = rig.client.run(first.lease.run.id)
-    epoch = rig.broker.desk.claim(run.id, "ann")
-    rig.broker.desk.release(run.id, epoch, "ann")
+    epoch = rig.broker.operator_controls.claim(run.id, "ann")
+    rig.broker.operator_controls.release(run.id, epoch, "ann")
     assert first.lease.save(pending(), intent=True) is None
     assert worker.again(first, "timeout", 0).status == "queued"
     assert worker.finish(worker.take()).status == "success"

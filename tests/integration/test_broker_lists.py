@@ -62,7 +62,7 @@ def test_lists_status_and_the_sweep_take_no_more_commands_with_more_runs(rig):
         rig.broker.lists.runs(status="queued", app="books", limit=20)
         rig.broker.lists.counts()
         batch.status()
-        rig.broker.upkeep.sweep()
+        rig.broker.keeper.sweep()
         return rig.redis.info("stats")["total_commands_processed"] - before
 
     batch = rig.batch(30)

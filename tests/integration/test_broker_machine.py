@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 
 from deskhand import Conflict
 from deskhand.broker.errors import LeaseLost
-from deskhand.capabilities.result import Approval, Handoff
+from deskhand.capabilities.runs.result import Approval, Handoff
 from support.keys import unowned_keys
 from support.rig import LEASE_S, Rig, capability, error, pending, profile
 
@@ -139,7 +139,7 @@ class RunsLife(RuleBasedStateMachine):
                 run.cancel()
             elif act == "claim":
                 holder = run.info().holder
-                self.rig.broker.desk.claim(run.id, "ann")
+                self.rig.broker.operator_controls.claim(run.id, "ann")
                 assert holder is None, "two holders at once"
             elif asked := run.result().approval:
                 approvals = self.rig.broker.approvals

@@ -7,8 +7,8 @@ import pytest
 
 from deskhand import Conflict
 from deskhand.broker.errors import Forbidden
-from deskhand.capabilities.live import OperatorInput
-from deskhand.capabilities.result import Approval, Handoff
+from deskhand.capabilities.runs.live_view import OperatorInput
+from deskhand.capabilities.runs.result import Approval, Handoff
 from support.waiting import eventually
 
 ASKED = Approval(digest="plain", step="post", action="Post it", roles=("supervisor",), ttl_s=900)
@@ -36,7 +36,7 @@ def test_of_racing_claims_one_wins(rig, parked):
 
     def claim(name):
         with suppress(Conflict):
-            return rig.broker.desk.claim(run.id, name), name
+            return rig.broker.operator_controls.claim(run.id, name), name
 
     with ThreadPoolExecutor(8) as pool:
         (winner,) = filter(None, pool.map(claim, "abcdefgh"))
@@ -47,14 +47,14 @@ def test_of_racing_claims_one_wins(rig, parked):
 def test_a_run_with_no_screen_cannot_be_claimed(rig):
     run = rig.submit()
     with pytest.raises(Conflict, match="queued"):
-        rig.broker.desk.claim(run.id, "ann")
+        rig.broker.operator_controls.claim(run.id, "ann")
     rig.worker().take().lease.ask(ASKED, 900, frees_slot=True)
     with pytest.raises(Conflict, match="waiting_approval"):
-        rig.broker.desk.claim(run.id, "ann")
+        rig.broker.operator_controls.claim(run.id, "ann")
 
 
 def test_only_the_holders_input_under_the_current_epoch_reaches_the_worker(rig, parked):
-    (run, assignment), desk = parked, rig.broker.desk
+    (run, assignment), desk = parked, rig.broker.operator_controls
     old = desk.claim(run.id, "ann")
     desk.send(run.id, typing(old), "ann")
     assert "canary" not in repr(rig.dump())
@@ -72,7 +72,7 @@ def test_only_the_holders_input_under_the_current_epoch_reaches_the_worker(rig, 
 
 
 def test_a_refused_resume_gives_the_reason_and_leaves_the_lock(rig, parked):
-    (run, assignment), desk = parked, rig.broker.desk
+    (run, assignment), desk = parked, rig.broker.operator_controls
     epoch = desk.claim(run.id, "ann")
     with ThreadPoolExecutor(1) as pool:
         refused = pool.submit(desk.hand_back, run.id, epoch, "resume", "ann", 90)
@@ -95,14 +95,14 @@ def test_a_refused_resume_gives_the_reason_and_leaves_the_lock(rig, parked):
 
 def test_a_resume_that_the_worker_does_not_answer_is_withdrawn(rig, parked):
     run, assignment = parked
-    epoch = rig.broker.desk.claim(run.id, "ann")
+    epoch = rig.broker.operator_controls.claim(run.id, "ann")
     with pytest.raises(Conflict, match="has not checked"):
-        rig.broker.desk.hand_back(run.id, epoch, "resume", "ann", timeout=0.05)
+        rig.broker.operator_controls.hand_back(run.id, epoch, "resume", "ann", timeout=0.05)
     assert assignment.lease.poll().wish is None
 
 
 def test_an_operator_who_walks_away_loses_the_lock_and_the_handoff_then_times_out(rig, parked):
-    (run, assignment), desk = parked, rig.broker.desk
+    (run, assignment), desk = parked, rig.broker.operator_controls
     epoch = desk.claim(run.id, "ann")
     for _ in range(25):
         rig.skip(30)
@@ -118,10 +118,10 @@ def test_an_operator_who_walks_away_loses_the_lock_and_the_handoff_then_times_ou
 
 async def test_an_open_live_view_keeps_the_lock(rig, parked):
     run, assignment = parked
-    rig.broker.desk.claim(run.id, "ann")
+    rig.broker.operator_controls.claim(run.id, "ann")
     rig.skip(40)
     assert assignment.lease.poll().watchers == 0
-    view = rig.broker.desk.watch(run.id, "ann")
+    view = rig.broker.operator_controls.watch(run.id, "ann")
     assert (await anext(view)).status == "waiting_operator"
     rig.skip(40)
     state = assignment.lease.poll()
@@ -132,16 +132,18 @@ async def test_an_open_live_view_keeps_the_lock(rig, parked):
 
 def test_an_abort_reaches_the_worker(rig, parked):
     run, assignment = parked
-    rig.broker.desk.abort(run.id, rig.broker.desk.claim(run.id, "ann"), "ann")
+    rig.broker.operator_controls.abort(
+        run.id, rig.broker.operator_controls.claim(run.id, "ann"), "ann"
+    )
     assert assignment.lease.poll().state == "cancelled"
 
 
 def test_a_workers_death_during_a_handoff_ends_the_lock_and_requeues_the_run(rig, parked):
     run, assignment = parked
-    epoch = rig.broker.desk.claim(run.id, "ann")
+    epoch = rig.broker.operator_controls.claim(run.id, "ann")
     rig.expire(assignment)
     with pytest.raises(Conflict):
-        rig.broker.desk.send(run.id, typing(epoch), "ann")
+        rig.broker.operator_controls.send(run.id, typing(epoch), "ann")
     assert (run.result().status, run.result().handoff, run.info().holder) == ("queued", None, None)
 
 

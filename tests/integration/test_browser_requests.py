@@ -6,7 +6,7 @@ import gzip
 
 import pytest
 
-from deskhand.capabilities.result import Fault
+from deskhand.capabilities.runs.result import Fault
 from deskhand.surfaces.protocol import Act, File, Mask
 from support.driving import eventually
 from support.network import Authority, Proxy, basic

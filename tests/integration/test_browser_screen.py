@@ -7,10 +7,10 @@ import struct
 
 import pytest
 
-from deskhand.capabilities.live import OperatorInput
-from deskhand.capabilities.result import Fault
-from deskhand.capabilities.targets import Locator
-from deskhand.capabilities.values import MAX_FILE_BYTES
+from deskhand.capabilities.model.targets import Locator
+from deskhand.capabilities.runs.live_view import OperatorInput
+from deskhand.capabilities.runs.result import Fault
+from deskhand.capabilities.values.convert import MAX_FILE_BYTES
 from deskhand.surfaces.protocol import File, Find, Mask
 from support.driving import PATIENCE_S, eventually
 from support.shapes import NAME, form

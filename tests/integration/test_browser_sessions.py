@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from deskhand.capabilities.errors import UsageError
-from deskhand.capabilities.result import Fault
+from deskhand.capabilities.runs.result import Fault
 from deskhand.surfaces.browser.chromium import Browser, find_chromium
 from support.driving import PATIENCE_S, Driver, eventually
 from support.shapes import NAME, form
@@ -96,7 +96,7 @@ async def test_a_clean_page_is_kept_warm(drive, site):
 
 
 async def test_a_window_that_has_served_long_is_renewed_with_its_login(drive, site, monkeypatch):
-    monkeypatch.setattr("deskhand.surfaces.browser.baseline._RUNS_PER_WINDOW", 3)
+    monkeypatch.setattr("deskhand.surfaces.browser.reset._RUNS_PER_WINDOW", 3)
     login = "<script>localStorage.kept='a';sessionStorage.token='b'</script>Signed in"
     site.pages |= {
         "/login": Reply(login, headers={"Set-Cookie": "sid=1"}),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand.capabilities.profile import AppProfile
+from deskhand.capabilities.model.profile import AppProfile
 from deskhand.capabilities.secrets import Secrets
 from support.shapes import SHAPES
 from support.site import Site

@@ -16,7 +16,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from deskhand.capabilities.capability import Capability
+from deskhand.capabilities.model.capability import Capability
 from deskhand.console.app import ROUTERS
 from deskhand.console.pages.rendering import NAVIGATION
 from deskhand.workers.up.fleet import DESKHAND

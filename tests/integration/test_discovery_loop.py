@@ -2,8 +2,8 @@
 
 import pytest
 
-from deskhand.capabilities.loading import dump_yaml
-from deskhand.jobs.discovery.presenting import PART_BYTES
+from deskhand.capabilities.loading.load import dump_yaml
+from deskhand.jobs.discovery.explore.observation import PART_BYTES
 from support.discovery import (
     CREATE_GOAL,
     OTHER,

@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.benchmarks.drift.changes import CHANGES
 from deskhand.benchmarks.drift.trial import shipped, try_change
-from deskhand.capabilities.targets import Locator
+from deskhand.capabilities.model.targets import Locator
 from support.apps.credit_union import CreditUnion
 
 BY_NAME = {change.name: change for change in CHANGES}

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from deskhand.jobs.replay.acting import Actor
-from deskhand.surfaces.browser.looking import Looker
+from deskhand.jobs.replay.steps.act import Actor
+from deskhand.surfaces.browser.page.query import PageQuery
 from support.steps import click, form, read
 
 OUTPUTS = {"first": {"type": "string"}, "second": {"type": "string"}}
@@ -15,15 +15,15 @@ READING = {
 
 
 async def test_a_check_and_the_reads_after_it_are_one_look(replay_with, site, monkeypatch):
-    monkeypatch.setattr("deskhand.jobs.replay.foresight._FRESH_S", 60)
-    looked_at, look = [], Looker.look
+    monkeypatch.setattr("deskhand.jobs.replay.screen.prefetch._FRESH_S", 60)
+    looked_at, look = [], PageQuery.look
 
     async def counted(self, texts, finds):
         view = await look(self, texts, finds)
         looked_at.append(view.url if view.settled else "")
         return view
 
-    monkeypatch.setattr(Looker, "look", counted)
+    monkeypatch.setattr(PageQuery, "look", counted)
     site.pages |= {"/": form("/record", "Find"), "/record": RECORD}
     result = await replay_with(READING, site.url)
     assert result.outputs == {"first": "1", "second": "2"}

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from deskhand.capabilities.live import OperatorInput
-from deskhand.capabilities.result import Fault
+from deskhand.capabilities.runs.live_view import OperatorInput
+from deskhand.capabilities.runs.result import Fault
 from support.steps import Books, fill, form
 
 NOTICE, ITEM, COMMIT = range(3)

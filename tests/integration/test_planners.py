@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from deskhand.capabilities.errors import UsageError
-from deskhand.capabilities.result import Fault
+from deskhand.capabilities.runs.result import Fault
 from deskhand.jobs.discovery.planners.command import CommandPlanner
 from deskhand.jobs.discovery.planners.protocol import BadDecision, Prompt
 from support.discovery import OTHER, REVIEW_GOAL, SAMPLE, TO_THE_REVIEW

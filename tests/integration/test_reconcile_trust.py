@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import pytest
 
-from deskhand.broker import reconciles
 from deskhand.broker.broker import Broker
-from deskhand.capabilities.progress import Ending
-from deskhand.jobs.journal import RedisJournal
+from deskhand.broker.fleet import reconciles
+from deskhand.capabilities.runs.progress import Ending
+from deskhand.jobs.fleet.journal import RedisJournal
 from support.command import deskhand
 from support.rig import capability
 
@@ -78,7 +78,7 @@ async def test_one_miss_distrusts_that_version_everywhere_and_for_good(rig, jour
     assert await other.distrusts("post")
     assert not await other.distrusts("another step")
     assert not await journal("Something new!").wants_audit("post")
-    run_id = missed.tether.lease.run.id
+    run_id = missed.lease_guard.lease.run.id
     assert f"did not find the record that run {run_id}" in caplog.text
     with patch.dict(os.environ, rig.fleet.env):
         assert run_id in deskhand("fleet").out

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from deskhand.capabilities.loading import parse_capability
+from deskhand.capabilities.loading.load import parse_capability
 from support.discovery import ScriptedPlanner
 from support.shapes import NAME, button, fill, form, sees, step
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from deskhand import InputError, KeyConflict
-from deskhand.capabilities.progress import Ending
+from deskhand.capabilities.runs.progress import Ending
 from deskhand.workers.keeper import forget_some
 from support.command import deskhand
 from support.release import KEY, RELEASED, restore

@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 from websockets.sync.client import ClientConnection, connect
 
-from deskhand.broker.users import Users
+from deskhand.broker.accounts.users import Users
 from deskhand.workers.up.fleet import DESKHAND
 
 from .apps.launcher import free_port

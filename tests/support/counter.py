@@ -2,8 +2,8 @@
 
 import secrets
 
-from deskhand.capabilities.capability import Capability
-from deskhand.capabilities.profile import AppProfile
+from deskhand.capabilities.model.capability import Capability
+from deskhand.capabilities.model.profile import AppProfile
 
 NAME, SAVE, DISMISS = ({"x": 60, "y": y} for y in (30, 130, 230))
 SEND_BY_SCRIPT = "fetch('/save', {method: 'POST', body: new URLSearchParams(new FormData(form))})"

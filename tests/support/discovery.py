@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from deskhand.capabilities.live import OperatorInput
-from deskhand.capabilities.targets import Locator
-from deskhand.capabilities.text import folded
+from deskhand.capabilities.model.targets import Locator
+from deskhand.capabilities.runs.live_view import OperatorInput
+from deskhand.capabilities.values.text import folded
 from deskhand.jobs.discovery.planners.protocol import Decision, Usage
 from deskhand.surfaces.protocol import Find, Scope
 

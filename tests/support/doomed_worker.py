@@ -9,13 +9,18 @@ import signal
 import sys
 from pathlib import Path
 
-from deskhand.broker.lease import Lease
-from deskhand.broker.post import Post
+from deskhand.broker.fleet.worker_registration import WorkerRegistration
+from deskhand.broker.runs.lease import Lease
 from deskhand.capabilities.settings import load_settings
-from deskhand.jobs.journal import RedisJournal
+from deskhand.jobs.fleet.journal import RedisJournal
 from deskhand.workers.browser import serve
 
-take, intend, save, finish = Post.take, RedisJournal.intend, RedisJournal.save, Lease.finish
+take, intend, save, finish = (
+    WorkerRegistration.take,
+    RedisJournal.intend,
+    RedisJournal.save,
+    Lease.finish,
+)
 
 
 def spring(point):
@@ -52,6 +57,6 @@ def trapped_finish(self, result, **options):
 
 
 if __name__ == "__main__":
-    Post.take, Lease.finish = trapped_take, trapped_finish
+    WorkerRegistration.take, Lease.finish = trapped_take, trapped_finish
     RedisJournal.intend, RedisJournal.save = trapped_intend, trapped_save
     serve(load_settings(), concurrency=int(sys.argv[1]))

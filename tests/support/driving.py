@@ -2,10 +2,10 @@
 
 import asyncio
 
-from deskhand.capabilities.profile import AppProfile
+from deskhand.capabilities.model.profile import AppProfile
+from deskhand.capabilities.model.targets import Locator
 from deskhand.capabilities.secrets import Secrets
-from deskhand.capabilities.targets import Locator
-from deskhand.surfaces.protocol import Act, Answer, Find, Mask, NotActed, TextProbe
+from deskhand.surfaces.protocol import Act, DialogAnswer, Find, Mask, NotActed, TextProbe
 
 PATIENCE_S = 60
 
@@ -17,7 +17,7 @@ class ScriptedGate:
         self.socket_events = []
         self.tracking = False
         self.dialogs = []
-        self.answer = Answer(accept=True)
+        self.answer = DialogAnswer(accept=True)
         self.allows = True
         self.open = asyncio.Event()
         """Requests are held while it is cleared."""

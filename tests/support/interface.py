@@ -6,8 +6,8 @@ from typing import get_args
 import typer.main
 
 import deskhand
-from deskhand.capabilities.result import ErrorCode, Status
-from deskhand.capabilities.schemas import json_schema
+from deskhand.capabilities.loading.editor_schemas import json_schema
+from deskhand.capabilities.runs.result import ErrorCode, Status
 from deskhand.cli.main import app
 from deskhand.console.app import ROUTERS
 

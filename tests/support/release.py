@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from deskhand.broker.users import Users
+from deskhand.broker.accounts.users import Users
 from deskhand.jobs.evidence import Evidence
 
 from .apps.ledger import VENDOR_ON_HOLD, Ledger

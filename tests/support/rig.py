@@ -2,12 +2,12 @@
 
 import json
 
-from deskhand.broker.post import Post
-from deskhand.capabilities.capability import Capability
-from deskhand.capabilities.profile import AppProfile
-from deskhand.capabilities.progress import Ending, Intent, Progress
-from deskhand.capabilities.result import ErrorInfo
-from deskhand.jobs.endings import close_some
+from deskhand.broker.fleet.worker_registration import WorkerRegistration
+from deskhand.capabilities.model.capability import Capability
+from deskhand.capabilities.model.profile import AppProfile
+from deskhand.capabilities.runs.progress import Ending, Intent, Progress
+from deskhand.capabilities.runs.result import ErrorInfo
+from deskhand.jobs.fleet.endings import close_some
 
 LEASE_S = 3000
 """Long enough that no lease passes by itself."""
@@ -80,7 +80,7 @@ class ScriptedWorker:
     def __init__(self, rig, slots):
         self._rig = rig
         self.slots = slots
-        self.post = Post(rig.broker.store, [QUEUE])
+        self.post = WorkerRegistration(rig.broker.store, [QUEUE])
         self.held = {}
         self.alive = True
         self.beat()
@@ -156,7 +156,7 @@ class Rig:
 
     def sweep(self):
         """One round of the keeper."""
-        sweep = self.broker.upkeep.sweep()
+        sweep = self.broker.keeper.sweep()
         while close_some(self.broker):
             pass
         return sweep

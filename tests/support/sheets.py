@@ -5,8 +5,8 @@ import io
 import openpyxl
 import pytest
 
-from deskhand.capabilities.capability import Capability
 from deskhand.capabilities.errors import InputError
+from deskhand.capabilities.model.capability import Capability
 from deskhand.jobs.sheets import SheetOptions, Upload, read_sheet
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.result import Fault
-from deskhand.surfaces.browser.downloads import safe_name
-from deskhand.surfaces.browser.keys import chord
-from deskhand.surfaces.browser.tap import _Messages
+from deskhand.capabilities.runs.result import Fault
+from deskhand.surfaces.browser.cdp.pipe import _Messages
+from deskhand.surfaces.browser.input.downloads import safe_name
+from deskhand.surfaces.browser.input.keys import chord
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
 KEYS = st.sampled_from(["Control", "shift", "ALT", "Enter", "f2", "a", "+", " ", "", "é", "Nope"])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from deskhand.benchmarks.chaos.audit import audit
-from deskhand.capabilities.result import Result
+from deskhand.capabilities.runs.result import Result
 
 INVOICE = {"number": "C-1", "vendor": "Acme"}
 OUTPUTS = {"voucher": "AP-1", "total": "2.00"}

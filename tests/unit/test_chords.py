@@ -2,9 +2,9 @@
 
 import pytest
 
-from deskhand.capabilities.chords import NAMED_KEYS, keys_of
-from deskhand.capabilities.result import Fault
-from deskhand.surfaces.browser.keys import chord
+from deskhand.capabilities.model.chords import NAMED_KEYS, keys_of
+from deskhand.capabilities.runs.result import Fault
+from deskhand.surfaces.browser.input.keys import chord
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from ruamel.yaml import YAML
 from deskhand.capabilities.errors import UsageError
 from deskhand.capabilities.settings import load_settings
 from deskhand.cli.main import app
-from deskhand.cli.options import gather_inputs, one_pair_each
-from deskhand.cli.queueing import parse_moment
-from deskhand.cli.terminal import printable
+from deskhand.cli.support.options import gather_inputs, one_pair_each
+from deskhand.cli.support.queueing import parse_moment
+from deskhand.cli.support.terminal import printable
 from support.apps.launcher import ROOT
 from support.apps.ledger import Ledger
 from support.command import deskhand

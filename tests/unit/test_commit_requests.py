@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.fields import FieldSpec
-from deskhand.capabilities.profile import AppProfile
-from deskhand.jobs.replay.carried import RunValues
-from deskhand.jobs.replay.requests import RequestLog
+from deskhand.capabilities.model.fields import FieldSpec
+from deskhand.capabilities.model.profile import AppProfile
+from deskhand.jobs.replay.commits.request_log import RequestLog
+from deskhand.jobs.replay.commits.run_values import RunValues
 from deskhand.surfaces.protocol import Request
 
 APP = "http://app.test"

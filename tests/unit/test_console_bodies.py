@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from deskhand.console.api.people import Resolution
+from deskhand.console.api.operator import Resolution
 
 
 @pytest.mark.parametrize(

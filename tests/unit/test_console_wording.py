@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.loading import load_capability
-from deskhand.capabilities.result import Event
-from deskhand.capabilities.steps import walk
-from deskhand.console.pages.narration import narrated
-from deskhand.console.pages.recipe import step_in_words, with_names
+from deskhand.capabilities.loading.load import load_capability
+from deskhand.capabilities.model.steps import walk
+from deskhand.capabilities.runs.result import Event
+from deskhand.console.pages.capability_text import step_in_words, with_names
+from deskhand.console.pages.timeline import narrated
 
 ROOT = Path(__file__).parents[2]
 

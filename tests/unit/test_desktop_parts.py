@@ -14,20 +14,20 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 from deskhand.capabilities.errors import LoadError, UsageError
-from deskhand.capabilities.loading import (
+from deskhand.capabilities.loading.load import (
     dump_yaml,
     load_capability,
     parse_capability,
     parse_profile,
 )
-from deskhand.capabilities.result import Fault
-from deskhand.jobs import pictures
+from deskhand.capabilities.runs.result import Fault
+from deskhand.jobs import screenshots
 from deskhand.jobs.evidence import Evidence
-from deskhand.surfaces.desktop.chords import parse_chord
-from deskhand.surfaces.desktop.crops import crop_around, find_crop, find_image
-from deskhand.surfaces.desktop.geometry import Box, Picture, Point
-from deskhand.surfaces.desktop.ocr import Ocr
-from deskhand.surfaces.desktop.replies import BadReply, parse_points
+from deskhand.surfaces.desktop.find.by_image import crop_around, find_crop, find_image
+from deskhand.surfaces.desktop.find.model_replies import BadReply, parse_points
+from deskhand.surfaces.desktop.find.ocr import Ocr
+from deskhand.surfaces.desktop.input.devices import parse_chord
+from deskhand.surfaces.desktop.screen.geometry import Box, Picture, Point
 from deskhand.surfaces.desktop.settings import load_desktop_settings
 
 SCREEN, IMAGE = Box(0, 0, 1512, 982), (3024, 1964)
@@ -172,7 +172,7 @@ def test_a_screenshot_reaches_an_object_store_only_if_a_setting_says_so(
     monkeypatch.setenv("DESKHAND_SHARE_SCREENSHOTS", str(shared))
     store = Evidence(f"memory://{hashlib.sha256(bytes(tmp_path)).hexdigest()}")
     profile = parse_profile("{schema_version: 1, app: a, window: A}", "profile")
-    name = pictures.attach(store, profile, "run", "01.png", b"the pixels")
+    name = screenshots.attach(store, profile, "run", "01.png", b"the pixels")
     assert (store.read(name) == b"the pixels") is shared
     assert [path.read_bytes() for path in tmp_path.rglob("*.png")] == [b"the pixels"][shared:]
 

@@ -6,18 +6,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities import templates
-from deskhand.capabilities.fields import FieldSpec
-from deskhand.capabilities.result import Fault
-from deskhand.capabilities.steps import Step
-from deskhand.jobs.discovery.commits import CommitJudge
-from deskhand.jobs.discovery.inputs import input_specs
+from deskhand.capabilities.model.fields import FieldSpec
+from deskhand.capabilities.model.steps import Step
+from deskhand.capabilities.runs.result import Fault
+from deskhand.capabilities.values import templates
+from deskhand.jobs.discovery.compile.input_types import input_specs
+from deskhand.jobs.discovery.compile.samples import Samples
+from deskhand.jobs.discovery.compile.trail import Move
+from deskhand.jobs.discovery.compile.words import final_phrase
+from deskhand.jobs.discovery.explore.unmarked_requests import refuse_to_repeat
+from deskhand.jobs.discovery.explore.write_detection import WriteDetector
 from deskhand.jobs.discovery.planners.protocol import BadDecision, parse_decision
-from deskhand.jobs.discovery.samples import Samples
-from deskhand.jobs.discovery.trail import Move
-from deskhand.jobs.discovery.unmarked import refuse_to_repeat
-from deskhand.jobs.discovery.words import final_phrase
-from deskhand.surfaces.observing import Item, Screen
+from deskhand.surfaces.discovery_protocol import Item, Screen
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 SPECS = {
@@ -113,9 +113,9 @@ def test_a_control_is_judged_by_its_name_and_its_form(name, how, writes):
     item = Item("1", "control", "button", name, submits=submits, destination=leads, form="f")
     screen = Screen("http://app/", "", (item,))
 
-    assert CommitJudge().press(item, screen) is writes
-    assert not CommitJudge([name.upper()]).press(item, screen)
-    assert CommitJudge(writes=[name.upper()]).press(item, screen)
+    assert WriteDetector().press(item, screen) is writes
+    assert not WriteDetector([name.upper()]).press(item, screen)
+    assert WriteDetector(writes=[name.upper()]).press(item, screen)
 
 
 @pytest.mark.parametrize(

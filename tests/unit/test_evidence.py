@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from deskhand.capabilities.errors import UsageError
-from deskhand.capabilities.loading import parse_capability
-from deskhand.capabilities.result import Event, Result
+from deskhand.capabilities.loading.load import parse_capability
+from deskhand.capabilities.runs.result import Event, Result
 from deskhand.jobs.evidence import Evidence, verify
 
 CAPABILITY = parse_capability(

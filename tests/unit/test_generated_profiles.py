@@ -1,7 +1,7 @@
 """Two runs under one login may mix their records, so more than one is the user's choice."""
 
-from deskhand.capabilities.loading import load_profile
-from deskhand.cli.options import profile_from
+from deskhand.capabilities.loading.load import load_profile
+from deskhand.cli.support.options import profile_from
 from support.command import deskhand
 
 

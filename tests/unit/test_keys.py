@@ -6,11 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from deskhand import InputError
-from deskhand.capabilities.capability_checks import capability_problems
-from deskhand.capabilities.fields import FieldSpec
-from deskhand.capabilities.keys import differing_inputs, record_key
-from deskhand.capabilities.value_schemas import inputs_schema
-from deskhand.capabilities.values import parse_inputs
+from deskhand.capabilities.loading.checks import capability_problems
+from deskhand.capabilities.model.fields import FieldSpec
+from deskhand.capabilities.values.convert import parse_inputs
+from deskhand.capabilities.values.json_schema import inputs_schema
+from deskhand.capabilities.values.keys import differing_inputs, record_key
 from support.rig import capability
 
 INPUTS = {"number": {}, "vendor": {}, "note": {"required": False}, "scan": {"type": "file"}}

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.capability import Capability
 from deskhand.capabilities.errors import LoadError, UsageError
-from deskhand.capabilities.loading import (
+from deskhand.capabilities.loading.load import (
     dump_yaml,
     load_any,
     load_capability,
@@ -17,8 +16,9 @@ from deskhand.capabilities.loading import (
     parse_capability,
     parse_profile,
 )
-from deskhand.capabilities.pairing import check_pair, unmatched_rule_inputs
-from deskhand.capabilities.templates import literal
+from deskhand.capabilities.loading.pairing import check_pair, unmatched_rule_inputs
+from deskhand.capabilities.model.capability import Capability
+from deskhand.capabilities.values.templates import literal
 
 ROOT = Path(__file__).parents[2]
 HEAD = """\

@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from deskhand.capabilities.result import Fault
-from deskhand.capabilities.targets import Locator
+from deskhand.capabilities.model.targets import Locator
+from deskhand.capabilities.runs.result import Fault
 from deskhand.surfaces.memory import virtual_time
 from deskhand.surfaces.memory.network import Response
 from deskhand.surfaces.memory.nodes import button, checkbox, select, table, text, textbox
 from deskhand.surfaces.memory.surface import LIKE_A_DESKTOP, MemorySurface
-from deskhand.surfaces.protocol import Act, Answer, Find, NotActed, Scope, TextProbe
+from deskhand.surfaces.protocol import Act, DialogAnswer, Find, NotActed, Scope, TextProbe
 
 HOME = "http://app.test/"
 
@@ -48,7 +48,7 @@ class Gate:
         self.sockets.append(event.kind)
 
     def dialog(self, dialog):
-        return Answer(accept=True, text="yes")
+        return DialogAnswer(accept=True, text="yes")
 
 
 def in_virtual_time(test):

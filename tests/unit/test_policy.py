@@ -1,9 +1,9 @@
 import pytest
 
-from deskhand.capabilities.addresses import absolute, origin, url_matches
 from deskhand.capabilities.errors import LoadError
-from deskhand.capabilities.loading import parse_profile
-from deskhand.capabilities.policy import Subject, decide, decide_entry
+from deskhand.capabilities.loading.load import parse_profile
+from deskhand.capabilities.policy.decide import PolicySubject, decide, decide_entry
+from deskhand.capabilities.policy.urls import absolute, origin, url_matches
 
 BASE = "http://app.test/shop"
 REST = "{id: rest, effect: allow}"
@@ -17,7 +17,7 @@ def profile(*rules, extra=""):
 
 
 def effect(app, **subject):
-    return decide(app, Subject(**{"action": "click", "url": f"{BASE}/", **subject})).effect
+    return decide(app, PolicySubject(**{"action": "click", "url": f"{BASE}/", **subject})).effect
 
 
 def test_with_no_rules_all_but_a_commit_is_allowed():
@@ -109,8 +109,8 @@ def test_a_method_rule_judges_requests_and_no_steps():
 
 def test_an_entry_opens_wherever_some_step_may_be_taken():
     app = profile("{id: a, when: {action: read, url: '/list*'}, effect: allow}")
-    assert decide_entry(app, Subject("goto", f"{BASE}/list")).effect == "allow"
-    assert decide_entry(app, Subject("goto", f"{BASE}/other")).effect == "deny"
+    assert decide_entry(app, PolicySubject("goto", f"{BASE}/list")).effect == "allow"
+    assert decide_entry(app, PolicySubject("goto", f"{BASE}/other")).effect == "deny"
 
 
 @pytest.mark.parametrize(

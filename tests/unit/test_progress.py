@@ -3,8 +3,8 @@ from typing import get_args
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.progress import Intent, Progress
-from deskhand.capabilities.result import ErrorCode, ErrorInfo
+from deskhand.capabilities.runs.progress import Intent, Progress
+from deskhand.capabilities.runs.result import ErrorCode, ErrorInfo
 
 intents = st.none() | st.builds(
     Intent, step=st.just("post"), last=st.booleans(), reconcilable=st.booleans()

@@ -1,8 +1,8 @@
 import pytest
 
-from deskhand.capabilities.fields import FieldSpec
+from deskhand.capabilities.model.fields import FieldSpec
 from deskhand.jobs.replay.bindings import Bound
-from deskhand.jobs.replay.comparing import holds_entry
+from deskhand.jobs.replay.screen.comparing import holds_entry
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.fields import FieldSpec
-from deskhand.capabilities.profile import AppProfile
+from deskhand.capabilities.model.fields import FieldSpec
+from deskhand.capabilities.model.profile import AppProfile
 from deskhand.capabilities.redaction import Redactor, masked
-from deskhand.capabilities.result import Fault
+from deskhand.capabilities.runs.result import Fault
 from deskhand.capabilities.secrets import Secrets
-from deskhand.capabilities.values import file_value
+from deskhand.capabilities.values.convert import file_value
 
 ECHOES = [
     str,

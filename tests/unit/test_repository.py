@@ -57,7 +57,7 @@ def test_the_engine_knows_no_demo_app():
         r"(?![a-z])",
         re.IGNORECASE,
     )
-    doors_to_the_demo = {ROOT / "cli" / name for name in ("demo.py", "touring.py")}
+    doors_to_the_demo = {ROOT / "cli" / name for name in ("commands/demo.py", "support/tour.py")}
     hits = [
         f"{file.relative_to(ROOT)}:{number}: {line.strip()[:100]}"
         for top in SHIPPED
@@ -80,7 +80,11 @@ def test_the_engine_knows_no_demo_app():
             "redis",
             HEAVY | FILES | {"celery"},
         ),
-        (["-c", "import deskhand.cli.foreground"], "fsspec", HEAVY | {"celery", "redis", "babel"}),
+        (
+            ["-c", "import deskhand.cli.support.foreground"],
+            "fsspec",
+            HEAVY | {"celery", "redis", "babel"},
+        ),
         (["-m", "deskhand", "--help"], "typer", HEAVY | {"celery", "redis", "pydantic", "ruamel"}),
     ],
     ids=["import", "client", "run", "help"],

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from deskhand.capabilities.schemas import json_schema
+from deskhand.capabilities.loading.editor_schemas import json_schema
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = sorted([*ROOT.glob("demo/*/*.yaml"), *ROOT.glob("examples/*/*.yaml")])

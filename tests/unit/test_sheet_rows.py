@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 
 from deskhand.capabilities.errors import UsageError
-from deskhand.capabilities.result import ErrorInfo, Result
-from deskhand.capabilities.values import file_bytes
+from deskhand.capabilities.runs.result import ErrorInfo, Result
+from deskhand.capabilities.values.convert import file_bytes
 from deskhand.jobs.sheets import check_destination, write_results
 from support.sheets import CLEAN, EXPECTED, PAY, capability, inputs, read, refusal
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand.capabilities.loading import check_pair, load_capability, load_profile
+from deskhand.capabilities.loading.load import check_pair, load_capability, load_profile
 from deskhand.jobs.sheets import SheetOptions, read_sheet
 from support.apps.launcher import ROOT
 

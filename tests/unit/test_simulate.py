@@ -12,7 +12,7 @@ from deskhand.benchmarks.simulate.generate import generate
 from deskhand.benchmarks.simulate.oracle import violations
 from deskhand.benchmarks.simulate.scenario import Crash, Fate, Scenario, Shape
 from deskhand.benchmarks.simulate.trial import play
-from deskhand.capabilities.progress import Ending
+from deskhand.capabilities.runs.progress import Ending
 
 RIGHT = Record("PO-1741", "25.00")
 RECONCILED = Shape(reconcile=True)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.capabilities.addresses import url_matches
-from deskhand.capabilities.templates import literal, names, only_name, render
+from deskhand.capabilities.policy.urls import url_matches
+from deskhand.capabilities.values.templates import literal, names, only_name, render
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
 

@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deskhand.capabilities.errors import InputError
-from deskhand.capabilities.fields import FieldSpec
-from deskhand.capabilities.patterns import PatternTooSlow, first_group, full_match
-from deskhand.capabilities.values import (
+from deskhand.capabilities.model.fields import FieldSpec
+from deskhand.capabilities.values.convert import (
     MAX_FILE_BYTES,
     Conventions,
     file_bytes,
@@ -22,6 +21,7 @@ from deskhand.capabilities.values import (
     same_value,
     spell,
 )
+from deskhand.capabilities.values.patterns import PatternTooSlow, first_group, full_match
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 LOCALES = st.sampled_from(["en_US", "de_DE", "fr_FR", "de_CH", "en_IN", "sv_SE", "pt-BR"])
@@ -264,6 +264,6 @@ def test_patterns_match_whole_and_give_their_first_group():
 
 
 def test_a_pattern_that_backtracks_without_end_is_stopped(monkeypatch):
-    monkeypatch.setattr("deskhand.capabilities.patterns.MAX_PATTERN_S", 0.05)
+    monkeypatch.setattr("deskhand.capabilities.values.patterns.MAX_PATTERN_S", 0.05)
     with pytest.raises(PatternTooSlow):
         full_match(r"(a|aa)+$", "a" * 80 + "!")

@@ -5,8 +5,8 @@ from typing import get_args
 
 import pytest
 
-from deskhand.capabilities.progress import CommitFacts, Delivery
-from deskhand.jobs.replay.verdicts import NOT_WRITTEN, RULES, ReconcileFacts, decide
+from deskhand.capabilities.runs.progress import CommitFacts, Delivery
+from deskhand.jobs.replay.commits.verdicts import NOT_WRITTEN, RULES, ReconcileFacts, decide
 
 BOTH = (False, True)
 COMMITS = [

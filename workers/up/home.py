@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from ...capabilities.errors import UsageError
-from ...capabilities.model import Model
+from ...capabilities.model.base import Model
 
 _LEFTOVERS_WAIT_S = 30
 

@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import cast
 
 from ....capabilities.errors import UsageError
-from ....capabilities.result import Fault
+from ....capabilities.runs.result import Fault
+from .prompt_text import decision_schema, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
-from .wording import decision_schema, instructions
 
 _MOST_BYTES = 2**20
 

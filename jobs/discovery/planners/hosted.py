@@ -6,9 +6,9 @@ from typing import Literal
 import openai
 
 from ....capabilities.errors import UsageError
-from ....capabilities.result import Fault
+from ....capabilities.runs.result import Fault
+from .prompt_text import decision_schema, in_words, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
-from .wording import decision_schema, in_words, instructions
 
 _REPLY_TOKENS = 4000
 _MOST_REPLY_TOKENS = 16_000

@@ -1,9 +1,9 @@
 """The `local` planner: the desktop's own vision model, which also sees the screen."""
 
-from ....capabilities.result import Fault
-from ....surfaces.observing import Consultable
+from ....capabilities.runs.result import Fault
+from ....surfaces.discovery_protocol import HasVisionModel
+from .prompt_text import in_words, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
-from .wording import in_words, instructions
 
 _FORM = (
     'The picture shows the same screen. Your answer has the keys "reason" and "action", and as '
@@ -19,10 +19,10 @@ class LocalPlanner:
         self.model: str | None = None
         self.usage = Usage()
         """An estimate, of the text alone."""
-        self._surface: Consultable | None = None
+        self._surface: HasVisionModel | None = None
 
     def look_at(self, surface: object) -> None:
-        if not isinstance(surface, Consultable) or surface.model is None:
+        if not isinstance(surface, HasVisionModel) or surface.model is None:
             raise Fault(
                 "discovery_failed",
                 "The local planner needs a desktop with a vision model. Install deskhand[vlm], "

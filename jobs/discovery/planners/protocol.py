@@ -7,7 +7,7 @@ from pydantic import ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from ....capabilities.errors import DeskhandError
-from ....capabilities.model import Model
+from ....capabilities.model.base import Model
 
 Verb = Literal[
     "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press", "type",
@@ -58,7 +58,7 @@ class Decision(Model):
         return self
 
 
-class Shown(Model):
+class ShownItem(Model):
     """An item as a planner sees it: each input's value is replaced by {name}."""
 
     ref: int
@@ -77,7 +77,7 @@ class Shown(Model):
     frame: str | None = None
 
 
-class Wanted(Model):
+class WantedOutput(Model):
     name: str
     type: str = "string"
     done: bool = False
@@ -91,8 +91,8 @@ class Prompt(Model):
     """The text at which the goal ends."""
     mending: bool = False
     """Part of a known task: it ends by itself once the old steps fit again."""
-    inputs: tuple[Wanted, ...] = ()
-    outputs: tuple[Wanted, ...] = ()
+    inputs: tuple[WantedOutput, ...] = ()
+    outputs: tuple[WantedOutput, ...] = ()
     history: tuple[str, ...] = ()
     feedback: str | None = None
     """Why the last decision was not carried out."""
@@ -100,7 +100,7 @@ class Prompt(Model):
     title: str = ""
     observation: str = ""
     """One part of the screen, as compact text."""
-    items: tuple[Shown, ...] = ()
+    items: tuple[ShownItem, ...] = ()
     """The whole screen."""
 
 

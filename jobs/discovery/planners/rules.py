@@ -2,9 +2,9 @@
 
 import re
 
-from ....capabilities.text import folded
-from ..words import PLACEHOLDER, likeness, slug, split, stems
-from .protocol import Decision, Prompt, Shown, Usage, Wanted
+from ....capabilities.values.text import folded
+from ..compile.words import PLACEHOLDER, likeness, slug, split, stems
+from .protocol import Decision, Prompt, ShownItem, Usage, WantedOutput
 
 _ALIKE = 0.5
 _FORWARD = stems("continue next proceed ok go dismiss search find lookup review preview start")
@@ -29,7 +29,7 @@ class RulesPlanner:
         self._tried: set[tuple[object, ...]] = set()
         self._links: dict[str, str] = {}
         """The page on which each link was first seen. One that comes again is the app's menu."""
-        self._form: Shown | None = None
+        self._form: ShownItem | None = None
         """The field that was entered last, until its form is sent."""
         self._wrote = False
         self._boxes: set[str] = set()
@@ -79,7 +79,7 @@ class RulesPlanner:
             *(click for score, click in clicks if score < _STRONG),
         ]
 
-    def _clicks(self, prompt: Prompt, unused: list[Wanted]) -> list[tuple[float, Decision]]:
+    def _clicks(self, prompt: Prompt, unused: list[WantedOutput]) -> list[tuple[float, Decision]]:
         scored = [
             (self._score(item, prompt, unused), item)
             for item in prompt.items
@@ -93,7 +93,7 @@ class RulesPlanner:
             if score > 0 and not (refused and self._form is None)
         ]
 
-    def _score(self, item: Shown, prompt: Prompt, unused: list[Wanted]) -> float:
+    def _score(self, item: ShownItem, prompt: Prompt, unused: list[WantedOutput]) -> float:
         words, goal = stems(item.name), stems(prompt.goal.replace(prompt.until or "\0", " "))
         shared = words & goal
         if (words & _AWAY) - goal or (item.commit and unused):
@@ -168,23 +168,23 @@ def _complains(prompt: Prompt) -> bool:
     return bool(prompt.history) and any(item.role == "alert" for item in prompt.items)
 
 
-def _is_blank(field: Shown) -> bool:
+def _is_blank(field: ShownItem) -> bool:
     return field.role in ("textbox", "searchbox", "spinbutton") and not field.value
 
 
-def _open_fields(prompt: Prompt) -> list[Shown]:
+def _open_fields(prompt: Prompt) -> list[ShownItem]:
     shut = {"disabled", "readonly"}
     return [item for item in prompt.items if item.kind == "field" and not shut & set(item.states)]
 
 
-def _entries(prompt: Prompt, unused: list[Wanted]) -> list[Decision]:
+def _entries(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
     pairs = [
         (score, wanted, field)
         for wanted in unused
         for field in _open_fields(prompt)
         if (score := _fit(wanted, field)) >= _ALIKE and not PLACEHOLDER.fullmatch(field.value)
     ]
-    chosen: dict[int, Wanted] = {}
+    chosen: dict[int, WantedOutput] = {}
     for _, wanted, field in sorted(pairs, key=lambda pair: -pair[0]):
         if field.ref not in chosen and wanted not in chosen.values():
             chosen[field.ref] = wanted
@@ -196,7 +196,7 @@ def _entries(prompt: Prompt, unused: list[Wanted]) -> list[Decision]:
     return [_entry(wanted, prompt.items[ref - 1]) for ref, wanted in sorted(chosen.items())]
 
 
-def _fit(wanted: Wanted, field: Shown) -> float:
+def _fit(wanted: WantedOutput, field: ShownItem) -> float:
     value = f"{{{wanted.name}}}"
     if field.role == "radio" or (field.role == "checkbox" and wanted.type != "boolean"):
         return 2 if field.name == value else 0
@@ -207,7 +207,7 @@ def _fit(wanted: Wanted, field: Shown) -> float:
     return score + 0.6 if value in field.options else score
 
 
-def _entry(wanted: Wanted, field: Shown) -> Decision:
+def _entry(wanted: WantedOutput, field: ShownItem) -> Decision:
     value = f"{{{wanted.name}}}"
     if field.role in ("radio", "checkbox"):
         switch = value if wanted.type == "boolean" else None
@@ -216,7 +216,7 @@ def _entry(wanted: Wanted, field: Shown) -> Decision:
     return Decision(action=action, ref=field.ref, value=value)
 
 
-def _lone_field(prompt: Prompt, unused: list[Wanted]) -> list[Decision]:
+def _lone_field(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
     """A search box is seldom named for what is typed into it."""
     blank = [field for field in _open_fields(prompt) if _is_blank(field)]
     texts = [wanted for wanted in unused if wanted.type not in ("file", "boolean")]

@@ -21,7 +21,7 @@ class DemoApp(Launcher):
 
     def command(self) -> Sequence[object]:
         # Only this group of commands is loaded, which keeps a start per test cheap.
-        program = "from deskhand.cli.demo import app; app()"
+        program = "from deskhand.cli.commands.demo import app; app()"
         where = [f"--port={self.port}", f"--db={self.database}"]
         return [sys.executable, "-c", program, "serve", self.name, *where, *self._options]
 

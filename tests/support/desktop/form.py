@@ -5,7 +5,7 @@ import secrets
 import subprocess
 from pathlib import Path
 
-from deskhand.capabilities.loading import parse_capability, parse_profile
+from deskhand.capabilities.loading.load import parse_capability, parse_profile
 from deskhand.workers.up.fleet import DESKHAND
 
 from ..up import bare_env

@@ -1,0 +1,117 @@
+"""The console's users. Of a token, only a keyed hash is kept.
+
+dh1:console:users    hash   name -> sealed account
+dh1:console:tokens   hash   a token's hash -> name
+"""
+
+import hmac
+import re
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from ...capabilities.errors import UsageError
+from ...capabilities.model.base import Model
+from ...capabilities.values.messages import quoted
+from ..errors import Conflict, NotFound
+from ..runs.lists import Lists
+from ..store import PREFIX, Store
+
+RANKS = ("viewer", "submitter", "operator", "admin")
+"""Each may do all that those before it may. Any other role is one that a policy names."""
+
+_USERS = f"{PREFIX}console:users"
+_TOKENS = f"{PREFIX}console:tokens"
+_NAME = re.compile(r"\w(?:[\w.@+' -]{0,78}[\w.])?")
+_ROLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+class User(Model):
+    name: str
+    roles: tuple[str, ...]
+    created_at: datetime | None = None
+
+    def ranks_as(self, rank: str) -> bool:
+        return rank == RANKS[0] or not set(self.roles).isdisjoint(RANKS[RANKS.index(rank) :])
+
+
+_FIRST_ADMIN = User(name="admin", roles=("admin",))
+"""Whoever has the token in DESKHAND_TOKEN."""
+
+
+class _Account(Model):
+    schema_version: int = 1
+    user: User
+    token_hash: str
+
+
+class Users:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, name: str, roles: Iterable[str], by: str | None = None) -> str:
+        """Returns the user's token, which can't be had again."""
+        user = User(name=name, roles=tuple(dict.fromkeys(roles)), created_at=datetime.now(UTC))
+        _check(user)
+        token = f"dh_{secrets.token_urlsafe(32)}"
+        account = _Account(user=user, token_hash=self.hash_of(token))
+        sealed = self._store.cipher.seal(account.model_dump_json(), f"user {name}")
+        # Under another key the user could never sign in, so let the store refuse that first.
+        self._store.call("read", ids=(), extra=())
+        with self._store.translated():
+            if not self._store.redis.hsetnx(_USERS, name, sealed):
+                raise Conflict(f"The user {quoted(name)} exists. Revoke it to issue a new token.")
+            self._store.redis.hset(_TOKENS, account.token_hash, name)
+        Lists(self._store).record("user_added", name, by, ", ".join(user.roles))
+        return token
+
+    def revoke(self, name: str, by: str | None = None) -> None:
+        """Also ends the user's sign-ins, since each is tied to the token."""
+        if name == _FIRST_ADMIN.name:
+            raise Conflict('To revoke "admin", restart the console with another DESKHAND_TOKEN.')
+        account = self._account(name) if _NAME.fullmatch(name) else None
+        if account is None:
+            raise NotFound(f"There is no user {quoted(name)}.")
+        with self._store.translated():
+            self._store.redis.pipeline().hdel(_USERS, name).hdel(
+                _TOKENS, account.token_hash
+            ).execute()
+        Lists(self._store).record("user_revoked", name, by)
+
+    def all(self) -> list[User]:
+        with self._store.translated():
+            names: list[str] = self._store.redis.hkeys(_USERS)
+        return [account.user for name in sorted(names) if (account := self._account(name))]
+
+    def hash_of(self, token: str) -> str:
+        return self._store.cipher.digest("token", token.strip())
+
+    def with_hash(self, token_hash: str) -> User | None:
+        first = self._store.settings.token
+        if first and hmac.compare_digest(token_hash, self.hash_of(first.get_secret_value())):
+            return _FIRST_ADMIN
+        with self._store.translated():
+            name: str | None = self._store.redis.hget(_TOKENS, token_hash)
+        account = self._account(name) if name else None
+        return account.user if account and account.token_hash == token_hash else None
+
+    def _account(self, name: str) -> _Account | None:
+        with self._store.translated():
+            sealed: str | None = self._store.redis.hget(_USERS, name)
+        if sealed is None:
+            return None
+        return _Account.model_validate_json(self._store.cipher.open(sealed, f"user {name}"))
+
+
+def _check(user: User) -> None:
+    if not _NAME.fullmatch(user.name):
+        raise UsageError("A user's name is 1 to 80 letters, digits, spaces and . @ + ' - _")
+    if user.name.casefold() == _FIRST_ADMIN.name:
+        raise Conflict('The name "admin" belongs to the token in DESKHAND_TOKEN. Choose another.')
+    if not 1 <= len(user.roles) <= 50:
+        raise UsageError(f"A user has 1 to 50 roles: {', '.join(RANKS)}, or any that a rule names.")
+    for role in user.roles:
+        if not _ROLE.fullmatch(role):
+            raise UsageError(f"The role {quoted(role)} is not one word of letters, digits, . - _")
+        if role not in RANKS and role.casefold() in RANKS:
+            raise UsageError(f'Write the role {quoted(role)} as "{role.casefold()}".')

@@ -1,0 +1,136 @@
+"""Webhook addresses, and the messages that are still owed to them.
+
+dh1:console:webhooks     hash   id -> sealed webhook, with its secret
+dh1:console:answers      hash   id -> how its last delivery went
+dh1:console:deliveries   hash   id -> sealed delivery, until it is made or given up
+dh1:console:due          zset   a delivery's id, by when it is next tried
+"""
+
+import base64
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal, get_args
+
+from ...capabilities.errors import UsageError
+from ...capabilities.model.base import Model
+from ...capabilities.policy.urls import origin
+from ..errors import NotFound
+from ..runs.lists import Lists
+from ..store import PREFIX, Store, checked_id, new_id
+
+EventType = Literal["run.finished", "run.needs_person"]
+MAX_WEBHOOKS = 20
+
+_HOOKS, _ANSWERS, _DELIVERIES, _DUE = (
+    f"{PREFIX}console:{name}" for name in ("webhooks", "answers", "deliveries", "due")
+)
+
+
+class Webhook(Model):
+    id: str
+    url: str
+    events: tuple[EventType, ...]
+    created_at: datetime
+    last_answer: str | None = None
+
+
+class SignedWebhook(Model):
+    schema_version: int = 1
+    webhook: Webhook
+    secret: str
+    """`whsec_` and the signing key in base64."""
+
+
+class WebhookDelivery(Model):
+    schema_version: int = 1
+    id: str
+    webhook: str
+    body: str
+    failures: int = 0
+
+
+class Webhooks:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(
+        self, url: str, events: Iterable[EventType] = (), by: str | None = None
+    ) -> SignedWebhook:
+        """With no `events`, it gets all of them."""
+        if origin(url) is None or len(url) > 2000 or not url.isprintable() or " " in url:
+            raise UsageError("A webhook's address is a URL that begins with https:// or http://.")
+        if len(self.signed()) >= MAX_WEBHOOKS:
+            raise UsageError(f"There may be {MAX_WEBHOOKS} webhooks at most. Remove one first.")
+        wanted: tuple[EventType, ...] = tuple(dict.fromkeys(events)) or get_args(EventType)
+        created_at = datetime.fromtimestamp(self._now(), UTC)
+        hook = SignedWebhook(
+            webhook=Webhook(id=new_id(), url=url, events=wanted, created_at=created_at),
+            secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
+        )
+        # Before the write, since it also refuses a wrong key. A URL's path may hold a secret.
+        Lists(self._store).record("webhook_added", hook.webhook.id, by, origin(url) or "")
+        with self._store.translated():
+            self._store.redis.hset(_HOOKS, hook.webhook.id, self._sealed(hook))
+        return hook
+
+    def remove(self, webhook_id: str, by: str | None = None) -> None:
+        with self._store.translated():
+            if not self._store.redis.hdel(_HOOKS, checked_id(webhook_id, "webhook")):
+                raise NotFound(f"There is no webhook {webhook_id}.")
+            self._store.redis.hdel(_ANSWERS, webhook_id)
+        Lists(self._store).record("webhook_removed", webhook_id, by)
+
+    def all(self) -> list[Webhook]:
+        with self._store.translated():
+            answers: dict[str, str] = self._store.redis.hgetall(_ANSWERS)
+        hooks = sorted((hook.webhook for hook in self.signed()), key=lambda hook: hook.created_at)
+        return [hook.model_copy(update={"last_answer": answers.get(hook.id)}) for hook in hooks]
+
+    def signed(self) -> list[SignedWebhook]:
+        with self._store.translated():
+            found: list[str] = self._store.redis.hvals(_HOOKS)
+        return [SignedWebhook.model_validate_json(self._opened(sealed)) for sealed in found]
+
+    def owe(self, delivery: WebhookDelivery, in_s: float = 0) -> None:
+        due = {delivery.id: self._now() + in_s}
+        with self._store.translated():
+            both = self._store.redis.pipeline()
+            both.hset(_DELIVERIES, delivery.id, self._sealed(delivery)).zadd(_DUE, due).execute()
+
+    def take_due(self, limit: int, for_s: float) -> list[WebhookDelivery]:
+        """Each falls due again after `for_s`, so a console that dies with it loses nothing."""
+        now = self._now()
+
+        def take(both: Any) -> None:
+            ids: list[str] = both.zrangebyscore(_DUE, "-inf", now, 0, limit)
+            both.multi()
+            if ids:
+                both.zadd(_DUE, dict.fromkeys(ids, now + for_s)).hmget(_DELIVERIES, ids)
+
+        with self._store.translated():
+            replies: list[Any] = self._store.redis.transaction(take, _DUE)
+        found: list[str | None] = replies[-1] if replies else []
+        return [
+            WebhookDelivery.model_validate_json(self._opened(sealed)) for sealed in found if sealed
+        ]
+
+    def settle(self, delivery: WebhookDelivery) -> None:
+        with self._store.translated():
+            both = self._store.redis.pipeline()
+            both.hdel(_DELIVERIES, delivery.id).zrem(_DUE, delivery.id).execute()
+
+    def note_answer(self, webhook_id: str, answer: str) -> None:
+        with self._store.translated():
+            self._store.redis.hset(_ANSWERS, webhook_id, answer)
+
+    def _now(self) -> float:
+        with self._store.translated():
+            seconds, microseconds = self._store.redis.time()
+        return seconds + microseconds / 1e6
+
+    def _sealed(self, model: Model) -> str:
+        return self._store.cipher.seal(model.model_dump_json(), "webhooks")
+
+    def _opened(self, sealed: str) -> str:
+        return self._store.cipher.open(sealed, "webhooks")

@@ -1,0 +1,37 @@
+"""The keeper's calls."""
+
+from collections.abc import Sequence
+
+from ...capabilities.model.base import Model
+from ..store import Store
+from ..views import KeeperInfo
+
+_KEEPER_MS = 5000
+
+
+class SweepResult(Model):
+    lost: tuple[str, ...]
+    """Runs whose lease had passed."""
+    resent: tuple[str, ...]
+    """Runs whose message no worker took."""
+    closing: bool
+    """Some runs wait for their ending."""
+    wait_ms: float | None = None
+    """Until something is known to be due."""
+
+
+class KeeperCalls:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def sweep(self, keeper: KeeperInfo | None = None) -> SweepResult:
+        """With `keeper`, also list that process as alive for the next few seconds."""
+        reply = self._store.call(
+            "sweep", keeper=keeper and keeper.model_dump_json(), keeper_ms=_KEEPER_MS
+        )
+        return SweepResult.model_validate(reply)
+
+    def forget(self, ids: Sequence[str]) -> Sequence[str]:
+        """Remove these runs, and old batches. Returns the next runs that are past retention."""
+        retention_ms = round(self._store.settings.retention_days * 86_400_000)
+        return self._store.call("forget", ids=ids, retention_ms=retention_ms)["ids"]

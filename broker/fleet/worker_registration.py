@@ -1,0 +1,125 @@
+"""A worker's place in the fleet: its heartbeat, its seats, and the leases that it takes."""
+
+import os
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...capabilities.model.base import Model
+from ...capabilities.model.profile import AppProfile
+from ..pubsub import listening
+from ..runs.lease import Lease, clock
+from ..runs.records import RunRecord, RunSpec
+from ..store import Store, new_id
+from .registry import Registry
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """All that one attempt starts from."""
+
+    lease: Lease
+    order: RunSpec
+    profile: AppProfile
+    revision: str
+    """Of the profile."""
+    unsettled_s: float
+    probe: bool
+    """The app's other runs wait until this one has got past the login."""
+    offset_ms: float
+
+    def now_ms(self) -> int:
+        """Redis's time, as near as this process can tell."""
+        return round(clock() * 1000 + self.offset_ms)
+
+
+class LeaseRenewal(Model):
+    token: str
+    held: bool
+    epoch: int = 0
+    cancelled: bool = False
+    claimed: bool = False
+
+
+class HeartbeatReply(Model):
+    known: bool
+    """False on the first beat, and after a silence in which the worker's seats were given up."""
+    leases: tuple[LeaseRenewal, ...]
+    closing: tuple[tuple[str, int], ...]
+    """Apps and seats whose idle sessions must make way."""
+    revisions: tuple[tuple[str, str], ...]
+    """Each app, with its profile's revision."""
+
+
+class WorkerRegistration:
+    def __init__(self, store: Store, queues: Sequence[str]) -> None:
+        self._store = store
+        self._registry = Registry(store)
+        root = store.settings.evidence
+        self._evidence = root.rstrip("/") if "://" in root else Path(root).expanduser().absolute()
+        self.queues = tuple(queues)
+        self.id = f"{socket.gethostname()}-{os.getpid()}-{new_id()[:4]}"
+
+    @property
+    def own_queue(self) -> str:
+        """For runs that are sent to one of this worker's idle sessions."""
+        return f"worker.{self.id}"
+
+    def beat(self, slots: int, leases: Sequence[Lease] = ()) -> HeartbeatReply:
+        """Renew everything. With no slots, the worker is draining and gets no more runs."""
+        asked_at = clock()
+        held = [lease for lease in leases if lease.left_s]
+        beat = HeartbeatReply.model_validate(
+            self._store.call(
+                "beat",
+                worker=self.id,
+                host=socket.gethostname(),
+                pid=os.getpid(),
+                queues=self.queues,
+                slots=slots,
+                leases=[(lease.run.id, lease.token) for lease in held],
+            )
+        )
+        for lease, renewal in zip(held, beat.leases, strict=True):
+            if renewal.held:
+                lease.renewed(asked_at)
+            else:
+                lease.lose()
+        return beat
+
+    def take(self, run_id: str) -> Assignment | None:
+        """None if the run is not there to be taken, as after a second delivery."""
+        token, asked_at = new_id(), clock()
+        reply = self._store.call(
+            "take", id=run_id, worker=self.id, token=token, evidence=f"{self._evidence}/{run_id}"
+        )
+        if not reply:
+            return None
+        run = RunRecord.model_validate(reply["run"])
+        return Assignment(
+            lease=Lease(self._store, run, token, asked_at),
+            order=run.read_spec(self._store.cipher),
+            profile=self._registry.open_profile(reply["profile"]),
+            revision=reply["revision"],
+            unsettled_s=reply["unsettled_ms"] / 1000,
+            probe=reply["probe"],
+            offset_ms=reply["now"] - clock() * 1000,
+        )
+
+    def retire_seat(self, app: str, seat: int) -> Literal["retired", "in_use", "gone"]:
+        """Keep runs off an idle session, so that it can be closed."""
+        reply = self._store.call("seat", worker=self.id, app=app, seat=seat)
+        return "in_use" if "in_use" in reply else "retired" if reply["mine"] else "gone"
+
+    def free_seat(self, app: str, seat: int) -> None:
+        self._store.call("seat", worker=self.id, app=app, seat=seat, closed=True)
+
+    def nudges(self) -> AbstractContextManager[Callable[[float], str | None]]:
+        """Each is a run's id, perhaps followed by "watched"; or empty, to ask for a beat."""
+        return listening(self._store, f"nudge:{self.id}")
+
+    def sign_off(self) -> None:
+        self._store.call("sign_off", worker=self.id)

@@ -1,0 +1,134 @@
+"""Batches, as a client sees and steers them."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from ...capabilities.model.base import Model
+from ...capabilities.runs.result import EXIT_CODES
+from ..errors import NotFound
+from ..store import BLOCK_S, PREFIX, Store, checked_id
+from ..views import BatchStatus
+from .records import moment
+
+_CHUNK = 200
+_ABANDONED_MS = 60_000
+
+
+class BatchLabel(Model):
+    """The part of a batch that may tell something about its data."""
+
+    schema_version: int = 1
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRow:
+    run_id: str
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class FinishedRow:
+    position: str
+    """In the batch's stream."""
+    run_id: str
+    index: int
+    number: int
+
+
+class Batches:
+    page_size = _CHUNK
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def statuses(self, ids: Sequence[str]) -> list[BatchStatus]:
+        statuses: list[BatchStatus] = []
+        for batch in self._store.call("read_batches", ids=ids)["batches"]:
+            text = self._store.cipher.open(batch["label"], batch["id"])
+            label = BatchLabel.model_validate_json(text)
+            complete, counts = "complete" in batch, dict(batch["counts"])
+            statuses.append(
+                BatchStatus(
+                    id=batch["id"],
+                    name=label.name,
+                    capability=batch["capability"],
+                    version=batch["version"],
+                    app=batch["app"],
+                    submitter=batch.get("by"),
+                    created_at=moment(int(batch["created"])),
+                    total=batch["total"],
+                    counts=counts,
+                    followed=batch["followed"],
+                    paused="paused" in batch and any(s not in EXIT_CODES for s in counts),
+                    complete=complete,
+                    abandoned=not complete and batch["now"] - int(batch["grown"]) > _ABANDONED_MS,
+                )
+            )
+        return statuses
+
+    def status(self, batch_id: str) -> BatchStatus:
+        for status in self.statuses([checked_id(batch_id, "batch")]):
+            return status
+        raise NotFound(f"There is no batch {batch_id}. It may have passed its retention.")
+
+    def rows(self, batch_id: str, start: int) -> list[StoredRow]:
+        """Some, in order, from this index on."""
+        with self._store.translated():
+            key = f"{PREFIX}batch:{batch_id}:rows"
+            entries: list[str] = self._store.redis.lrange(key, start, start + _CHUNK - 1)
+        return [StoredRow(run, int(number)) for run, number in map(str.split, entries)]
+
+    def table(self, batch_id: str) -> Iterator[str]:
+        for index in count():
+            with self._store.translated():
+                sealed = self._store.redis.lindex(f"{PREFIX}batch:{batch_id}:table", index)
+            if sealed is None:
+                return
+            packed = base64.b64decode(self._store.cipher.open(sealed, batch_id))
+            yield from json.loads(zlib.decompress(packed))
+
+    def seal_table(self, batch_id: str, lines: Sequence[str]) -> str:
+        packed = zlib.compress(json.dumps(lines).encode(), 1)
+        return self._store.cipher.seal(base64.b64encode(packed).decode(), batch_id)
+
+    def position(self, batch_id: str) -> str:
+        """Of the row that finished last."""
+        with self._store.translated():
+            last = self._store.redis.xrevrange(f"{PREFIX}batch:{batch_id}:done", count=1)
+        return last[0][0] if last else "0"
+
+    def finished_after(self, batch_id: str, position: str, wait_s: float) -> list[FinishedRow]:
+        """Blocks until there is one, for a short while at most."""
+        with self._store.translated():
+            streams = self._store.redis.xread(
+                {f"{PREFIX}batch:{batch_id}:done": position},
+                count=_CHUNK,
+                block=round(min(wait_s, BLOCK_S) * 1000) or None,
+            )
+        return [
+            FinishedRow(at, row["run"], int(row["index"]), int(row["row"]))
+            for _, entries in streams
+            for at, row in entries
+        ]
+
+    def pause(self, batch_id: str, by: str | None) -> None:
+        self._store.call("steer_batch", id=batch_id, action="pause", by=by)
+
+    def resume(self, batch_id: str, by: str | None) -> None:
+        while self._store.call("steer_batch", id=batch_id, action="resume", by=by)["more"]:
+            pass
+
+    def cancel(self, batch_id: str, by: str | None) -> int:
+        start = cancelled = 0
+        while True:
+            reply = self._store.call(
+                "steer_batch", id=batch_id, action="cancel", by=by, start=start, size=_CHUNK
+            )
+            start, cancelled = start + _CHUNK, cancelled + reply["count"]
+            if not reply["more"]:
+                return cancelled

@@ -1,0 +1,209 @@
+"""One attempt's hold on its run, and all that its worker may change under it."""
+
+import json
+import random
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ...capabilities.model.base import Model
+from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.progress import Progress
+from ...capabilities.runs.result import Approval, ErrorInfo, Event, Handoff, Result, Status
+from ..errors import LeaseLost, Unavailable
+from ..store import PREFIX, Store, new_id
+from .approvals import approvers
+from .records import RunRecord, ending_fields
+from .runs import EVENTS
+
+USABLE = 0.8
+"""The share of a lease in which its holder acts. The rest covers the time that a request takes
+to leave, and clocks that run at different rates."""
+
+
+def clock() -> float:
+    """Seconds that never go back, and that go on while the machine sleeps."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    if sys.platform == "darwin":
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+    return time.monotonic()
+
+
+class AttemptOutcome(Model):
+    """A run just after an attempt."""
+
+    status: Status
+    closing: bool
+    """It gets no further attempt, and waits for its ending."""
+
+
+class ParkedState(Model):
+    state: Literal["parked", "resume", "verify", "cancelled", "unanswered"]
+    epoch: int
+    holder: str | None = None
+    wish: Literal["resume", "verify"] | None = None
+    wish_id: str | None = None
+    inputs: tuple[OperatorInput, ...] = ()
+    watchers: int = 0
+
+
+class ApprovalState(Model):
+    state: Literal["waiting", "approved", "rejected", "expired", "cancelled"]
+    reason: str = ""
+
+
+class Lease:
+    """Every call that goes to Redis blocks, tries again while Redis is away, and raises LeaseLost
+    once the lease can't be counted on."""
+
+    def __init__(self, store: Store, run: RunRecord, token: str, asked_at: float) -> None:
+        self._store = store
+        self.run = run
+        self.token = token
+        self.progress = run.read_progress(store.cipher)
+        self.proven = False
+        """The attempt has got past the app's login, or has met none."""
+        self.met_login = False
+        self._until = asked_at + store.settings.lease_s * USABLE
+        self._lost = False
+        self._events: list[Event] = []
+        self._in_order = threading.Lock()
+
+    @property
+    def left_s(self) -> float:
+        """How long the lease certainly holds. Once 0, always 0."""
+        left = self._until - clock()
+        if left <= 0:
+            self._lost = True
+        return 0 if self._lost else left
+
+    def renewed(self, asked_at: float) -> None:
+        """Counted from when the renewal was sent, which is before Redis counted it."""
+        self._until = max(self._until, asked_at + self._store.settings.lease_s * USABLE)
+
+    def lose(self) -> None:
+        self._lost = True
+
+    def add(self, event: Event) -> None:
+        """It travels with the next call."""
+        self._events.append(event)
+
+    @property
+    def unsent(self) -> bool:
+        return bool(self._events)
+
+    def flush(self) -> None:
+        self._call("record", proven=self.proven, met_login=self.met_login)
+
+    def save(self, progress: Progress, *, intent: bool) -> Literal["cancelled", "claimed"] | None:
+        """Returns what kept an intent from being recorded, if anything did."""
+        pending = progress.pending
+        reply = self._call(
+            "record",
+            intent=intent,
+            progress=self._seal(progress),
+            written=progress.written,
+            pending=pending and ("reconcilable" if pending.reconcilable else "blind"),
+            writes=pending is not None and (intent or pending != self.progress.pending),
+        )
+        if "hindrance" not in reply:
+            self.progress = progress
+        return reply.get("hindrance")
+
+    def finish(self, result: Result, *, keep_session: bool) -> AttemptOutcome:
+        reply = self._call(
+            "finish",
+            ending=ending_fields(self._store.cipher, result),
+            code=result.error and result.error.code,
+            proven=self.proven,
+            keep_session=keep_session,
+        )
+        return AttemptOutcome.model_validate(reply)
+
+    def again(self, error: ErrorInfo, wait_s: float | None) -> AttemptOutcome:
+        """With no `wait_s` this is a fault: it is counted, and the next attempt backs off."""
+        reply = self._call(
+            "again",
+            error=self._seal(error),
+            code=error.code,
+            proven=self.proven,
+            wait_ms=None if wait_s is None else wait_s * 1000,
+            jitter=random.uniform(0.5, 1),
+        )
+        return AttemptOutcome.model_validate(reply)
+
+    def shelve(self) -> AttemptOutcome:
+        """Let the run wait for its approval with no worker."""
+        return AttemptOutcome.model_validate(self._call("shelve"))
+
+    def park(self, handoff: Handoff, patience_s: float, *, frees_slot: bool) -> ParkedState:
+        return self._parked(
+            handoff=self._seal(handoff), patience_ms=round(patience_s * 1000), frees_slot=frees_slot
+        )
+
+    def poll(self) -> ParkedState:
+        return self._parked()
+
+    def answer(self, wish_id: str, refusal: str | None) -> ParkedState:
+        sealed = None if refusal is None else self._store.cipher.seal(refusal or "No.", "audit")
+        return self._parked(answered=wish_id, refusal=sealed)
+
+    def show(self, frame: Frame) -> int:
+        """Returns how many watch."""
+        with self._store.translated():
+            return self._store.redis.publish(f"{PREFIX}frames:{self.run.id}", self._seal(frame))
+
+    def ask(self, approval: Approval, patience_s: float, *, frees_slot: bool) -> ApprovalState:
+        """Use up an approval of this, or else wait for one. Call again to learn what came of it."""
+        # The engine's digest is a plain hash of values that may be few enough to guess.
+        digest = self._store.cipher.digest("approval", self.run.id, approval.digest)
+        reply = self._call(
+            "ask",
+            digest=digest,
+            approval=self._seal(approval.model_copy(update={"digest": digest})),
+            roles=json.dumps(approvers(approval.roles)),
+            ttl_ms=round(approval.ttl_s * 1000),
+            patience_ms=round(patience_s * 1000),
+            frees_slot=frees_slot,
+        )
+        if "reason" in reply:
+            reply["reason"] = self._store.cipher.open(reply["reason"], "audit")
+        return ApprovalState.model_validate(reply)
+
+    def withdraw(self) -> None:
+        """What was asked for no longer needs an answer."""
+        self._call("ask", withdraw=True)
+
+    def _parked(self, **arguments: object) -> ParkedState:
+        reply = self._call("park", **arguments)
+        sealed: Sequence[str] = reply.get("inputs", ())
+        reply["inputs"] = [json.loads(self._store.cipher.open(s, self.run.id)) for s in sealed]
+        return ParkedState.model_validate(reply)
+
+    def _seal(self, model: Model) -> str:
+        return self._store.cipher.seal(model.model_dump_json(), self.run.id)
+
+    def _call(self, script: str, **arguments: object) -> Any:
+        with self._in_order:
+            # Events are added from another thread, so the list is cut, not replaced.
+            events = self._events[:]
+            del self._events[: len(events)]
+            if events:
+                text = EVENTS.dump_json(events).decode()
+                arguments["events"] = self._store.cipher.seal(text, self.run.id)
+            arguments |= {"id": self.run.id, "token": self.token, "op": new_id()}
+            # Renewals may go through while this call does not, and must not keep it up for ever.
+            give_up_at = clock() + self._store.settings.lease_s
+            while self.left_s:
+                try:
+                    return self._store.call(script, **arguments)
+                except Unavailable:
+                    if clock() > give_up_at:
+                        self.lose()
+                    time.sleep(0.1)
+                except LeaseLost:
+                    self.lose()
+            raise LeaseLost("The lease on this run has passed.")

@@ -1,0 +1,253 @@
+"""Runs, as a client sees and steers them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, get_args
+
+from pydantic import ConfigDict, JsonValue, TypeAdapter
+
+from ...capabilities.runs.progress import Progress
+from ...capabilities.runs.result import Event, Result, Status
+from ..errors import NotFound, Unavailable
+from ..store import PREFIX, Store, checked_id
+from ..views import Priority, RunInfo
+from .records import RunRecord, ending_fields, milliseconds, moment
+
+EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
+_PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+_PRIORITY_STEP = 10**12
+
+
+@dataclass(frozen=True, slots=True)
+class QueueOptions:
+    """What the runs of one submission share."""
+
+    queue: str
+    capability: str
+    version: int
+    app: str
+    priority: Priority = "normal"
+    retry: bool = False
+    not_before: datetime | None = None
+    deadline: datetime | None = None
+    by: str | None = None
+    key_inputs: str | None = None
+    """The names in the capability's own key. None for runs that take no key, as rehearsals."""
+
+
+class NewRun(NamedTuple):
+    """One run, ready for Redis: all but the ids and the number is sealed or a digest."""
+
+    id: str
+    order: str
+    key: str | None = None
+    inputs: str | None = None
+    label: str | None = None
+    serial: str | None = None
+    number: int | None = None
+    own_key: str | None = None
+    """The capability's key, where `key` is the submitter's."""
+    sent_back: str | None = None
+    """The run that its row in a results file names."""
+    resend_key: str | None = None
+    """Stands for that row, so that sending the file back twice makes one run."""
+    seen: str | None = None
+    """Stands for its inputs, so that a repeat which no key stops can be named."""
+    same_as: str | None = None
+    """A run whose inputs equal its own, though their digests differ."""
+
+
+class Mismatch(NamedTuple):
+    """A row that leads to a run whose inputs have another digest."""
+
+    position: int
+    run_id: str
+    by: str
+    """The field of `NewRun` that led to it."""
+
+
+class Repeat(NamedTuple):
+    """A row that gets a new run, though a run with its inputs wrote or still may."""
+
+    position: int
+    run_id: str
+    status: Status
+
+
+class NewBatch(NamedTuple):
+    id: str
+    label: str
+    stop_after: int | None = None
+    table: str | None = None
+    """More of its file's cells."""
+    complete: bool = False
+    """These rows are its last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Submitted:
+    ids: Sequence[str]
+    """Not given for a batch."""
+    conflicts: Sequence[Mismatch]
+    """If any, nothing was queued."""
+    repeats: Sequence[Repeat]
+
+
+class Runs:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def submit(
+        self,
+        terms: QueueOptions,
+        rows: Sequence[NewRun],
+        batch: NewBatch | None = None,
+        *,
+        check: bool = False,
+    ) -> Submitted:
+        """Queue all these rows or none. With `check`, only look for conflicts."""
+        reply = self._store.call(
+            "submit",
+            queue=terms.queue,
+            capability=terms.capability,
+            version=terms.version,
+            app=terms.app,
+            priority=_PRIORITIES.index(terms.priority),
+            retry=terms.retry,
+            not_before=terms.not_before and milliseconds(terms.not_before),
+            deadline=terms.deadline and milliseconds(terms.deadline),
+            by=terms.by,
+            key_inputs=terms.key_inputs,
+            rows=[_given(row) for row in rows],
+            batch=batch and _given(batch),
+            check=check,
+        )
+        return Submitted(
+            reply.get("ids", ()),
+            [Mismatch(*each) for each in reply.get("conflicts", ())],
+            [Repeat(*each) for each in reply.get("repeats", ())],
+        )
+
+    def are_keyed(self, terms: QueueOptions) -> bool:
+        """Whether all runs of this capability and app can be found by `terms.key_inputs`."""
+        shard = f"{terms.queue}|{terms.capability}|{terms.app}"
+        with self._store.translated():
+            return self._store.redis.hget(f"{PREFIX}keyed", shard) == terms.key_inputs
+
+    def add_keys(self, terms: QueueOptions, keys: Mapping[str, str], *, done: bool) -> None:
+        """Give older runs their keys, by run id. `done` says that no run is left without."""
+        self._store.call(
+            "index_keys",
+            queue=terms.queue,
+            capability=terms.capability,
+            app=terms.app,
+            key_inputs=terms.key_inputs,
+            keys=[{"id": run_id, "key": key} for run_id, key in keys.items()],
+            done=done,
+        )
+
+    def require_room(self, size: int) -> None:
+        """Refuse now what would fill Redis half-way."""
+        with self._store.translated():
+            memory = self._store.redis.info("memory")
+        limit = memory.get("maxmemory", 0)
+        if limit and memory["used_memory"] + size > limit:
+            raise Unavailable(
+                f"Redis is too full for this batch, which needs about {size // 2**20 + 1} MB, so "
+                "nothing was queued. Raise its maxmemory, or lower DESKHAND_RETENTION_DAYS."
+            )
+
+    def records(self, ids: Sequence[str], *extra: str) -> list[RunRecord]:
+        """Those that exist. `extra` names sealed parts that a result does not need."""
+        reply = self._store.call("read", ids=ids, extra=extra)
+        return [RunRecord.model_validate(fields) for fields in reply["runs"]]
+
+    def record(self, run_id: str, *extra: str) -> RunRecord:
+        for record in self.records([checked_id(run_id, "run")], *extra):
+            return record
+        raise NotFound(f"There is no run {run_id}. It may have passed its retention.")
+
+    def result(self, run_id: str) -> Result:
+        return self.record(run_id).result(self._store.cipher)
+
+    def info(self, run_id: str) -> RunInfo:
+        record = self.record(run_id, "order")
+        order = record.read_spec(self._store.cipher)
+        result = record.result(self._store.cipher)
+        return RunInfo(
+            result=result,
+            kind=record.kind,
+            inputs=order.inputs,
+            tags=order.tags,
+            priority=_PRIORITIES[record.rank // _PRIORITY_STEP],
+            submitter=record.by,
+            worker=record.worker,
+            epoch=record.epoch,
+            holder=record.holder,
+            cancelling=record.cancel and not result.finished,
+        )
+
+    def events(self, run_id: str) -> list[Event]:
+        with self._store.translated():
+            entries: list[str] = self._store.redis.lrange(f"{PREFIX}events:{run_id}", 0, -1)
+        events: list[Event] = []
+        for entry in entries:
+            if entry.startswith("{"):
+                events.append(self._note(entry))
+            else:
+                events += EVENTS.validate_json(self._store.cipher.open(entry, run_id))
+        return events
+
+    def cancel(self, run_id: str, by: str | None) -> bool:
+        """True if the run now waits to be closed."""
+        return self._store.call("cancel", id=run_id, by=by)["closing"]
+
+    def resolve(
+        self,
+        run: RunRecord,
+        done: bool,
+        progress: Progress,
+        result: Result | None,
+        by: str | None,
+        reason: str = "",
+    ) -> None:
+        """End the run with `result`; with none, queue it again."""
+        cipher = self._store.cipher
+        self._store.call(
+            "resolve",
+            id=run.id,
+            epoch=run.epoch,
+            done=done,
+            progress=cipher.seal(progress.model_dump_json(), run.id),
+            written=progress.written,
+            ending=result and ending_fields(cipher, result),
+            by=by,
+            reason=cipher.seal(reason, "audit") if reason else None,
+        )
+
+    def closing(self, limit: int) -> list[str]:
+        """Runs that get no further attempt, and have no ending yet."""
+        with self._store.translated():
+            return self._store.redis.zrange(f"{PREFIX}closing", 0, limit - 1)
+
+    def close(self, endings: Sequence[tuple[RunRecord, Result]]) -> None:
+        cipher = self._store.cipher
+        self._store.call(
+            "close",
+            endings=[ending_fields(cipher, end) | {"epoch": run.epoch} for run, end in endings],
+        )
+
+    def _note(self, entry: str) -> Event:
+        note = json.loads(entry)
+        detail: dict[str, JsonValue] = {"by": note["by"]} if "by" in note else {}
+        if "sealed" in note and (reason := self._store.cipher.open(note["sealed"], "audit")):
+            detail["reason"] = reason
+        return Event(
+            at=moment(note["at"]), attempt=note["attempt"], kind=note["kind"], detail=detail
+        )
+
+
+def _given(row: NewRun | NewBatch) -> dict[str, object]:
+    return {name: value for name, value in zip(row._fields, row, strict=True) if value is not None}

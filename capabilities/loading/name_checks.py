@@ -1,0 +1,228 @@
+"""Checks steps and conditions against the names that are known where they stand."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..model.capability import SurfaceName
+from ..model.fields import FieldSpec
+from ..model.steps import DialogRule, Step
+from ..model.targets import Condition, Locator, LocatorKind, Scoped
+from ..values import templates
+from ..values.messages import quoted, suggestion
+from ..values.patterns import compiled
+from .documents import Location
+from .problems import LoadProblem
+
+_ONLY_FOR: dict[LocatorKind, SurfaceName] = {
+    "placeholder": "browser", "test_id": "browser", "css": "browser", "xpath": "browser",
+    "image": "desktop", "describe": "desktop", "at": "desktop",
+}  # fmt: skip
+
+
+@dataclass
+class NameScope:
+    """One place in a capability or a profile. Checking steps moves it on, past what they read."""
+
+    surface: SurfaceName
+    inputs: Mapping[str, FieldSpec]
+    outputs: Mapping[str, FieldSpec]
+    known: dict[str, FieldSpec]
+    """What a template may name here."""
+    read_only: str | None = None
+    """What this place is called, if no commit may stand in it."""
+    ids: set[str] = field(default_factory=set[str])
+    read: set[str] = field(default_factory=set[str])
+    """Like `ids`, it is shared by the whole file."""
+
+    def branch(self, read_only: str | None, known: Mapping[str, FieldSpec] | None = None) -> Self:
+        return replace(
+            self, read_only=read_only, known=dict(self.known if known is None else known)
+        )
+
+    def steps(self, steps: Sequence[Step], at: Location) -> Iterator[LoadProblem]:
+        for index, step in enumerate(steps):
+            yield from self._step(step, (*at, index))
+
+    def conditions(self, conditions: Sequence[Condition], at: Location) -> Iterator[LoadProblem]:
+        for index, condition in enumerate(conditions):
+            yield from self._condition(condition, (*at, index))
+
+    def dialog(self, rule: DialogRule | None, at: Location) -> Iterator[LoadProblem]:
+        yield from self._texts(rule, ("text", "value"), at)
+
+    def template(
+        self, text: str | None, at: Location, regex: bool = False
+    ) -> Iterator[LoadProblem]:
+        if text is None:
+            return
+        try:
+            names = templates.names(text, regex=regex)
+        except ValueError as error:
+            yield LoadProblem(at, f': "{at[-1]}" has {error}.')
+            return
+        for name in names:
+            if name not in self.known:
+                yield LoadProblem(at, self._unknown(name))
+            elif self.known[name].type == "list":
+                yield LoadProblem(
+                    at, f'uses the list "{{{name}}}" as text. Go through it with "each".'
+                )
+        if regex:
+            yield from pattern_problems(templates.render(text, lambda _: "x", "regex"), at)
+
+    def list_named(self, template: str | None) -> FieldSpec | None:
+        """The list, if the template is the name of one and nothing else."""
+        lists = {f"{{{name}}}": spec for name, spec in self.known.items() if spec.type == "list"}
+        return lists.get(template or "")
+
+    def _unknown(self, name: str) -> str:
+        uses = f'uses "{{{name}}}"'
+        if name.startswith("secrets."):
+            return (
+                f"{uses}. A secret must be declared in the app profile, "
+                'and only "login" and "browser" there may use it.'
+            )
+        if name in self.outputs and name in self.inputs:
+            return f"{uses}, which by then names both an input and an output. Rename one of them."
+        if name in self.outputs:
+            return f"{uses}, an output that is not known to have been read at that point."
+        return f"{uses}, which names nothing.{suggestion(name, self.known)}"
+
+    def _step(self, step: Step, at: Location) -> Iterator[LoadProblem]:
+        if step.id in self.ids:
+            yield LoadProblem((*at, "id"), "has a duplicate id. Give each step its own.")
+        self.ids.add(step.id)
+        if step.commit and self.read_only:
+            yield LoadProblem((*at, "commit"), f"may not commit: it is part of {self.read_only}.")
+        if step.action == "goto" and self.surface == "desktop":
+            yield LoadProblem(
+                (*at, "action"), ": goto is for the browser, and this is for a desktop."
+            )
+        yield from self.conditions(step.if_, (*at, "if"))
+        yield from self._narrowing(step, at)
+        yield from self.target(step.target, (*at, "target"))
+        yield from self.template(step.pattern, (*at, "pattern"), regex=True)
+        yield from self.dialog(step.dialog, (*at, "dialog"))
+        yield from self._reconcile(step, (*at, "reconcile"))
+        if step.action == "each":
+            yield from self._each(step, at)
+        elif step.action == "upload":
+            yield from self._needs(step, "file", at)
+        elif not (step.action == "select" and self.list_named(step.value)):
+            yield from self.template(step.value, (*at, "value"))
+            yield from self.steps(step.steps, (*at, "steps"))
+        yield from self._output(step, (*at, "output"))
+        yield from self.conditions(step.until, (*at, "until"))
+        yield from self.conditions(step.expect, (*at, "expect"))
+
+    def _needs(self, step: Step, kind: str, at: Location) -> Iterator[LoadProblem]:
+        name, at = _operand(step), (*at, "value")
+        if name in self.known and self.known[name].type != kind:
+            actual = self.known[name].type
+            yield LoadProblem(
+                at, f': {step.action} needs a {kind}, and "{name}" is of type {actual}.'
+            )
+        elif name not in self.known:
+            offer = suggestion(name, [n for n, spec in self.known.items() if spec.type == kind])
+            reason = f"{quoted(name)} names none that is known at that point.{offer}"
+            yield LoadProblem(at, f": {step.action} needs a {kind}, and {reason}")
+
+    def _each(self, step: Step, at: Location) -> Iterator[LoadProblem]:
+        yield from self._needs(step, "list", at)
+        if step.item_name == "secrets":
+            yield LoadProblem((*at, "as"), 'may not call its item "secrets".')
+        item, prefix = item_fields(step, self.known), f"{step.item_name}."
+        outer = {name: each for name, each in self.known.items() if not name.startswith(prefix)}
+        body = self.branch(self.read_only, outer | item)
+        for problem in body.steps(step.steps, (*at, "steps")):
+            if item or f"{{{prefix}" not in problem.text:  # else it follows from the fault above
+                yield problem
+        self.known |= {name: each for name, each in body.known.items() if name in self.outputs}
+
+    def _output(self, step: Step, at: Location) -> Iterator[LoadProblem]:
+        if step.output is None:
+            return
+        spec = self.outputs.get(step.output)
+        if spec is None:
+            offer = suggestion(step.output, self.outputs)
+            yield LoadProblem(at, f'stores "{step.output}", which is not a declared output.{offer}')
+            return
+        if step.action == "download" and spec.type != "file":
+            yield LoadProblem(at, f': download needs a file, and "{step.output}" is a {spec.type}.')
+        if step.action == "read" and spec.type == "file":
+            yield LoadProblem(at, f'can\'t read into the file "{step.output}". Use download.')
+        if step.output not in self.inputs:
+            self.known[step.output] = spec
+        elif spec.equals != f"{{{step.output}}}":
+            self.known.pop(step.output, None)
+        self.read.add(step.output)
+
+    def _reconcile(self, step: Step, at: Location) -> Iterator[LoadProblem]:
+        if (look := step.reconcile) is None:
+            return
+        scope = self.branch("a reconcile", self.inputs if look.precheck else None)
+        if look.entry is not None and self.surface == "desktop":
+            yield LoadProblem((*at, "entry"), ': a desktop app has no "entry". Get there by steps.')
+        yield from scope.template(look.entry, (*at, "entry"))
+        yield from scope.steps(look.steps, (*at, "steps"))
+        yield from scope.conditions(look.done, (*at, "done"))
+        yield from scope.conditions(look.not_done, (*at, "not_done"))
+
+    def _condition(self, condition: Condition, at: Location) -> Iterator[LoadProblem]:
+        yield from self._narrowing(condition, at)
+        yield from self._texts(condition, ("text", "url", "title", "equals", "dialog"), at)
+        yield from self.template(condition.matches, (*at, "matches"), regex=True)
+        yield from self.target(condition.visible, (*at, "visible"))
+        yield from self.target(condition.hidden, (*at, "hidden"))
+        yield from self.target(condition.value, (*at, "value"))
+        target = condition.visible or condition.hidden or condition.value or ()
+        if self.surface == "desktop" and any(each.kind in ("describe", "at") for each in target):
+            yield LoadProblem(
+                at, ': "describe" and "at" show nothing for certain, so no condition takes them.'
+            )
+        if condition.url is not None and self.surface == "desktop":
+            yield LoadProblem(
+                (*at, "url"), ': "url" is for the browser, and this is for a desktop.'
+            )
+        givable = [*self.inputs, *(name for name in self.known if "." in name)]
+        if (name := condition.given) is not None and name not in givable:
+            offer = suggestion(name, givable)
+            yield LoadProblem((*at, "given"), f': "given" names no input: "{name}".{offer}')
+        if condition.not_ is not None:
+            yield from self._condition(condition.not_, (*at, "not"))
+
+    def _narrowing(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
+        yield from self._texts(scoped, ("row", "frame"), at)
+        yield from self.target(scoped.within, (*at, "within"))
+
+    def target(self, target: Sequence[Locator] | None, at: Location) -> Iterator[LoadProblem]:
+        for index, locator in enumerate(target or ()):
+            if (surface := _ONLY_FOR.get(locator.kind, self.surface)) != self.surface:
+                reason = f'is for the {surface}, and the surface is "{self.surface}".'
+                yield LoadProblem((*at, index), f': the locator "{locator.kind}" {reason}')
+            keys = ("name", "label", "text", "placeholder", "test_id", "css", "xpath", "describe")
+            yield from self._texts(locator, keys, (*at, index))
+
+    def _texts(self, model: object, keys: Sequence[str], at: Location) -> Iterator[LoadProblem]:
+        for key in keys:
+            yield from self.template(getattr(model, key, None), (*at, key))
+
+
+def item_fields(loop: Step, known: Mapping[str, FieldSpec]) -> dict[str, FieldSpec]:
+    """The names that an `each` step adds."""
+    spec = known.get(_operand(loop))
+    return {f"{loop.item_name}.{name}": f for name, f in (spec.fields if spec else {}).items()}
+
+
+def pattern_problems(pattern: str, at: Location) -> Iterator[LoadProblem]:
+    try:
+        compiled(pattern)
+    except ValueError as error:
+        yield LoadProblem(at, f': "{at[-1]}" is not a usable regular expression: {error}.')
+
+
+def _operand(step: Step) -> str:
+    """The name in the `value` of `each` or `upload`, with or without its braces."""
+    value = step.value or ""
+    return value[1:-1] if value.startswith("{") and value.endswith("}") else value

@@ -1,0 +1,1 @@
+"""The models of a capability and of an app profile. Start at `capability.py`."""

@@ -1,0 +1,1 @@
+"""What passes between the layers about one run: its result, its progress and its live view."""

@@ -1,0 +1,109 @@
+"""A capability in plain words, for a reviewer who does not read YAML."""
+
+import re
+from collections.abc import Sequence
+
+from markupsafe import Markup, escape
+
+from ...capabilities.model.fields import FieldSpec, FieldType
+from ...capabilities.model.steps import Action, Step
+from ...capabilities.model.targets import Condition, Locator
+
+_STEPS: dict[Action, str] = {
+    "goto": "Open {value}",
+    "click": "Click {target}",
+    "double_click": "Double-click {target}",
+    "hover": "Point at {target}",
+    "fill": "Enter {value} in {target}",
+    "select": "Choose {value} in {target}",
+    "check": "Tick {target}",
+    "uncheck": "Untick {target}",
+    "press": "Press {value}",
+    "type": "Type {value}",
+    "read": "Read {target} as {{{output}}}",
+    "upload": "Attach {value} to {target}",
+    "download": "Download {target} as {{{output}}}",
+    "wait": "Wait",
+    "each": "For each {item} of {value}",
+    "repeat": "Repeat until {until}",
+}
+_TYPES: dict[FieldType, str] = {
+    "string": "Text",
+    "integer": "Whole number",
+    "decimal": "Number",
+    "boolean": "Yes or no",
+    "date": "Date",
+    "enum": "One of",
+    "file": "File",
+    "list": "List of",
+}
+
+
+def step_in_words(step: Step) -> str:
+    sentence = step.description or _STEPS[step.action].format(
+        target=_target(step.target or ()),
+        value=step.value,
+        output=step.output,
+        item=step.item_name,
+        until=conditions_in_words(step.until),
+    )
+    if step.row and not step.description:
+        sentence += f", in the row “{step.row}”"
+    return f"{sentence}, if {conditions_in_words(step.if_)}" if step.if_ else sentence
+
+
+def conditions_in_words(conditions: Sequence[Condition]) -> str:
+    return " and ".join(map(_condition, conditions))
+
+
+def with_names(text: str) -> Markup:
+    """Sets off each `{name}` of a template. The text is escaped first."""
+    return Markup(re.sub(r"(?<!\{)\{([\w.-]+)\}", r"<var>\1</var>", str(escape(text))))
+
+
+def field_in_words(spec: FieldSpec) -> str:
+    facts = [f"{_TYPES[spec.type]} {', '.join(spec.values or spec.fields)}".strip()]
+    if spec.minimum is not None:
+        facts.append(f"at least {spec.minimum}")
+    if spec.maximum is not None:
+        facts.append(f"at most {spec.maximum}")
+    if spec.max_length is not None:
+        facts.append(f"up to {spec.max_length} {'items' if spec.fields else 'characters'}")
+    if spec.pattern is not None:
+        facts.append(f"matching {spec.pattern}")
+    if spec.equals is not None:
+        facts.append(f"checked to equal {spec.equals}")
+    if spec.default is not None and spec.type != "list":
+        facts.append(f"“{spec.default}” if left empty")
+    if spec.sensitive:
+        facts.append("sensitive")
+    return ", ".join(facts)
+
+
+def _condition(condition: Condition) -> str:
+    if condition.not_ is not None:
+        return f"it is not so that {_condition(condition.not_)}"
+    comparison = f"is {condition.equals}" if condition.equals else f"matches {condition.matches}"
+    if condition.given is not None:
+        compared = condition.equals or condition.matches
+        return f"{condition.given} {comparison if compared else 'was given'}"
+    if condition.value is not None:
+        return f"{_target(condition.value)} {comparison}"
+    if target := condition.visible or condition.hidden:
+        return f"{_target(target)} is {'shown' if condition.visible else 'gone'}"
+    if condition.url is not None:
+        return f"the address is {condition.url}"
+    if condition.title is not None:
+        return f"the title is “{condition.title}”"
+    if condition.dialog is not None:
+        return f"a dialog says “{condition.dialog}”"
+    return f"the screen says “{condition.text}”"
+
+
+def _target(target: Sequence[Locator]) -> str:
+    for locator in target:
+        if locator.name:
+            return f"the “{locator.name}” {locator.role}"
+        if name := locator.label or locator.text or locator.placeholder or locator.describe:
+            return f"“{name}”"
+    return f"the element with {target[0]}" if target else ""

@@ -1,0 +1,101 @@
+"""Runs and batches."""
+
+from typing import get_args
+
+from fastapi import Request, Response
+
+from ...capabilities.runs.result import Status
+from ..api.parameters import Cursor, Id
+from ..auth import Viewer
+from ..masking import capability_of, concealed, concealed_inputs, is_trusted, may_decide, may_reveal
+from ..routing import page_router
+from ..services import Services
+from .rendering import render
+
+router = page_router()
+
+_STATUSES: tuple[Status, ...] = get_args(Status)
+_PAGE = 25
+_EVENTS_SHOWN = 400
+
+
+@router.get("/runs")
+def runs(
+    request: Request,
+    services: Services,
+    status: str = "",
+    capability: str = "",
+    app: str = "",
+    cursor: Cursor = None,
+) -> Response:
+    broker = services.broker
+    return render(
+        request,
+        "runs.html",
+        page=broker.lists.runs(
+            _chosen(status), capability or None, app or None, None, _PAGE, cursor
+        ),
+        chosen={"status": status, "capability": capability, "app": app},
+        statuses=_STATUSES,
+        capabilities=[each.id for each in broker.registry.capabilities()],
+        apps=[each.app for each in broker.registry.profiles()],
+        counts=broker.lists.counts(),
+        throughput=broker.fleet.throughput(),
+    )
+
+
+@router.get("/runs/{id}")
+def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
+    handle = services.client.run(id)
+    info, events = handle.info(), handle.events()
+    result, inputs = concealed(services, info.result), concealed_inputs(services, info)
+    has_hidden = inputs != info.inputs or result.outputs != info.result.outputs
+    return render(
+        request,
+        "run.html",
+        run=result,
+        inputs=inputs,
+        # Not `info` itself, so that no template can reach a value that is not masked.
+        facts=info.model_dump(exclude={"result", "inputs"}),
+        capability=capability_of(services, result),
+        events=events[-_EVENTS_SHOWN:],
+        earlier_events=max(0, len(events) - _EVENTS_SHOWN),
+        may_decide=may_decide(user, info),
+        may_reveal=has_hidden and may_reveal(user, info),
+        may_steer=is_trusted(user, info.submitter),
+    )
+
+
+@router.get("/batches")
+def batches(request: Request, services: Services, cursor: Cursor = None) -> Response:
+    return render(
+        request,
+        "batches.html",
+        page=services.broker.lists.batches(_PAGE, cursor),
+        throughput=services.broker.fleet.throughput(),
+    )
+
+
+@router.get("/batches/{id}")
+def batch(
+    request: Request,
+    id: Id,
+    services: Services,
+    user: Viewer,
+    status: str = "",
+    cursor: Cursor = None,
+) -> Response:
+    progress = services.broker.batches.status(id)
+    return render(
+        request,
+        "batch.html",
+        batch=progress,
+        page=services.broker.lists.runs(_chosen(status), batch=id, limit=_PAGE, cursor=cursor),
+        chosen=status,
+        statuses=_STATUSES,
+        may_steer=is_trusted(user, progress.submitter),
+    )
+
+
+def _chosen(status: str) -> tuple[Status, ...]:
+    return tuple(known for known in _STATUSES if known == status)

@@ -1,0 +1,131 @@
+"""Finds the runs that a submission would repeat, and says why one can't stand for a new row."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...broker.runs.records import RunRecord
+from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability
+from ...capabilities.values.convert import by_values
+from ...capabilities.values.keys import carried_over, differing_inputs, fingerprint, record_key
+
+if TYPE_CHECKING:
+    from ...broker.broker import Broker
+
+_SORTED = json.JSONEncoder(sort_keys=True)
+_PAGE = 200
+
+
+class SubmitResult(NamedTuple):
+    """What became of some rows. If there is a conflict, none of them was queued."""
+
+    ids: Sequence[str]
+    conflicts: dict[int, str]
+    """By a row's index: the reason, as the end of a sentence about its key or its run_id."""
+    repeats: Sequence[Repeat]
+
+
+class EarlierRuns:
+    """The runs of one capability and app, as a new submission meets them."""
+
+    def __init__(self, broker: "Broker", capability: Capability, terms: QueueOptions) -> None:
+        self._broker, self._capability, self._terms = broker, capability, terms
+        self._cipher = broker.store.cipher
+        self._notes_repeats = bool(capability.commits) and not capability.key
+
+    def keyed(self, run: NewRun, inputs: Values, key: str | None, run_id: str | None) -> NewRun:
+        """The run with the digests by which it finds an earlier one, and is found later."""
+        specs, own = self._capability.inputs, record_key(self._capability, inputs)
+        digest = None
+        if key or own or run_id:
+            digest = self._cipher.digest(_SORTED.encode(by_values(inputs, specs)))
+        return run._replace(
+            key=key and self._digest("key", key),
+            own_key=own and self._digest("record", own),
+            inputs=digest,
+            sent_back=run_id,
+            resend_key=run_id and self._digest("resend", f"{run_id} {digest}"),
+            seen=self._digest("seen", fingerprint(inputs, specs)) if self._notes_repeats else None,
+        )
+
+    def submit(
+        self,
+        rows: Sequence[NewRun],
+        inputs: Sequence[Values],
+        batch: NewBatch | None = None,
+        *,
+        check: bool = False,
+    ) -> SubmitResult:
+        """Redis compares inputs by their digests. Where those differ, the values are compared
+        here, and the rows that agree after all are sent again with the run to follow."""
+        rows = list(rows)
+        while True:
+            reply = self._broker.runs.submit(self._terms, rows, batch, check=check)
+            if not reply.conflicts:
+                return SubmitResult(reply.ids, {}, reply.repeats)
+            found = self._broker.runs.records([each.run_id for each in reply.conflicts], "order")
+            records = {record.id: record for record in found}
+            conflicts: dict[int, str] = {}
+            for index, run_id, by in reply.conflicts:
+                if (record := records.get(run_id)) is None:  # it has just passed its retention
+                    continue
+                order = record.read_spec(self._cipher)
+                specs, loose = self._capability.inputs, self._capability.key
+                if order.rehearse:
+                    rows[index] = rows[index]._replace(sent_back=None)
+                elif names := differing_inputs(order.inputs, inputs[index], specs, loose):
+                    conflicts[index] = self._conflict(record, by, names)
+                else:
+                    rows[index] = rows[index]._replace(same_as=run_id)
+            if len(conflicts) == len(reply.conflicts):
+                return SubmitResult((), conflicts, reply.repeats)
+
+    def index(self) -> None:
+        """Make the capability's key cover the runs of versions that had none, or another."""
+        runs, terms = self._broker.runs, self._terms
+        if not self._capability.key or runs.are_keyed(terms):
+            return
+        cursor = None
+        while True:
+            page = self._broker.lists.runs(
+                capability=terms.capability, app=terms.app, limit=_PAGE, cursor=cursor
+            )
+            ids = [run.run_id for run in page.items if not run.finished or run.written != "none"]
+            keys: dict[str, str] = {}
+            for record in runs.records(ids, "order"):
+                order = record.read_spec(self._cipher)
+                if record.kind == "replay" and not order.rehearse:
+                    inputs = carried_over(order.inputs, self._capability.inputs)
+                    own = record_key(self._capability, inputs) or ""
+                    keys[record.id] = self._digest("record", own)
+            cursor = page.cursor
+            runs.add_keys(terms, keys, done=cursor is None)
+            if cursor is None:
+                return
+
+    def _digest(self, kind: str, text: str) -> str:
+        return self._cipher.digest(kind, self._terms.capability, self._terms.app, text)
+
+    def _conflict(self, run: RunRecord, by: str, names: Sequence[str]) -> str:
+        subject = {
+            "key": "key belongs to",
+            "own_key": f"key ({', '.join(self._capability.key)}) belongs to",
+        }.get(by, "run_id names")
+        # To name a sensitive input would let a guess at another user's value be tested alone.
+        specs = self._capability.inputs
+        secret = any(spec.holds_sensitive for spec in specs.values())
+        which = "" if secret else f" ({', '.join(names)})"
+        if run.finished is None:
+            advice = "That run is not over. To replace it, cancel it and then retry (--retry)."
+        elif run.written != "none":
+            verb = "may have written" if run.written == "unknown" else "wrote"
+            advice = f"That run {verb}, so make the change in the app: a new run would write again."
+        elif run.status == "success":
+            advice = "That run wrote nothing, and keeps its key until its retention ends."
+        else:
+            advice = "That run wrote nothing, so retry (--retry) replaces it."
+        if by not in ("key", "own_key"):
+            advice += " If the row is a different record, clear its run_id."
+        return f"{subject} run {run.id} ({run.status}), which has other inputs{which}. {advice}"

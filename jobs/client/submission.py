@@ -1,0 +1,291 @@
+"""Turns checked inputs into sealed runs, and queues them."""
+
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import TYPE_CHECKING, TypedDict, TypeVar, get_args
+
+from pydantic_core import to_json
+
+from ...broker.errors import KeyConflict, Unavailable
+from ...broker.runs.batches import BatchLabel
+from ...broker.runs.records import RunSpec, milliseconds
+from ...broker.runs.runs import NewBatch, NewRun, QueueOptions
+from ...broker.store import new_id
+from ...broker.views import Priority
+from ...capabilities.errors import InputError, UsageError
+from ...capabilities.loading.pairing import check_pair
+from ...capabilities.model.base import Values
+from ...capabilities.redaction import REDACTED, Redactor
+from ...capabilities.values.convert import by_value
+from ...capabilities.values.keys import key_is_sensitive, record_key_label
+from .earlier_runs import EarlierRuns
+
+T = TypeVar("T")
+_CHUNK_ROWS = 250
+_CHUNK_BYTES = 2**20
+
+
+def chunked(
+    items: Iterable[T], size_of: Callable[[T], int], most: int = _CHUNK_ROWS
+) -> Iterator[list[T]]:
+    """Small enough that Redis, which serves one call at a time, keeps renewing leases."""
+    chunk: list[T] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        size += size_of(item)
+        if len(chunk) == most or size > _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def ahead(chunks: Iterator[list[T]]) -> Generator[list[T]]:
+    """Prepare the next chunk while Redis works on this one."""
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(lambda: next(chunks, None))
+        while chunk := coming.result():
+            coming = helper.submit(lambda: next(chunks, None))
+            yield chunk
+
+
+if TYPE_CHECKING:
+    from ...broker.broker import Broker
+    from ..sheets import Sheet, SpooledRun
+
+MAX_KEY = 1000
+MAX_TAGS = 50
+_RUN_BYTES = 1600
+"""What Redis needs for a queued row, besides its inputs."""
+_TABLE_LINES = 5000
+"""To Redis they are one value, and each call costs a write to its disk."""
+_LISTED = 50
+
+
+class Options(TypedDict, total=False):
+    priority: Priority
+    app: str | None
+    """Another app profile than the capability's own."""
+    version: int | None
+    tags: Sequence[str]
+    rehearse: bool
+    retry: bool
+    """Supersede a run with the same key that ended without success and wrote nothing."""
+    not_before: datetime | None
+    deadline: datetime | None
+    """A run that has not started by then fails."""
+    screenshot_each_step: bool
+    by: str | None
+    """The submitter, who can't approve the run."""
+
+
+class Submission:
+    """One call's capability and options, under which it queues a run or a batch."""
+
+    def __init__(self, broker: "Broker", capability_id: str, options: Options) -> None:
+        _check(options)
+        self._broker = broker
+        self._cipher = broker.store.cipher
+        capability = broker.registry.capability(capability_id, options.get("version"))
+        profile = broker.registry.profile(options.get("app") or capability.app)
+        check_pair(capability, profile)
+        self.capability = capability
+        self._locale = profile.locale
+        order = RunSpec(
+            inputs={},
+            tags=_tags(options),
+            rehearse=options.get("rehearse", False),
+            screenshot_each_step=options.get("screenshot_each_step", False),
+        )
+        self._rehearse = order.rehearse
+        self._order = {name: value for name, value in order if value}
+        """What the runs' orders share, without the defaults."""
+        self._terms = QueueOptions(
+            queue=f"replay.{capability.surface}",
+            capability=capability.id,
+            version=capability.version,
+            app=profile.app,
+            priority=options.get("priority", "normal"),
+            retry=options.get("retry", False),
+            not_before=options.get("not_before"),
+            deadline=options.get("deadline"),
+            by=options.get("by"),
+            key_inputs=None if self._rehearse else " ".join(sorted(capability.key)),
+        )
+        self._earlier = EarlierRuns(broker, capability, self._terms)
+
+    def queue_run(self, inputs: Values, key: str | None) -> tuple[str, bool]:
+        """The run's id, and whether it is a new run."""
+        if key is not None and not 0 < len(key.strip()) <= MAX_KEY:
+            raise UsageError(f"A key has 1 to {MAX_KEY} characters.")
+        hide_key = key is not None and self._quotes_a_secret(key, inputs)
+        run = self._sealed(inputs, key and key.strip(), hide_key)
+        if not self._rehearse:
+            self._earlier.index()
+        answer = self._earlier.submit([run], [inputs])
+        for reason in answer.conflicts.values():
+            raise KeyConflict(f"This {reason}")
+        for _, earlier, status in answer.repeats if key is None else ():
+            logging.getLogger("deskhand").warning(
+                "Run %s has no key, and repeats the inputs of run %s (%s).", run.id, earlier, status
+            )
+        return answer.ids[0], answer.ids[0] == run.id
+
+    def check_batch(self, sheet: "Sheet") -> None:
+        """Compare the rows with earlier runs. Adds to the sheet's notes, and leaves rows out."""
+        capability = self.capability
+        if self._terms.retry and not (sheet.has_keys or sheet.has_run_ids):
+            raise UsageError(
+                "--retry needs a key in the capability, --key-column or a results file: without "
+                "one, every row would run again."
+            )
+        if self._rehearse or sheet.checked_under == self._terms:
+            return
+        self._earlier.index()
+        conflicts: list[str] = []
+        if sheet.has_keys or sheet.has_run_ids or capability.commits:
+            for chunk in chunked(sheet, lambda entry: entry.size):
+                conflicts += self._compare(sheet, chunk)[: _LISTED - len(conflicts)]
+                if len(conflicts) == _LISTED and not sheet.skips_invalid:
+                    break
+        if conflicts and not (sheet.skips_invalid and len(sheet)):
+            advice = "" if sheet.skips_invalid else " --skip-invalid queues the other rows."
+            raise KeyConflict([*conflicts, f"Nothing was queued.{advice}"])
+        if not len(sheet):
+            raise InputError([*sheet.notes, "No row is left to queue."])
+        sheet.checked_under = self._terms
+
+    def queue_batch(self, sheet: "Sheet", name: str, stop_after: int | None) -> str:
+        """For a sheet that has passed `check_batch`."""
+        # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
+        self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
+        batch_id = new_id()
+        label = self._cipher.seal(BatchLabel(name=name).model_dump_json(), batch_id)
+        batch = NewBatch(batch_id, label, stop_after)
+        queued = 0
+        rows = (
+            (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
+            for e in sheet
+        )
+        chunks = ahead(chunked(rows, lambda row: len(row[0].order)))
+        try:
+            for lines in chunked(sheet.table(), len, _TABLE_LINES):
+                table = self._broker.batches.seal_table(batch_id, lines)
+                self._broker.runs.submit(self._terms, [], batch._replace(table=table))
+            for chunk in chunks:
+                runs, inputs = [run for run, _ in chunk], [values for _, values in chunk]
+                last = queued + len(chunk) == len(sheet)
+                answer = self._earlier.submit(runs, inputs, batch._replace(complete=last))
+                for index, reason in answer.conflicts.items():
+                    raise KeyConflict(
+                        f"Row {runs[index].number}: its {reason} "
+                        f"Batch {batch_id} ends after its first {queued} runs."
+                    )
+                queued += len(chunk)
+        except Unavailable as error:
+            raise Unavailable(
+                f"{error} Batch {batch_id} got {queued} of its {len(sheet)} runs. With keys, "
+                "running it again does only what is missing."
+            ) from None
+        finally:
+            chunks.close()
+        return batch_id
+
+    def _quotes_a_secret(self, key: str, inputs: Values) -> bool:
+        """For those who may see the inputs anyway. Evidence and pages hide such a run's key
+        whatever it reads, since one can be made from an input in ways that this would miss."""
+        redactor = Redactor()
+        redactor.add_values(self.capability.inputs, inputs, self._locale)
+        plain = _letters(key)
+        return any(_letters(spelling) in plain for spelling in redactor.spellings)
+
+    def _compare(self, sheet: "Sheet", entries: Sequence["SpooledRun"]) -> list[str]:
+        """Returns the conflicts."""
+        entries = self._without_forgotten(sheet, entries)
+        rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
+        answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
+        for index, earlier, status in answer.repeats:
+            sheet.note(
+                entries[index].row,
+                f"has the same inputs as run {earlier} ({status}). No key ties it to that run, so "
+                "it runs again.",
+            )
+        if sheet.skips_invalid:
+            for index, reason in answer.conflicts.items():
+                sheet.refuse(entries[index], f"its {reason}")
+        return [f"Row {entries[i].row}: its {reason}" for i, reason in answer.conflicts.items()]
+
+    def _without_forgotten(
+        self, sheet: "Sheet", entries: Sequence["SpooledRun"]
+    ) -> Sequence["SpooledRun"]:
+        """Once a run has passed its retention, only the results file knows that it wrote."""
+        ids = [entry.run_id for entry in entries if entry.run_id and not entry.failed]
+        if not ids or not self.capability.commits:
+            return entries
+        known = {record.id for record in self._broker.runs.records(ids)}
+        kept: list[SpooledRun] = []
+        for entry in entries:
+            if entry.run_id is None or entry.failed or entry.run_id in known:
+                kept.append(entry)
+            else:
+                sheet.pass_over(
+                    entry,
+                    f"is not queued: its run {entry.run_id} may have written, and is no longer "
+                    "kept. To run the row all the same, clear its run_id.",
+                )
+        return kept
+
+    def _sealed(
+        self,
+        inputs: Values,
+        key: str | None,
+        hide_key: bool,
+        number: int | None = None,
+        sent_back: str | None = None,
+    ) -> NewRun:
+        cipher, run_id, name = self._cipher, new_id(), self.capability.serialize_by
+        order = to_json({**self._order, "inputs": inputs}).decode()
+        serial = None
+        if name is not None and name in inputs:
+            value = by_value(inputs[name], self.capability.inputs[name])
+            # An app seldom tells "acme" from "ACME", and keeping them apart costs only time.
+            serial = cipher.digest("serial", " ".join(str(value).casefold().split()))
+        label = key
+        if key is None and self.capability.key:
+            label = record_key_label(self.capability, inputs)[:MAX_KEY]
+            hide_key = key_is_sensitive(self.capability)
+        run = NewRun(
+            id=run_id,
+            order=cipher.seal(order, run_id),
+            label=label and cipher.seal(REDACTED if hide_key else label, run_id),
+            serial=serial,
+            number=number,
+        )
+        return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
+
+
+def _check(options: Options) -> None:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    if options.get("priority", "normal") not in get_args(Priority):
+        raise UsageError("A priority is high, normal or low.")
+    tags = _tags(options)
+    if len(tags) > MAX_TAGS or any(len(tag) > 100 for tag in tags):
+        raise UsageError(f"A run has at most {MAX_TAGS} tags, of at most 100 characters each.")
+    start, end = options.get("not_before"), options.get("deadline")
+    if any(at and not 1971 <= at.year <= 2200 for at in (start, end)):
+        raise UsageError("A not-before time or a deadline lies between the years 1971 and 2200.")
+    if start and end and milliseconds(end) <= milliseconds(start):
+        raise UsageError("The deadline is not after the not-before time, so nothing could start.")
+
+
+def _tags(options: Options) -> tuple[str, ...]:
+    tags = options.get("tags", ())
+    return (tags,) if isinstance(tags, str) else tuple(tags)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -1,0 +1,256 @@
+"""From the trail of a discovery to a capability that a person would care to review."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ....capabilities.errors import LoadError
+from ....capabilities.loading.load import dump_yaml, parse_capability
+from ....capabilities.model.capability import Capability
+from ....capabilities.model.fields import FieldSpec
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Condition
+from ....capabilities.runs.result import Fault
+from ....capabilities.values import templates
+from ....capabilities.values.text import folded
+from ....surfaces.discovery_protocol import Screen
+from ..explore.drafting import free_id
+from ..explore.observation import requests_in_words
+from ..explore.unmarked_requests import refuse_to_repeat
+from .samples import Samples
+from .screen_types import refined
+from .trail import LEADS_ON, Echo, Move, scope_of, shows, signature, without_detours
+from .words import slug, steady_part
+
+
+class Landmarks:
+    def __init__(self, samples: Samples, screens: Sequence[Screen]) -> None:
+        self._samples = samples
+        # A heading that is also some record's value, such as a name, changes with the record.
+        self._data = {
+            folded(item.value)
+            for screen in screens
+            for item in screen.items
+            if item.kind == "value" and len(item.value) > 3
+        }
+
+    def new(self, after: Screen, before: Sequence[Screen], *roles: str) -> str | None:
+        """The first text of `after`, in the order of `roles`, that none of `before` shows."""
+        for text in self._texts(after, roles):
+            if not any(shows(screen, text) for screen in before):
+                return text
+        return None
+
+    def title(self, after: Screen, before: Screen | None) -> Condition | None:
+        title = self._steady(after.title)
+        if title is None or (before and folded(title) in folded(before.title)):
+            return None
+        return Condition(title=title)
+
+    def _texts(self, screen: Screen, roles: Sequence[str]) -> Iterator[str]:
+        for role in roles:
+            for item in screen.items:
+                if item.kind == "text" and item.role == role and (role or not item.row):
+                    yield from filter(None, [self._steady(item.value)])
+
+    def _steady(self, text: str) -> str | None:
+        part = steady_part(self._samples.mask(text))
+        if part is None or any(value in folded(part) for value in self._data):
+            return None
+        return part
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """All that a finished exploration leaves."""
+
+    first: Screen
+    moves: Sequence[Move]
+    phrase: str | None
+    samples: Samples
+
+    @property
+    def screens(self) -> list[Screen]:
+        return [self.first, *(move.after for move in self.moves)]
+
+
+class Compiler:
+    def __init__(self, trail: Trail, distrusted: Collection[str] = ()) -> None:
+        """`distrusted` names the steps whose inferred words did not hold in a proof."""
+        self._trail = trail
+        self._distrusted = distrusted
+        self._moves = without_detours(trail.moves)
+        self._landmarks = Landmarks(trail.samples, trail.screens)
+        self._outputs: dict[str, FieldSpec] = {}
+        self._ids = {move.step.id for move in self._moves}
+
+    def capability(self, stand_in: Capability) -> Capability:
+        if not self._moves:
+            raise Fault("discovery_failed", "The goal was reached with no step, so there is none.")
+        self._ids = set[str]()
+        for move in self._moves:
+            # A detour may have taken the plain name first.
+            move.step = move.step.model_copy(update={"id": free_id(move.name, self._ids)})
+            self._ids.add(move.step.id)
+        steps = self.steps()
+        phrase = self._trail.phrase
+        last = next((step.expect[:1] for step in reversed(steps) if step.expect), ())
+        return loadable(
+            Capability(
+                schema_version=1,
+                id=stand_in.id,
+                description=stand_in.description,
+                surface=stand_in.surface,
+                app=stand_in.app,
+                entry=stand_in.entry,
+                inputs=self._inputs(),
+                outputs=self._outputs,
+                fingerprint=self.fingerprint(),
+                steps=tuple(steps),
+                success=(Condition(text=phrase),) if phrase else last,
+            ),
+            self._trail.samples,
+        )
+
+    def steps(self) -> list[Step]:
+        moves, phrase = self._moves, self._trail.phrase
+        refuse_to_repeat(self._trail.moves, phrase and self._spelled(phrase), self._trail.samples)
+        self._outputs = {m.step.output: m.output for m in moves if m.step.output and m.output}
+        steps: list[Step] = []
+        for index, move in enumerate(moves):
+            reviewed = self._reviewed(index)
+            checks = [_equals(echo) for echo in move.echoes if echo not in reviewed]
+            expect = (*self._expect(index), *(_gone(move) if move.step.commit else checks))
+            step = move.step.model_copy(update={"expect": move.step.expect or expect})
+            steps += _either_way(step, move.switch, self._ids) if move.switch else [step]
+            steps += map(self._check, reviewed)
+        return steps
+
+    def fingerprint(self) -> tuple[Condition, ...]:
+        first, landmarks = self._trail.first, self._landmarks
+        if "fingerprint" in self._distrusted:
+            return ()
+        # What every page shows, such as the app's name, says nothing of this one.
+        others = [s for s in self._trail.screens if s.title != first.title][:1]
+        if text := landmarks.new(first, others, "heading"):
+            return (Condition(text=text),)
+        title = landmarks.title(first, None)
+        return (title,) if title else ()
+
+    def review(self) -> tuple[str, ...]:
+        """What a reviewer should look at, one line each."""
+        lines: list[str] = []
+        for move in self._trail.moves:
+            step, kept = move.step, any(move is other for other in self._moves)
+            if sent := requests_in_words(move.requests, self._trail.samples):
+                role = "a dropped detour" if not kept else "commit" if step.commit else "no commit"
+                lines.append(f"{step.id} ({role}) sent {sent}")
+            if step.commit:
+                lines.append(f"{step.id} has no reconcile, so a run cut short there is in doubt")
+            if kept and step.action == "fill" and not templates.names(step.value or ""):
+                lines.append(f"{step.id} enters the same text in every run")
+        return tuple(lines)
+
+    def _inputs(self) -> dict[str, FieldSpec]:
+        specs = dict(self._trail.samples.specs)
+        for move in self._moves:
+            name = templates.only_name(move.step.value or "")
+            if name in specs and move.item and move.step.action == "fill":
+                specs[name] = refined(specs[name], move.item)
+        return specs
+
+    def _expect(self, index: int) -> tuple[Condition, ...]:
+        move, later = self._moves[index], self._moves[index + 1 :]
+        step, landmarks, phrase = move.step, self._landmarks, self._trail.phrase
+        if step.action not in LEADS_ON and not step.commit:
+            return ()
+        ends = not any(other.step.action in LEADS_ON for other in later)
+        text = self._spelled(phrase or "")
+        came = shows(move.after, text) and not shows(move.before, text)
+        if phrase and came and (ends or step.commit):
+            return (Condition(text=phrase),)
+        choices: list[Condition | None] = []
+        if step.id not in self._distrusted:
+            said = move.said if move.said and not any(map(str.isdigit, move.said)) else None
+            words = landmarks.new(move.after, [move.before], "heading", "alert") or said
+            choices += [Condition(text=words) if words else None]
+            choices += [landmarks.title(move.after, move.before)]
+        choices.append(_appears(later[0], move.before) if later else None)
+        if step.commit and (words := landmarks.new(move.after, [move.before], "")):
+            choices.append(Condition(text=words))
+        return tuple(choice for choice in choices if choice)[:1]
+
+    def _reviewed(self, index: int) -> list[Echo]:
+        """What the last screen before a write, or before the end, repeats becomes an output."""
+        move, later = self._moves[index], self._moves[index + 1 :]
+        leaving = next((m for m in later if m.step.action in LEADS_ON or m.step.commit), None)
+        if move.step.commit or (leaving is not None and not leaving.step.commit):
+            return []
+        checked = {spec.equals for spec in self._outputs.values()}
+        specs = self._trail.samples.specs
+        return [
+            echo
+            for echo in move.echoes
+            if f"{{{echo.input}}}" not in checked and not specs[echo.input].sensitive
+        ]
+
+    def _check(self, echo: Echo) -> Step:
+        specs = self._trail.samples.specs
+        name = free_id(f"reviewed_{echo.input}", {*specs, *self._outputs})
+        self._outputs[name] = FieldSpec(type=specs[echo.input].type, equals=f"{{{echo.input}}}")
+        step_id = free_id(slug(f"check {echo.input}"), self._ids)
+        self._ids.add(step_id)
+        return echo.step.model_copy(update={"id": step_id, "output": name})
+
+    def _spelled(self, template: str) -> str:
+        return templates.render(template, lambda name: self._trail.samples.spelled.get(name, ""))
+
+
+def senders_in(review: Sequence[str]) -> list[str]:
+    """The steps that a review names for requests that they sent as no commit."""
+    return [line.partition(" ")[0] for line in review if " (no commit) sent " in line]
+
+
+def loadable(capability: Capability, samples: Samples) -> Capability:
+    """As it will be read back from its file, which must hold nothing sensitive."""
+    text = dump_yaml(capability)
+    hidden = (value for name, value in samples.spelled.items() if samples.specs[name].sensitive)
+    if any(len(value) > 3 and value in text for value in hidden):
+        message = "The capability would hold a sensitive value. Try again with other inputs."
+        raise Fault("discovery_failed", message)
+    try:
+        return parse_capability(text, capability.id)
+    except LoadError as error:
+        raise Fault("discovery_failed", f"The steps make no valid capability. {error}") from None
+
+
+def _equals(echo: Echo) -> Condition:
+    return Condition(value=echo.step.target, equals=f"{{{echo.input}}}", **scope_of(echo.step))
+
+
+def _appears(following: Move, before: Screen) -> Condition | None:
+    """That the next step's target has come, if it was not there before."""
+    item, step = following.item, following.step
+    if item is None or step.target is None or signature(following.before) == signature(before):
+        return None
+    if any((o.kind, o.name, o.row) == (item.kind, item.name, item.row) for o in before.items):
+        return None
+    return Condition(visible=step.target, **scope_of(step))
+
+
+def _gone(commit: Move) -> list[Condition]:
+    """An app that refuses a form shows it again, perhaps with the very words of a success."""
+    item, step = commit.item, commit.step
+    if item is None or item.kind != "control" or step.target is None or step.row:
+        return []
+    if any(other.name == item.name for other in commit.after.items):
+        return []
+    return [Condition(hidden=step.target[:1], frame=step.frame, within=step.within)]
+
+
+def _either_way(step: Step, switch: str, ids: set[str]) -> list[Step]:
+    steps: list[Step] = []
+    for action, value in (("check", "true"), ("uncheck", "false")):
+        step_id = free_id(slug(f"{action} {switch}"), ids - {step.id})
+        when = (Condition(given=switch, equals=value),)
+        steps.append(step.model_copy(update={"id": step_id, "action": action, "if_": when}))
+    return steps

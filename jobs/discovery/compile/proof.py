@@ -1,0 +1,129 @@
+"""The proof: a replay with no planner, on other inputs, in a fresh session. It never writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ....capabilities.errors import InputError
+from ....capabilities.model.base import Values
+from ....capabilities.model.capability import Capability, Outcome, Provenance
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Condition
+from ....capabilities.runs.progress import Ending, Progress
+from ....capabilities.runs.result import ErrorInfo, Fault
+from ....capabilities.values.convert import parse_inputs
+from ....surfaces.discovery_protocol import Observable, Screen
+from ...local.run import SessionFactory
+from ...replay.engine import replay
+from ...replay.job import Again, Job
+from ...replay.journal import Journal
+from ..explore.journal import DiscoveryJournal
+from .compiler import Landmarks
+from .samples import Samples
+
+_REFUSAL_S = 4
+"""How long a step that is meant to fail waits for what it expects."""
+
+
+class Unproven(Fault):
+    def __init__(self, why: str, error: ErrorInfo | None = None) -> None:
+        where = f' at step "{error.step}"' if error and error.step else ""
+        what = f" ({error.code}): {error.message}" if error else ""
+        super().__init__(
+            "discovery_failed",
+            f"{why}{where}{what}",
+            expected=error and error.expected,
+            observed=error and error.observed,
+        )
+        self.error = error
+
+
+class Prover:
+    def __init__(self, job: Job, sessions: SessionFactory, journal: Journal) -> None:
+        self._job = job
+        self._sessions = sessions
+        self._journal = _Unwriting(journal, "proof_")
+
+    async def prove(self, capability: Capability, inputs: Values, made: Provenance) -> Capability:
+        """The capability with the record of its proof. Raises `Unproven`."""
+        ending, _ = await self._replay(capability, inputs)
+        if ending.status == "business_outcome":
+            raise Unproven(f'The inputs of the proof end in the outcome "{ending.outcome}".')
+        if ending.status not in ("success", "rehearsed"):
+            raise Unproven("The proof failed", ending.error)
+        proof = {
+            "proof": "rehearsal" if ending.status == "rehearsed" else "replay",
+            "proven_at": datetime.now(UTC).replace(microsecond=0),
+            "other_inputs": tuple(n for n, v in inputs.items() if v != self._job.inputs.get(n)),
+        }
+        return capability.model_copy(update={"provenance": made.model_copy(update=proof)})
+
+    async def with_outcome(
+        self, capability: Capability, name: str, inputs: Values, usual: Sequence[Screen]
+    ) -> Capability:
+        """Learn what the app says to these inputs, and prove that a replay knows it."""
+        hasty = tuple(
+            step.model_copy(update={"timeout_s": _REFUSAL_S}) for step in capability.steps
+        )
+        ending, screen = await self._replay(_with_steps(capability, hasty), inputs, observe=True)
+        unlearned = f'The outcome "{name}" was not learned'
+        if ending.error is None or screen is None:
+            raise Unproven(
+                f"{unlearned}: its inputs end as {ending.outcome or ending.status}. An answer to "
+                "a commit can't be learned, since it would take a write."
+            )
+        if ending.error.code not in ("expectation_failed", "target_not_found"):
+            raise Unproven(f"{unlearned}. Its replay failed", ending.error)
+        samples = Samples(capability.inputs, inputs, self._job.profile.locale)
+        for secret in self._job.secrets.known():
+            samples.redactor.add(secret)
+        text = Landmarks(samples, []).new(screen, usual, "alert", "", "heading")
+        if text is None:
+            raise Unproven(f"{unlearned}: the app says nothing new. Its replay stops", ending.error)
+        outcomes = {**capability.outcomes, name: Outcome(when=(Condition(text=text),))}
+        learned = capability.model_copy(update={"outcomes": outcomes})
+        ending, _ = await self._replay(learned, inputs)
+        if ending.outcome != name:
+            raise Unproven(f"{unlearned}: a second replay did not end in it", ending.error)
+        return learned
+
+    async def _replay(
+        self, capability: Capability, inputs: Values, *, observe: bool = False
+    ) -> tuple[Ending, Screen | None]:
+        try:
+            values = parse_inputs(capability.inputs, inputs, read_files=False)
+        except InputError as error:
+            raise Unproven(
+                f"The inputs of the proof do not fit the app's fields: {error}"
+            ) from None
+        quiet: dict[str, object] = {"on_unexpected": "fail"}
+        if observe and capability.surface == "browser":
+            quiet["reset"] = ()
+        job = replace(
+            self._job,
+            capability=capability.model_copy(update={"on_unexpected": "fail"}),
+            profile=self._job.profile.model_copy(update=quiet),
+            inputs=values,
+            rehearse=True,
+            progress=Progress(),
+        )
+        async with self._sessions() as surface:
+            verdict = await replay(job, surface, self._journal)
+            if isinstance(verdict, Again):
+                return verdict.progress.give_up(verdict.error), None
+            if verdict.ending.status == "aborted":
+                raise Fault("cancelled", "The run was cancelled.")
+            if observe and isinstance(surface, Observable):
+                return verdict.ending, await surface.observer().observe()
+            return verdict.ending, None
+
+
+def _with_steps(capability: Capability, steps: tuple[Step, ...]) -> Capability:
+    return capability.model_copy(update={"steps": steps})
+
+
+class _Unwriting(DiscoveryJournal):
+    async def intend(self, progress: Progress) -> None:
+        raise Fault("policy_denied", "A proof may not commit.")
+
+    save = intend

@@ -1,0 +1,61 @@
+"""What the screen tells of the types of inputs and outputs."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from ....capabilities.model.fields import FieldSpec, FieldType
+from ....capabilities.values.convert import read_value
+from ....surfaces.discovery_protocol import Item
+from .input_types import COUNTS, DATE, MONEY, PRIVATE
+from .samples import Samples
+from .words import slug, stems
+
+
+def refined(spec: FieldSpec, field: Item) -> FieldSpec:
+    """With what the field that took the input says about it."""
+    changes: dict[str, object] = {"sensitive": spec.sensitive or "secret" in field.states}
+    if spec.type == "string" and field.takes != "text":
+        changes["type"] = field.takes
+    elif spec.type == "string":
+        changes["max_length"] = field.max_length
+    return spec.model_copy(update=changes)
+
+
+def output_spec(item: Item, text: str, samples: Samples, entered: Collection[str]) -> FieldSpec:
+    """For `text`, read from `item`. It must equal an input that was entered and that it shows."""
+    if item.kind == "table":
+        return FieldSpec(type="list", fields=_columns(item.options))
+    name = echoed(item.name, text, samples, entered)
+    if name is not None:
+        source = samples.specs[name]
+        return FieldSpec(type=source.type, sensitive=source.sensitive, equals=f"{{{name}}}")
+    hidden = samples.redactor.text(text) != text or bool(stems(item.name) & PRIVATE)
+    kind: FieldType = "date" if DATE.fullmatch(text) else "string"
+    with suppress(ValueError):
+        read_value(text, FieldSpec(type="decimal"), samples.locale)
+        if stems(item.name) & MONEY or re.search(r"\d[.,]\d\d(?!\d)", text):
+            kind = "decimal"
+        elif stems(item.name) & COUNTS and text.isdigit():
+            kind = "integer"
+    return FieldSpec(type=kind, sensitive=hidden)
+
+
+def echoed(label: str, text: str, samples: Samples, entered: Collection[str]) -> str | None:
+    """The input that a labelled value repeats. A short value may be the same by chance."""
+    name = samples.echo(text, label)
+    if name is None or name not in entered or samples.specs[name].type == "file":
+        return None
+    by_chance = samples.specs[name].type in ("decimal", "date") or len(text) < 4
+    return name if stems(name) & stems(label) or not by_chance else None
+
+
+def _columns(headers: Sequence[str]) -> dict[str, FieldSpec]:
+    fields: dict[str, FieldSpec] = {}
+    for number, header in enumerate(headers, 1):
+        if header and headers.count(header) == 1:
+            name = slug(header, "_")
+            name = name if name[:1].isalpha() and name not in fields else f"column_{number}"
+            plain = name.replace("_", " ") == header.casefold()
+            fields[name] = FieldSpec(required=False, header=None if plain else header)
+    return fields or {"text": FieldSpec(required=False)}

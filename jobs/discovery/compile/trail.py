@@ -1,0 +1,107 @@
+"""The steps that a discovery has taken, each with the screen before and after it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ....capabilities.model.fields import FieldSpec
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Scoped
+from ....capabilities.values import templates
+from ....capabilities.values.text import folded
+from ....surfaces.discovery_protocol import Item, Screen, SentRequest
+
+ENTERS = ("fill", "select", "check", "uncheck", "upload")
+LEADS_ON = ("click", "double_click", "hover", "press", "goto")
+
+
+@dataclass(frozen=True, slots=True)
+class Echo:
+    """A labelled value that repeats an input."""
+
+    input: str
+    label: str
+    step: Step
+    """A read of it."""
+
+
+@dataclass(slots=True)
+class Move:
+    step: Step
+    item: Item | None
+    before: Screen
+    after: Screen
+    name: str = ""
+    """The step's id, if no other step has it."""
+    said: str | None = None
+    """What the planner expected, if the step made it appear."""
+    output: FieldSpec | None = None
+    switch: str | None = None
+    """The boolean input that decides between check and uncheck."""
+    requests: tuple[SentRequest, ...] = ()
+    unmarked: bool = False
+    """Some of them left, and the step is neither a commit nor said to be harmless."""
+    echoes: list[Echo] = field(default_factory=list[Echo])
+
+    @property
+    def inputs(self) -> set[str]:
+        step = self.step
+        texts = [step.value, step.row, step.dialog and step.dialog.value]
+        for locator in step.target or ():
+            texts += [locator.name, locator.text, locator.label]
+        named = {name for text in texts if text for name in templates.names(text)}
+        return named | ({self.switch} if self.switch else set())
+
+
+def scope_of(step: Step) -> dict[str, Any]:
+    """The keys that narrow its search, for a condition on the same target."""
+    return {key: getattr(step, key) for key in Scoped.model_fields}
+
+
+def signature(screen: Screen) -> int:
+    """The same for screens that look alike and have the same addresses."""
+    items = ((item.kind, item.role, item.name, item.value) for item in screen.items)
+    return hash((screen.url.removesuffix("#"), screen.frames, screen.title, *items))
+
+
+def shows(screen: Screen, text: str) -> bool:
+    said = (item.name if item.kind == "control" else _words(item) for item in screen.items)
+    return folded(text) in folded(" ".join(said))
+
+
+def _words(item: Item) -> str:
+    return item.name if item.kind == "field" else f"{item.name} {item.value}"
+
+
+def without_detours(moves: Sequence[Move]) -> list[Move]:
+    """Without the moves that led back to an earlier screen, and the entries that were replaced."""
+    kept: list[Move] = []
+    for move in moves:
+        if move.step.action in ENTERS:
+            kept = _without_entry(kept, move)
+        kept.append(move)
+        if move.step.action in ENTERS or _has_effect(move):
+            continue
+        here = signature(move.after)
+        for index in reversed(range(len(kept) - 1)):
+            if _has_effect(kept[index]):
+                break
+            # An entry that changed nothing on the screen is still part of the task.
+            if signature(kept[index].before) == here and kept[index].step.action not in ENTERS:
+                del kept[index:]
+                break
+    return kept
+
+
+def _has_effect(move: Move) -> bool:
+    return move.step.commit or move.step.output is not None
+
+
+def _without_entry(kept: list[Move], move: Move) -> list[Move]:
+    for index in reversed(range(len(kept))):
+        earlier = kept[index]
+        if earlier.step.action not in ENTERS or earlier.step.commit or earlier.requests:
+            break
+        if earlier.item and move.item and earlier.item.ref == move.item.ref:
+            return kept[:index] + kept[index + 1 :]
+    return kept

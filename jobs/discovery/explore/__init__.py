@@ -1,0 +1,1 @@
+"""Takes a planner's or a person's steps through the engine. Start at `loop.py`."""

@@ -1,0 +1,190 @@
+"""The loop: observe, decide, take the step under policy, and verify it. It is bounded."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+
+from ....capabilities.runs.result import Fault
+from ....surfaces.discovery_protocol import Item
+from ..compile.trail import signature
+from ..compile.words import steady_part
+from ..planners.local import LocalPlanner
+from ..planners.protocol import BadDecision, Decision, Planner, Prompt, WantedOutput
+from ..request import Limits
+from . import observation
+from .explorer import Explorer
+from .journal import DiscoveryJournal, StepRefused
+from .recording import record_person
+
+_BAD_IN_A_ROW = 3
+_ROUNDS = 3
+"""How often the same decision may be made on the same screen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """What one stretch of the loop is after."""
+
+    goal: str
+    until: str | None
+    outputs: tuple[str, ...] = ()
+    settled: Collection[str] = ()
+    """Inputs that need no step in this stretch."""
+    reached: Callable[[], Awaitable[bool]] | None = None
+    """If given, it ends the stretch, and the planner does not."""
+    take: Callable[[Decision, Item | None], Awaitable[str]] | None = None
+
+
+class PlannerLoop:
+    def __init__(
+        self, explorer: Explorer, planner: Planner, limits: Limits, journal: DiscoveryJournal
+    ):
+        self._explorer = explorer
+        self._planner = planner
+        self._limits = limits
+        self._journal = journal
+        self._decisions = 0
+        self._history: list[str] = []
+        self._part = 0
+        if isinstance(planner, LocalPlanner):
+            planner.look_at(explorer.attempt.surface)
+
+    async def pursue(self, quest: Goal) -> str | None:
+        """Returns the text that shows that the goal is reached."""
+        explorer = self._explorer
+        self._history, self._part = [], 0
+        made: Counter[tuple[object, ...]] = Counter()
+        bad, feedback = 0, None
+        while not (quest.reached and await quest.reached()):
+            if self._journal.inner.claimed:
+                await self._hand_over("An operator claimed the run.")
+            try:
+                decision = await self._ask(quest, feedback)
+                same = (
+                    decision.action,
+                    decision.ref or decision.describe,
+                    decision.value,
+                    decision.dialog,
+                )
+                here = (signature(explorer.screen), self._part, *same)
+                made[here] += 1
+                if made[here] > _ROUNDS:
+                    raise _failed(f"The planner goes round in circles, at {self._place()}.")
+                if decision.action == "done" and quest.reached is None:
+                    return await explorer.verify_end(self._evidence(quest, decision), quest.outputs)
+                await self._carry_out(quest, decision)
+                bad, feedback = 0, None
+            except (BadDecision, StepRefused) as refusal:
+                bad, feedback = bad + 1, str(refusal)
+                explorer.attempt.recorder.event("refused", reason=feedback)
+                if bad > _BAD_IN_A_ROW:
+                    message = f"The planner made {bad} bad decisions in a row. The last: {feedback}"
+                    raise _failed(message) from None
+        return None
+
+    async def _ask(self, quest: Goal, feedback: str | None) -> Decision:
+        explorer, limits, usage = self._explorer, self._limits, self._planner.usage
+        await explorer.attempt.may_go_on()
+        left_s = limits.seconds - (explorer.attempt.clock.now() - explorer.waited_s)
+        if self._decisions >= limits.steps:
+            raise _spent(f"{limits.steps} steps (--max-steps)")
+        if usage.total >= limits.tokens:
+            raise _spent(f"{limits.tokens:,} tokens (--max-tokens)")
+        self._decisions += 1
+        before = usage.total
+        try:
+            async with asyncio.timeout(left_s):
+                if left_s <= 0:
+                    raise TimeoutError
+                decision = await self._planner.decide(self._prompt(quest, feedback))
+        except TimeoutError:
+            raise _spent(f"{limits.seconds:g} s (--max-seconds)") from None
+        explorer.attempt.recorder.event(
+            "decision",
+            action=decision.action,
+            reason=decision.reason[:300] or None,
+            tokens=usage.total - before or None,
+        )
+        return decision
+
+    def _prompt(self, quest: Goal, feedback: str | None) -> Prompt:
+        explorer, samples = self._explorer, self._explorer.samples
+        items = observation.shown(explorer.screen, samples, explorer.drafter.judge)
+        url, title = observation.address(explorer.screen.url, samples), self._title()
+        used = {*explorer.entered, *quest.settled}
+        types = {name: spec.type for name, spec in samples.specs.items()}
+        read = explorer.attempt.bindings.outputs
+        return Prompt(
+            goal=quest.goal,
+            until=quest.until,
+            mending=quest.reached is not None,
+            inputs=tuple(
+                WantedOutput(name=name, type=types.get(name, "string"), done=name in used)
+                for name in explorer.drafter.names
+            ),
+            outputs=tuple(WantedOutput(name=name, done=name in read) for name in quest.outputs),
+            history=tuple(self._history),
+            feedback=feedback,
+            url=url,
+            title=title,
+            observation=observation.observation(url, title, items, self._part),
+            items=items,
+        )
+
+    async def _carry_out(self, quest: Goal, decision: Decision) -> None:
+        explorer, items = self._explorer, self._explorer.screen.items
+        reason = explorer.samples.redactor.text(decision.reason[:1000])
+        if decision.action == "more":
+            self._part += 1
+            return
+        if decision.action == "give_up":
+            raise _failed(f"The planner gave up at {self._place()}. {reason}")
+        if decision.action == "done":
+            raise StepRefused("This is not yet the screen that the task goes on from.")
+        if decision.action == "ask_person":
+            await self._hand_over(reason or "The planner is stuck.")
+            return
+        item = None
+        if decision.ref is not None and decision.action not in ("goto", "wait"):
+            if not 1 <= decision.ref <= len(items):
+                raise StepRefused(f"There is no item {decision.ref} on this screen.")
+            item = items[decision.ref - 1]
+        elif decision.describe and decision.action not in ("goto", "wait"):
+            if not isinstance(self._planner, LocalPlanner):
+                raise StepRefused('Name the item by its "ref".')
+            kind = "field" if decision.action in ("fill", "type", "select") else "control"
+            item = Item("", kind, "", explorer.drafter.text(decision.describe), described=True)
+        title = self._title()
+        result = await (quest.take or explorer.take)(decision, item)
+        name = item and f'"{explorer.samples.mask(item.name or item.value)[:80]}"'
+        what = " ".join(filter(None, (decision.action, name, decision.value, decision.output)))
+        self._history.append(f"{what}: {result}")
+        if self._title() != title or decision.action in ("click", "goto", "press"):
+            self._part = 0
+
+    async def _hand_over(self, reason: str) -> None:
+        taken = await record_person(self._explorer, self._journal, reason)
+        self._history.append(f"a person took {taken} steps, and gave the screen back")
+        self._part = 0
+
+    def _evidence(self, quest: Goal, decision: Decision) -> str | None:
+        """The goal's own phrase stands. A planner's may hold this run's numbers."""
+        if quest.until is not None or not decision.expect:
+            return quest.until
+        return steady_part(self._explorer.drafter.text(decision.expect))
+
+    def _title(self) -> str:
+        return self._explorer.samples.mask(self._explorer.screen.title)
+
+    def _place(self) -> str:
+        url = observation.address(self._explorer.screen.url, self._explorer.samples)
+        return " ".join(filter(None, ("the page", self._title() and f'"{self._title()}"', url)))
+
+
+def _failed(message: str) -> Fault:
+    return Fault("discovery_failed", message)
+
+
+def _spent(limit: str) -> Fault:
+    return Fault("limit_exceeded", f"The goal was not reached within {limit}.")

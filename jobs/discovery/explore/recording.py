@@ -1,0 +1,192 @@
+"""Following a person: each gesture becomes a step, under the same policy as a planner's."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+from ....capabilities.model.steps import DialogRule
+from ....capabilities.runs.live_view import Frame, OperatorInput
+from ....capabilities.runs.result import Fault, Handoff
+from ....capabilities.values import templates
+from ....capabilities.values.text import folded
+from ....surfaces.discovery_protocol import Gesture, GestureRecorder, Item
+from ...replay.journal import HandBack
+from ..compile.words import stems
+from ..planners.protocol import Decision
+from .explorer import Explorer
+from .journal import DiscoveryJournal, StepRefused
+
+_POLL_S = 0.04
+_QUIET_S = 0.5
+"""A click is held this long at most before it is reported."""
+_DIALOG_S = 600
+
+
+async def record_person(
+    explorer: Explorer, journal: DiscoveryJournal, reason: str, *, approves: bool = False
+) -> int:
+    """Park until a person gives the screen back. Returns how many steps they took."""
+    attempt, watcher = explorer.attempt, explorer.observer
+    if not isinstance(watcher, GestureRecorder):
+        raise Fault("needs_operator", f"{reason} This surface can't record a person's steps.")
+    shot = await attempt.recorder.screenshot("handoff", None)
+    attempt.recorder.event("handoff", reason=reason)
+    began, before = attempt.clock.now(), len(explorer.moves)
+    visit = _Recording(explorer, watcher)
+    journal.can_approve = approves
+    following = asyncio.create_task(visit.follow())
+    handoff = Handoff(reason=reason, screenshot=shot.path)
+    parked = asyncio.ensure_future(journal.inner.hand_over(handoff, visit))
+    try:
+        done, _ = await asyncio.wait((following, parked), return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+        visit.over = True
+        await following
+    finally:
+        for task in (following, parked):
+            task.cancel()
+        await asyncio.gather(following, parked, return_exceptions=True)
+        journal.can_approve, explorer.gate.left_to_a_person = True, ()
+        explorer.waited_s += attempt.clock.now() - began
+    await watcher.let_through(None)
+    await explorer.look()
+    return len(explorer.moves) - before
+
+
+class _Recording:
+    """The `Visit` that the journal offers to the person."""
+
+    def __init__(self, explorer: Explorer, watcher: GestureRecorder) -> None:
+        self._explorer = explorer
+        self._watcher = watcher
+        self._watching = asyncio.Event()
+        self._input_at = 0.0
+        self.over = False
+
+    def frames(self) -> AsyncGenerator[Frame]:
+        return self._explorer.attempt.surface.frames()
+
+    async def apply(self, event: OperatorInput) -> None:
+        if event.type != "dialog":
+            # Input that came while a step is being taken would reach the app unseen.
+            await self._watching.wait()
+        self._explorer.attempt.journal.prove_ownership()
+        await self._explorer.attempt.surface.apply(event)
+        self._input_at = asyncio.get_running_loop().time()
+
+    async def refusal(self, wish: HandBack) -> str | None:
+        """Any screen will do, once all that they did has been taken."""
+        loop = asyncio.get_running_loop()
+        await asyncio.sleep(max(0, self._input_at + _QUIET_S - loop.time()))
+        await self._watching.wait()
+        return None
+
+    async def follow(self) -> None:
+        while True:
+            last = self.over
+            gestures = await self._watcher.gestures()
+            if gestures and any(gesture.action != "fill" for gesture in gestures):
+                self._watching.clear()
+            for gesture in gestures:
+                try:
+                    await (
+                        self._typed(gesture) if gesture.action == "fill" else self._take(gesture)
+                    )
+                except StepRefused as refusal:
+                    if gesture.action == "fill":
+                        # The text is in the field, so a replay without it would do another task.
+                        message = f"What was typed can't be recorded. {refusal}"
+                        raise Fault("discovery_failed", message) from None
+                    self._explorer.attempt.recorder.event("refused", reason=str(refusal))
+            if not gestures:
+                self._watching.set()
+                if last:
+                    return
+                await asyncio.sleep(_POLL_S)
+
+    async def _typed(self, gesture: Gesture) -> None:
+        explorer, item = self._explorer, gesture.item
+        last = explorer.moves[-1] if explorer.moves else None
+        if last and last.item and last.item.ref == item.ref and last.step.action == "fill":
+            # One step for all the keys, and no new look: the page may be leaving by now.
+            move = explorer.moves.pop()
+        else:
+            move = await explorer.draft(Decision(action="fill", ref=0, value=""), item)
+        value = self._template(gesture)
+        if "secret" in item.states and not templates.only_name(value):
+            raise StepRefused("A password is not recorded. The app profile's login types it.")
+        move.step = move.step.model_copy(update={"value": value})
+        explorer.note_typing(move, gesture.text)
+
+    async def _take(self, gesture: Gesture) -> None:
+        explorer, gate = self._explorer, self._explorer.gate
+        await explorer.look()
+        decision = Decision.model_validate(
+            {"action": gesture.action, "ref": 0, **self._details(gesture)}
+        )
+        gate.left_to_a_person = ("prompt", "beforeunload")
+        try:
+            await self._perform(gesture, decision)
+        except StepRefused:
+            if not any(dialog.kind == "confirm" for dialog in gate.dialogs):
+                raise
+            # Saying yes may write, so the question is put to them once that is allowed.
+            gate.left_to_a_person = ("confirm",)
+            await self._perform(gesture, decision.model_copy(update={"commit": True}))
+
+    async def _perform(self, gesture: Gesture, decision: Decision) -> None:
+        explorer = self._explorer
+        explorer.gate.dialogs.clear()
+        move = await explorer.draft(decision, gesture.item)
+        step = move.step
+        move.step = step.model_copy(update={"timeout_s": _DIALOG_S})
+        await self._watcher.let_through(gesture)
+        # A menu is open already, under the person's own pointer.
+        await explorer.carry_out(move, None, needed=gesture.action == "hover")
+        dialog, answer = move.step.dialog, self._watcher.answered()
+        if dialog and answer:
+            dialog = DialogRule(
+                text=dialog.text,
+                answer="accept" if answer.accept else "dismiss",
+                value=answer.text and explorer.samples.template(answer.text),
+            )
+        move.step = step.model_copy(update={"dialog": dialog})
+        if dialog and dialog.answer == "dismiss" and not move.requests:
+            explorer.moves.remove(move)
+            if step.commit:
+                await explorer.attempt.tracker.withdraw("the dialog was dismissed")
+
+    def _details(self, gesture: Gesture) -> dict[str, str]:
+        if gesture.action == "select":
+            return {"value": self._template(gesture)}
+        if gesture.action == "press":
+            return {"value": templates.literal(gesture.text)}
+        if gesture.action == "download":
+            count = len(self._explorer.attempt.bindings.outputs)
+            return {"output": f"file_{count + 1}" if count else "file"}
+        if gesture.action == "upload":
+            name = self._input_for(gesture.item, "file")
+            if name is None:
+                raise StepRefused("Give the file as an input, with --type NAME=file.")
+            return {"value": f"{{{name}}}"}
+        if gesture.action in ("check", "uncheck"):
+            name = self._input_for(gesture.item, "boolean")
+            if name and stems(name) & stems(f"{gesture.item.name} {gesture.item.hint}"):
+                return {"value": f"{{{name}}}"}
+        return {}
+
+    def _template(self, gesture: Gesture) -> str:
+        samples = self._explorer.samples
+        name = samples.echo(gesture.text, f"{gesture.item.name} {gesture.item.hint}")
+        if name and folded(gesture.text):
+            return f"{{{name}}}"
+        return samples.template(gesture.text)
+
+    def _input_for(self, item: Item, kind: str) -> str | None:
+        explorer, words = self._explorer, stems(f"{item.name} {item.hint}")
+        names = [name for name, spec in explorer.samples.specs.items() if spec.type == kind]
+        return max(
+            names,
+            key=lambda name: (len(stems(name) & words), name not in explorer.entered),
+            default=None,
+        )

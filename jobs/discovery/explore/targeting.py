@@ -1,0 +1,137 @@
+"""From an item on the screen to a target that will find it in another run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ....capabilities.model.targets import Locator, Scoped
+from ....capabilities.values import templates
+from ....capabilities.values.text import folded
+from ....surfaces.discovery_protocol import Candidates, Item, Observer, Screen
+from ....surfaces.protocol import Element
+from ...replay.attempt import Attempt
+from ..compile.samples import Samples
+from ..compile.words import PLACEHOLDER, stems
+
+_MOST = 3
+_ROW_VERBS = stems("add change choose delete details edit open pick remove select show view")
+_SPOKEN = ("name", "label", "text", "placeholder", "describe")
+
+
+@dataclass(frozen=True, slots=True)
+class DraftTarget:
+    target: tuple[Locator, ...]
+    scope: Scoped
+    element: Element
+
+
+class Targeter:
+    def __init__(self, attempt: Attempt, observer: Observer, samples: Samples, goal: str) -> None:
+        self._attempt = attempt
+        self._observer = observer
+        self._samples = samples
+        self._goal = stems(goal)
+
+    async def aim(self, item: Item, screen: Screen, *, reading: bool = False) -> DraftTarget | None:
+        """Each of its locators was seen to match this item, and nothing else."""
+        if item.described:
+            return await self._aim_by_words(item.name)
+        offered = await self._observer.candidates(item)
+        tries = list(self._tries(item, screen, offered, reading))
+        attempt, probes = self._attempt, self._attempt.probes()
+        purpose = "upload" if item.role == "file" else "see"
+        asked = [
+            [probes.find(attempt.bindings.find((one,), scope, purpose)) for one in locators]
+            for scope, locators in tries
+        ]
+        view = await attempt.look(probes, attempt.deadline(30))
+        aims: list[tuple[bool, DraftTarget]] = []
+        for (scope, locators), answers in zip(tries, asked, strict=True):
+            found = [answer(view) for answer in answers]
+            unique = [
+                (locator, one.matches[0][0])
+                for locator, one in zip(locators, found, strict=True)
+                if not one.ambiguous_scope and [e.ref for e in one.matches[0]] == [item.ref]
+            ]
+            if unique:
+                target = tuple(locator for locator, _ in unique[:_MOST])
+                aims.append((unique[0][0] != locators[0], DraftTarget(target, scope, unique[0][1])))
+        # A scope that lets the best locator work is worth more than no scope.
+        return min(aims, key=lambda aim: aim[0])[1] if aims else None
+
+    async def _aim_by_words(self, words: str) -> DraftTarget | None:
+        attempt, probes = self._attempt, self._attempt.probes()
+        target = (Locator(describe=words),)
+        found = probes.find(attempt.bindings.find(target, Scoped(), "act"))
+        elements = found(await attempt.look(probes, attempt.deadline(30))).matches[0]
+        return DraftTarget(target, Scoped(), elements[0]) if len(elements) == 1 else None
+
+    def _tries(
+        self, item: Item, screen: Screen, offered: Candidates, reading: bool
+    ) -> Iterator[tuple[Scoped, list[Locator]]]:
+        samples = self._samples
+        locators = [one for raw in offered.locators if (one := self._general(raw, item, reading))]
+        own = item.value if reading else item.name
+        keys = [samples.template(cell) for cell in item.row if folded(cell) != folded(own)]
+        rows = [key for key in keys if templates.only_name(key)]
+        frames = (None, item.frame) if item.frame else (None,)
+        if _depends(locators[:1]):
+            # Any other locator would find this run's record, whatever the input.
+            locators = [locator for locator in locators if _depends([locator])]
+            if holding := self._link_holding_an_input(item):
+                yield from ((Scoped(frame=frame), [holding]) for frame in frames)
+        elif rows:
+            in_row = _for_any_row(locators, item, screen)
+            yield from ((Scoped(row=row, frame=frame), in_row) for row in rows for frame in frames)
+            return
+        yield from ((Scoped(frame=frame), locators) for frame in frames)
+        for key in keys:
+            if key in rows or (stems(key) and stems(key) <= self._goal):
+                yield Scoped(row=key), locators
+        for container in offered.containers:
+            if within := self._general(container, item, False):
+                yield Scoped(within=(within,)), locators
+
+    def _link_holding_an_input(self, item: Item) -> Locator | None:
+        """In a link such as "{code} - Blue widget", the other words are that record's own."""
+        name = self._samples.template(item.name)
+        held = PLACEHOLDER.findall(name)
+        if item.role != "link" or len(held) != 1 or stems(name) <= self._goal | _ROW_VERBS:
+            return None
+        # Whole words only, so that "A-1" does not find "A-10".
+        words = "concat(' ', normalize-space(translate(., ',:()#', '     ')), ' ')"
+        return Locator(xpath=f"//a[contains({words}, concat(' ', '{held[0]}', ' '))]")
+
+    def _general(self, locator: Locator, item: Item, reading: bool) -> Locator | None:
+        """The locator as a template; None if it is built on this run's data."""
+        samples = self._samples
+        is_choice = item.kind != "field" or item.role in ("radio", "checkbox")
+        changes: dict[str, str] = {}
+        for key, text in locator.model_dump(exclude_none=True).items():
+            if not isinstance(text, str) or key == "role":
+                continue
+            plain, general = templates.literal(text), samples.template(text)
+            if key not in _SPOKEN and general != plain:
+                return None
+            changes[key] = general if is_choice and not (reading and key == "label") else plain
+            if samples.redactor.text(changes[key]) != changes[key]:
+                return None
+            if reading and key in ("name", "text") and item.kind != "table":
+                return None
+        return locator.model_copy(update=changes)
+
+
+def _depends(locators: Sequence[Locator]) -> bool:
+    return any(templates.names(getattr(one, key) or "") for one in locators for key in _SPOKEN)
+
+
+def _for_any_row(locators: list[Locator], item: Item, screen: Screen) -> list[Locator]:
+    """In an input's row, a link's own words are that record's, unless every row has them."""
+    if item.kind != "control":
+        return [locator for locator in locators if locator.text is None]
+    repeated = sum(other.name == item.name and other.kind == "control" for other in screen.items)
+    if item.role == "button" and not re.search(r"\d", item.name):
+        return locators
+    if repeated > 1 or stems(item.name) <= _ROW_VERBS:
+        return [locator for locator in locators if not (locator.css and "href" in locator.css)]
+    return [Locator(role=locator.role) for locator in locators if locator.role]

@@ -1,0 +1,90 @@
+"""Discovery as a worker's kind of job."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ....broker.broker import Broker
+from ....broker.errors import Conflict, Unavailable
+from ....broker.fleet.discoveries import Discoveries, Offer
+from ....broker.fleet.worker_registration import Assignment
+from ....capabilities.model.capability import Capability
+from ....capabilities.runs.progress import Progress
+from ....capabilities.runs.result import ErrorInfo
+from ....capabilities.secrets import Secrets
+from ....surfaces.protocol import Surface
+from ...fleet.runner import JobFunction, RenewSession
+from ...replay.job import AttemptResult, Finished
+from ...replay.journal import Journal
+from ..compile.output import diff
+from ..job import Discovery
+from ..local import job_for
+from ..planners.by_name import planner_for
+from ..request import DiscoveryRequest
+
+
+def discovery_kind(broker: Broker, assignment: Assignment) -> JobFunction:
+    run, profile = assignment.lease.run, assignment.profile
+    brief = DiscoveryRequest.model_validate(assignment.order.brief)
+
+    async def perform(
+        secrets: Secrets, surface: Surface, journal: Journal, renew: RenewSession
+    ) -> AttemptResult:
+        # The first session may be a warm one, which will not do for a proof.
+        unused = [] if brief.mode == "save" else [surface]
+
+        @asynccontextmanager
+        async def sessions() -> AsyncGenerator[Surface]:
+            yield unused.pop() if unused else await renew()
+
+        job = job_for(brief, profile, secrets)
+        job = replace(job, progress=assignment.lease.progress, cancelled=run.cancel)
+        settings = broker.store.settings
+        discovery = Discovery(
+            brief, job, sessions, journal, lambda: planner_for(brief, profile, settings)
+        )
+        verdict = await discovery.attempt()
+        if discovery.capability is not None:
+            journal.prove_ownership()
+            try:
+                await asyncio.to_thread(
+                    _deliver, broker, brief, run.id, run.by, discovery.capability
+                )
+            except (Conflict, Unavailable) as error:
+                if brief.mode != "task":
+                    failure = ErrorInfo(code="discovery_failed", message=str(error))
+                    return _undelivered(verdict, failure)
+        return verdict
+
+    return perform
+
+
+def _deliver(
+    broker: Broker, brief: DiscoveryRequest, run_id: str, by: str | None, made: Capability
+) -> None:
+    store = Discoveries(broker.store)
+    if brief.mode == "repair" and brief.capability:
+        old = brief.capability
+        offer = Offer(
+            id=run_id,
+            capability=old.id,
+            base=old.version,
+            mended=made,
+            diff=diff(old, made),
+            at=datetime.now(UTC),
+        )
+        store.put_on_offer(offer)
+    elif brief.mode == "save":
+        broker.registry.publish(made, by)
+    else:
+        store.keep_product(run_id, made)
+
+
+def _undelivered(verdict: AttemptResult, error: ErrorInfo) -> AttemptResult:
+    assert isinstance(verdict, Finished)
+    written = verdict.ending.written
+    ending = Progress().give_up(error)
+    error = error.model_copy(update={"retry_safe": written == "none"})
+    return Finished(ending.model_copy(update={"written": written, "error": error}))

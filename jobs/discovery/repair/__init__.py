@@ -1,0 +1,1 @@
+"""Mends a capability after its app has changed. Start at `repairer.py`."""

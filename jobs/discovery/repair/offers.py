@@ -1,0 +1,125 @@
+"""Repairs on a fleet: asking for one, deciding on what it offers, and going back."""
+
+from collections.abc import Mapping
+
+from ....broker.broker import Broker
+from ....broker.errors import Conflict
+from ....broker.fleet.discoveries import Discoveries, Offer
+from ....capabilities.errors import DeskhandError, UsageError
+from ....capabilities.loading.load import check_pair
+from ....capabilities.model.base import Model, Values
+from ....capabilities.model.steps import walk
+from ...client.handles import Run
+from ..fleet.tasks import Tasks
+from ..request import repair_request
+
+Given = Mapping[str, object]
+
+
+class StepLocators(Model):
+    """Which of a step's locators have found its target."""
+
+    step: str
+    locators: tuple[str, ...]
+    counts: tuple[int, ...]
+    fallback: str | None
+    """The locator that has taken over, if the latest run did not use the first."""
+
+
+class Repairs:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._store = Discoveries(broker.store)
+
+    def of_run(
+        self, run_id: str, inputs: Given, prove: Given, choices: Given, by: str | None
+    ) -> Run:
+        """With that run's inputs. The proof takes an earlier run's, unless `prove` gives some."""
+        info = self._broker.runs.info(run_id)
+        result = info.result
+        if info.kind != "replay":
+            raise UsageError(f"Run {run_id} follows no published capability.")
+        current = self._broker.registry.capability(result.capability).version
+        if result.version != current:
+            raise Conflict(f"That run was of version {result.version}; {current} is now current.")
+        other = prove or self._other_inputs(result.capability, result.app, current, info.inputs)
+        given = {**info.inputs, **inputs}
+        return self.of_capability(result.capability, result.app, given, other, choices, by)
+
+    def of_capability(
+        self,
+        name: str,
+        app: str | None,
+        inputs: Given,
+        prove: Given,
+        choices: Given,
+        by: str | None,
+    ) -> Run:
+        capability = self._broker.registry.capability(name)
+        profile = self._broker.registry.profile(app or capability.app)
+        check_pair(capability, profile)
+        brief = repair_request(capability, inputs, prove, choices, read_files=by is None)
+        return Tasks(self._broker).queue(brief, profile.app, by)
+
+    def offer(self, offer_id: str) -> Offer:
+        return self._store.offer(offer_id)
+
+    def offers(self) -> list[Offer]:
+        return self._store.offers()
+
+    def decide(self, offer_id: str, *, approved: bool, by: str | None) -> Offer:
+        """An approval publishes the offer as the next version, which becomes current."""
+        registry, offer = self._broker.registry, self.offer(offer_id)
+        if offer.state != "offered":
+            raise Conflict(f"Repair {offer_id} has been {offer.state} already.")
+        if not approved:
+            self._store.settle(offer_id, "rejected")
+        else:
+            if (current := registry.capability(offer.capability).version) != offer.base:
+                raise Conflict(f"It mends version {offer.base}, and {current} is now current.")
+            version = registry.versions(offer.capability)[-1] + 1
+            self._store.settle(offer_id, "approved", version)
+            try:
+                registry.publish(offer.mended.model_copy(update={"version": version}), by)
+            except DeskhandError:
+                self._store.unsettle(offer_id)
+                raise
+        action = "approved_repair" if approved else "rejected_repair"
+        self._broker.lists.record(action, offer_id, by, offer.capability)
+        return self.offer(offer_id)
+
+    def roll_back(self, name: str, to: int | None, by: str | None) -> int:
+        """To the version that the current one mends, or else to the one before it."""
+        registry = self._broker.registry
+        current = registry.capability(name)
+        earlier = [version for version in registry.versions(name) if version < current.version]
+        mends = current.provenance and current.provenance.repair_of
+        version = to or (mends if mends in earlier else max(earlier, default=None))
+        if version is None:
+            raise Conflict(f'"{name}" has no version before {current.version}.')
+        registry.make_current(name, version, by)
+        return version
+
+    def locators(self, name: str, version: int | None = None) -> list[StepLocators]:
+        capability = self._broker.registry.capability(name, version)
+        uses = {use.step: use for use in self._store.locators(name, capability.version)}
+        return [
+            StepLocators(
+                step=step.id,
+                locators=tuple(map(str, step.target)),
+                counts=tuple(use.counts.get(index, 0) for index in range(len(step.target))),
+                fallback=str(step.target[use.last]) if 0 < use.last < len(step.target) else None,
+            )
+            for step in walk(capability.steps)
+            if step.target and (use := uses.get(step.id))
+        ]
+
+    def _other_inputs(self, name: str, app: str, version: int, inputs: Values) -> Values:
+        """Those of a run that wrote nothing are best: the app would refuse a second write."""
+        recent = self._broker.lists.runs(("success", "rehearsed", "failure"), name, app).items
+        for result in recent:
+            if result.version == version and result.written == "none":
+                other = self._broker.runs.info(result.run_id).inputs
+                if other != inputs:
+                    return other
+        return {}

@@ -1,0 +1,59 @@
+"""A worker's watch for a changing app: which locators its runs use, and which steps break."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Sequence
+
+from ...broker.broker import Broker
+from ...broker.fleet.discoveries import Discoveries, Use
+from ...capabilities.errors import DeskhandError
+from ...capabilities.runs.result import Event, Result
+
+BROKEN = (
+    "target_not_found", "target_ambiguous", "target_blocked", "expectation_failed", "app_changed",
+)  # fmt: skip
+_GATHER_S = 1.0
+"""Counts are sent together, so that a run pays for no write of its own."""
+_log = logging.getLogger("deskhand")
+
+
+class DriftMonitor:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._store = Discoveries(broker.store)
+        self._lock = threading.Lock()
+        self._uses: Counter[Use] = Counter()
+
+    def note(self, result: Result, events: Sequence[Event]) -> None:
+        """For each finished replay."""
+        with self._lock:
+            was_idle = not self._uses
+            for event in events:
+                index = event.detail.get("locator")
+                if event.kind == "step_done" and event.step and isinstance(index, int):
+                    use = (result.capability, result.version, event.step, index)
+                    self._uses[use] = self._uses.pop(use, 0) + 1
+            if was_idle and self._uses:
+                threading.Timer(_GATHER_S, self._send).start()
+        broke = result.error and result.error.code in BROKEN and result.written == "none"
+        if broke and self._broker.store.settings.auto_repair:
+            self._ask_for_repair(result)
+
+    def _send(self) -> None:
+        with self._lock:
+            uses, self._uses = self._uses, Counter[Use]()
+        try:
+            self._store.count_locators(uses)
+        except DeskhandError as error:
+            _log.warning("Some locator counts were not stored: %s", error)
+
+    def _ask_for_repair(self, result: Result) -> None:
+        from ..discovery.repair.offers import Repairs
+
+        choices = {"planner": self._broker.store.settings.planner}
+        try:
+            if self._store.first_to_repair(result.capability, result.version):
+                Repairs(self._broker).of_run(result.run_id, {}, {}, choices, "auto-repair")
+        except DeskhandError as error:
+            _log.warning("No repair was queued for run %s: %s", result.run_id, error)

@@ -1,0 +1,160 @@
+"""Ends runs that no attempt will end: cancelled, out of attempts, overdue, or resolved by hand."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from ...broker.errors import Conflict
+from ...broker.runs.records import RunRecord, milliseconds
+from ...capabilities.errors import InputError, UsageError
+from ...capabilities.model.base import Values
+from ...capabilities.model.capability import Capability
+from ...capabilities.model.fields import FieldSpec
+from ...capabilities.runs.progress import Ending
+from ...capabilities.runs.result import ErrorCode, ErrorInfo, Event, Result
+from ...capabilities.values.convert import Conventions, InputParser
+
+if TYPE_CHECKING:
+    from ...broker.broker import Broker
+
+_CHUNK = 200
+_MESSAGES: dict[ErrorCode, str] = {
+    "cancelled": "The run was cancelled.",
+    "deadline_passed": "The run's deadline passed before it could start.",
+    "approval_required": "Nobody decided on the approval in time.",
+    "approval_rejected": "The approval was rejected.",
+    "worker_lost": "The worker died, hung or lost touch with Redis during the last attempt.",
+}
+_log = logging.getLogger("deskhand")
+
+
+def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
+    """Give an ending to those of these runs that wait for one."""
+    cipher = broker.store.cipher
+    endings: list[tuple[RunRecord, Result]] = []
+    for run in broker.runs.records(ids, "progress", "error", "reason"):
+        if run.place == "closing" and run.finished is not None:
+            ending = run.read_progress(cipher).give_up(_last_error(broker, run))
+            result = run.concluded(cipher, ending, run.finished)
+            seal_evidence(broker, run, result)
+            endings.append((run, result))
+    if endings:
+        broker.runs.close(endings)
+
+
+def close_some(broker: "Broker") -> bool:
+    """False if no run waited for its ending."""
+    ids = broker.runs.closing(_CHUNK)
+    close_runs(broker, ids)
+    return bool(ids)
+
+
+def resolve(
+    broker: "Broker",
+    run_id: str,
+    *,
+    done: bool,
+    by: str | None,
+    reason: str = "",
+    attempt: int | None = None,
+    outputs: Mapping[str, object] | None = None,
+) -> Result:
+    """The script refuses a run that has changed since it was read here, so the checks hold."""
+    cipher = broker.store.cipher
+    run = broker.runs.record(run_id, "progress")
+    if run.status != "in_doubt":
+        raise Conflict(f"Run {run_id} is {run.status}. Only a run that is in_doubt is resolved.")
+    if attempt is not None and attempt != run.attempts:
+        raise Conflict(
+            f"This answer is for attempt {attempt}, but run {run_id} is in doubt after attempt "
+            f"{run.attempts}, which may have written too. Look in the app again."
+        )
+    if outputs and not done:
+        raise InputError("Outputs go only with a write that is done.")
+    capability = broker.registry.capability(run.capability, run.version) if run.version else None
+    given = _checked_outputs(capability.outputs if capability else {}, outputs or {})
+    progress = run.read_progress(cipher).resolved(done=done)
+    progress = progress.model_copy(update={"outputs": progress.outputs | given})
+    result = None
+    if done and progress.written == "all":
+        doubted = run.result(cipher)
+        known = doubted.outputs | given
+        message = capability and _missing_outputs(capability, known)
+        ending = Ending(status="success", written="all", outputs=known, message=message)
+        result = run.concluded(cipher, ending, milliseconds(datetime.now(UTC))).model_copy(
+            update={"duration_ms": doubted.duration_ms}
+        )
+    broker.runs.resolve(run, done, progress, result, by, reason)
+    if result:
+        seal_evidence(broker, run, result)
+    else:
+        close_runs(broker, [run_id])
+    return broker.runs.result(run_id)
+
+
+def _checked_outputs(specs: Mapping[str, FieldSpec], given: Mapping[str, object]) -> Values:
+    """Any of them may be left out."""
+    optional = {
+        name: spec.model_copy(update={"required": False, "default": None})
+        for name, spec in specs.items()
+    }
+    parser = InputParser(Conventions(), None)
+    values = parser.fields(optional, given, "output", sensitive=False)
+    if parser.faults:
+        raise InputError(parser.faults)
+    return values
+
+
+def _missing_outputs(capability: Capability, outputs: Values) -> str | None:
+    # An output that only an outcome or a conditional step reads is not owed by every success.
+    owed = dict.fromkeys(step.output for step in capability.steps if step.output and not step.if_)
+    missing = [f'"{n}"' for n in owed if capability.outputs[n].required and n not in outputs]
+    if not missing:
+        return None
+    return f"A person found the write in the app. Outputs that are missing: {', '.join(missing)}."
+
+
+def seal_evidence(
+    broker: "Broker",
+    run: RunRecord,
+    result: Result,
+    events: Sequence[Event] | None = None,
+    locale: str | None = None,
+) -> None:
+    """What is not given is read from Redis. A full disk must not cost the run its result."""
+    if run.evidence is None:
+        return
+    from ..evidence import Evidence
+
+    ordered = run if run.order else broker.runs.record(run.id, "order")
+    order = ordered.read_spec(broker.store.cipher)
+    if run.version:
+        capability = broker.registry.capability(run.capability, run.version)
+    else:
+        from ..discovery.request import DiscoveryRequest
+
+        profile = broker.registry.profile(run.app)
+        try:
+            capability = DiscoveryRequest.model_validate(order.brief).stand_in(profile)
+        except ValueError:  # the run has failed on the same brief, and must still get its ending
+            return
+    events = broker.runs.events(run.id) if events is None else events
+    locale = locale or broker.registry.profile(run.app).locale
+    try:
+        Evidence(run.evidence).seal(capability, result, events, order.inputs, locale)
+    except Exception as error:  # an object store's client has exceptions of its own
+        reason = error if isinstance(error, OSError | UsageError) else type(error).__name__
+        _log.warning("The evidence of run %s could not be written: %s", run.id, reason)
+
+
+def _last_error(broker: "Broker", run: RunRecord) -> ErrorInfo:
+    cipher, why = broker.store.cipher, run.why or "worker_lost"
+    error = run.unseal(cipher, run.error, ErrorInfo)
+    if error is not None and error.code == why:
+        return error
+    message = _MESSAGES.get(why, "The run has no attempts left.")
+    if why == "approval_rejected" and run.reason:
+        message = f"{message} {cipher.open(run.reason, 'audit')}".strip()
+    pending = run.read_progress(cipher).pending
+    return ErrorInfo(code=why, step=pending and pending.step, message=message)

@@ -1,0 +1,78 @@
+"""What an attempt knows of its lease and its lock, on the worker's event loop."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal, Protocol, TypeVar
+
+from ...broker.errors import LeaseLost
+from ...broker.runs.lease import Lease
+from ..replay.journal import Released
+
+T = TypeVar("T")
+Departure = Literal["lost", "shelved", "given_back"]
+"""Why an attempt ends with no verdict: its lease is gone; its run waits for approval off the
+worker; or the worker is stopping."""
+
+
+class WorkerSlot(Protocol):
+    """An attempt's share of its worker."""
+
+    def park(self) -> bool:
+        """Let another run have the slot. False if too many are parked already."""
+        ...
+
+    def unpark(self) -> None: ...
+
+    def free(self) -> None: ...
+
+    @property
+    def draining(self) -> bool: ...
+
+
+class LeaseGuard:
+    def __init__(self, lease: Lease, slot: WorkerSlot) -> None:
+        self.lease = lease
+        self.slot = slot
+        self.cancelled = lease.run.cancel
+        self.claimed = False
+        self.departure: Departure | None = None
+        self.departed = asyncio.Event()
+        self._epoch = lease.run.epoch
+        self._nudged = asyncio.Event()
+
+    def learn(self, epoch: int, *, claimed: bool) -> None:
+        """Replies come over several connections, so an old one may arrive last."""
+        if epoch >= self._epoch:
+            self._epoch, self.claimed = epoch, claimed
+
+    def depart(self, why: Departure) -> Released:
+        """Nothing more is done in the app from now on."""
+        self.departure = self.departure or why
+        self.departed.set()
+        return Released("The attempt no longer holds its run.")
+
+    def prove(self) -> None:
+        if self.departure or not self.lease.left_s:
+            raise self.depart("lost")
+
+    async def call(self, blocking: Callable[[], T]) -> T:
+        self.prove()
+        try:
+            return await asyncio.to_thread(blocking)
+        except LeaseLost:
+            raise self.depart("lost") from None
+
+    def nudge(self) -> None:
+        self._nudged.set()
+        self._nudged = asyncio.Event()
+
+    def next_nudge(self) -> asyncio.Event:
+        """Take it before looking, so that a nudge during the look is not missed."""
+        return self._nudged
+
+
+async def pause(until: asyncio.Event, at_most_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(at_most_s):
+            await until.wait()

@@ -1,0 +1,239 @@
+"""Carries one attempt from a delivered id to its recorded end, for any kind of job."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import structlog
+
+from ...broker.broker import Broker
+from ...broker.errors import LeaseLost, Unavailable
+from ...broker.fleet.worker_registration import Assignment, WorkerRegistration
+from ...broker.runs.lease import AttemptOutcome
+from ...capabilities.errors import UsageError, kind_and_place
+from ...capabilities.runs.result import ErrorInfo, Fault
+from ...capabilities.secrets import Secrets
+from ...surfaces.protocol import Surface
+from ..replay.engine import replay
+from ..replay.job import Again, AttemptResult, Finished, Job
+from ..replay.journal import Journal, Released
+from .drift import DriftMonitor
+from .endings import close_runs, seal_evidence
+from .journal import RedisJournal
+from .lease_guard import WorkerSlot
+
+RenewSession = Callable[[], Awaitable[Surface]]
+"""Closes the attempt's session, and opens a fresh one in its place."""
+JobFunction = Callable[[Secrets, Surface, Journal, RenewSession], Awaitable[AttemptResult]]
+JobFactory = Callable[[Broker, Assignment], JobFunction]
+"""A kind of job. It is called off the event loop, and may read what it needs from Redis."""
+
+_log = structlog.get_logger()
+
+
+class PooledSession(Protocol):
+    @property
+    def surface(self) -> Surface: ...
+
+    @property
+    def secrets(self) -> Secrets: ...
+
+    @property
+    def alive(self) -> bool: ...
+
+
+class SessionProvider(Protocol):
+    async def check_out(self, assignment: Assignment, *, fresh: bool = False) -> PooledSession: ...
+
+    async def check_in(self, session: PooledSession, *, keep: bool) -> None:
+        """Unless it is kept, no request of it can leave afterwards."""
+        ...
+
+    async def disown(self, session: PooledSession) -> None:
+        """Close a session that was kept, if its seat has turned out to be lost."""
+        ...
+
+
+def replay_kind(broker: Broker, assignment: Assignment) -> JobFunction:
+    run, order = assignment.lease.run, assignment.order
+    capability = broker.registry.capability(run.capability, run.version)
+
+    async def perform(
+        secrets: Secrets, surface: Surface, journal: Journal, _: RenewSession
+    ) -> AttemptResult:
+        job = Job(
+            capability,
+            assignment.profile,
+            order.inputs,
+            secrets,
+            rehearse=order.rehearse,
+            tags=order.tags,
+            screenshot_each_step=order.screenshot_each_step,
+            progress=assignment.lease.progress,
+            unsettled_s=assignment.unsettled_s,
+            cancelled=run.cancel,
+        )
+        return await replay(job, surface, journal)
+
+    return perform
+
+
+@dataclass(frozen=True, slots=True)
+class _Played:
+    verdict: AttemptResult | None
+    session: PooledSession | None
+
+
+class AttemptRunner:
+    def __init__(
+        self,
+        broker: Broker,
+        post: WorkerRegistration,
+        sessions: SessionProvider,
+        kinds: Mapping[str, JobFactory],
+        loop: asyncio.AbstractEventLoop,
+    ) -> None:
+        self._broker = broker
+        self._post = post
+        self._sessions = sessions
+        self._kinds = kinds
+        self._loop = loop
+        self._drift = DriftMonitor(broker)
+        self.journals: dict[str, RedisJournal] = {}
+        """Of the attempts under way, by their leases' tokens."""
+
+    def run(self, run_id: str, slot: WorkerSlot) -> str:
+        """Blocks a thread of its own. Returns the run's status, or why it has none to give."""
+        try:
+            assignment = self._post.take(run_id)
+            if assignment is None:
+                return "not_taken"
+            return self._carry(assignment, slot)
+        except (LeaseLost, Unavailable):
+            _log.warning("run left to the keeper", run=run_id)
+            return "lease_lost"
+        except Exception as error:
+            _log.error("attempt failed", run=run_id, error=kind_and_place(error))
+            return "internal_error"
+
+    def _carry(self, assignment: Assignment, slot: WorkerSlot) -> str:
+        lease, run = assignment.lease, assignment.lease.run
+        journal = RedisJournal(self._broker, assignment, slot)
+        self.journals[lease.token] = journal
+        played, recorded = None, False
+        try:
+            perform = self._kinds[run.kind](self._broker, assignment)
+            playing = self._play(assignment, perform, journal)
+            played = asyncio.run_coroutine_threadsafe(playing, self._loop).result()
+            if run.seat is None:
+                # The next run need not wait for this one's evidence. With a seat it is the other
+                # way round: the slot is kept for the run that the seat is about to be given to.
+                slot.free()
+            standing = self._record(assignment, journal, played.verdict)
+            recorded = True
+        finally:
+            del self.journals[lease.token]
+            if not recorded and played and played.session and run.seat is not None:
+                asyncio.run_coroutine_threadsafe(self._sessions.disown(played.session), self._loop)
+        slot.free()
+        status = standing.status
+        if standing.closing:
+            close_runs(self._broker, [run.id])
+            status = self._broker.runs.result(run.id).status
+        _log.info("attempt", run=run.id, capability=run.capability, n=run.attempts, status=status)
+        return status
+
+    async def _play(
+        self, assignment: Assignment, perform: JobFunction, journal: RedisJournal
+    ) -> _Played:
+        lease_guard, lease = journal.lease_guard, assignment.lease
+        session: PooledSession | None = None
+        verdict: AttemptResult | None = None
+
+        async def renew() -> Surface:
+            nonlocal session
+            if session is not None:
+                await self._sessions.check_in(session, keep=False)
+            session = None
+            session = await self._sessions.check_out(assignment, fresh=True)
+            return session.surface
+
+        async def play() -> AttemptResult:
+            nonlocal session
+            session = await self._sessions.check_out(assignment)
+            return await perform(session.secrets, session.surface, journal, renew)
+
+        playing, departed = (
+            asyncio.create_task(play()),
+            asyncio.create_task(lease_guard.departed.wait()),
+        )
+        try:
+            while not playing.done():
+                lease_guard.prove()
+                if session and journal.parking.depth and not session.alive:
+                    raise Fault("surface_lost", "The screen was lost while the run was parked.")
+                await asyncio.wait(
+                    (playing, departed), timeout=min(lease.left_s, 1), return_when="FIRST_COMPLETED"
+                )
+            verdict = playing.result()
+        except Released:
+            lease_guard.depart("lost")
+        except Exception as error:
+            verdict = _after(error, assignment)
+        if lease_guard.departure and not isinstance(verdict, Finished):
+            verdict = None
+        departed.cancel()
+        playing.cancel()
+        if session is None:
+            await asyncio.gather(playing, return_exceptions=True)
+        keep = isinstance(verdict, Finished) and verdict.keep_session and not lease_guard.departure
+        if session is not None:
+            await self._sessions.check_in(session, keep=keep)
+        await asyncio.gather(playing, return_exceptions=True)
+        journal.stop_flushing()
+        return _Played(verdict, session if keep else None)
+
+    def _record(
+        self, assignment: Assignment, journal: RedisJournal, verdict: AttemptResult | None
+    ) -> AttemptOutcome:
+        lease, run, departure = (
+            assignment.lease,
+            assignment.lease.run,
+            journal.lease_guard.departure,
+        )
+        if departure == "lost" or not lease.left_s:
+            raise LeaseLost("The lease has passed.")
+        if departure == "shelved":
+            return lease.shelve()
+        if verdict is None:
+            return lease.again(ErrorInfo(code="worker_lost", message="The worker was stopped."), 0)
+        if isinstance(verdict, Again):
+            return lease.again(verdict.error, verdict.wait_s)
+        result = run.concluded(self._broker.store.cipher, verdict.ending, assignment.now_ms())
+        events = journal.events
+        if run.attempts > 1 or journal.parking.used or journal.cancelled or journal.claimed:
+            lease.flush()
+            events = None
+        # Before the result can be seen, since whoever sees it may open the evidence at once.
+        seal_evidence(self._broker, run, result, events, assignment.profile.locale)
+        standing = lease.finish(result, keep_session=verdict.keep_session and not departure)
+        if run.kind == "replay":
+            self._drift.note(result, journal.events)
+        return standing
+
+
+def _after(error: Exception, assignment: Assignment) -> AttemptResult:
+    """For a fault outside the engine, as when no session could be opened."""
+    progress = assignment.lease.progress
+    if isinstance(error, Fault):
+        info = ErrorInfo(code=error.code, message=str(error))
+    elif isinstance(error, UsageError):
+        info = ErrorInfo(code="surface_lost", message=str(error))
+    else:
+        info = ErrorInfo(
+            code="internal_error", message=f"Deskhand failed with {kind_and_place(error)}."
+        )
+    if info.code == "surface_lost" or progress.written != "none":
+        return Again(progress, info)
+    return Finished(progress.give_up(info))

@@ -1,0 +1,1 @@
+"""A run in this process, with no services, as `deskhand run` makes it. Start at `run.py`."""

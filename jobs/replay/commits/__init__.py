@@ -1,0 +1,1 @@
+"""Decides what was written. `tracker.py` gathers the facts, and `verdicts.py` is the table."""

@@ -1,0 +1,172 @@
+"""The engine's answers to a surface that asks whether something may happen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from ....capabilities.errors import DeskhandError
+from ....capabilities.policy.decide import PolicyDecision, decide, watched_methods
+from ....capabilities.runs.live_view import Dialog
+from ....capabilities.runs.result import Fault
+from ....surfaces.protocol import DialogAnswer, Request, SocketEvent
+from ..clock import Clock
+from ..commits.exchanges import SAFE_METHODS, in_words
+from ..commits.request_log import RequestLog
+from ..commits.tracker import CommitTracker
+from ..control_flow import ControlFlow, OutcomeShown, Rehearsed
+from ..job import Job
+from ..journal import Claimed, Journal
+from ..recorder import Recorder
+from ..screen.dialogs import Dialogs
+from ..steps.cursor import Cursor
+from ..steps.resolved_target import SENDING
+from .input_guard import RunInputGuard
+from .step_policy import StepPolicy
+
+
+class RunGate:
+    """It is called from the surface's own tasks, so what goes wrong here is kept in `trouble`,
+    which the engine raises at its next move. No request leaves while there is any."""
+
+    def __init__(
+        self,
+        job: Job,
+        cursor: Cursor,
+        guard: StepPolicy,
+        tracker: CommitTracker,
+        requests: RequestLog,
+        dialogs: Dialogs,
+        recorder: Recorder,
+        journal: Journal,
+        clock: Clock,
+    ) -> None:
+        self._job = job
+        self._cursor = cursor
+        self._guard = guard
+        self._tracker = tracker
+        self._requests = requests
+        self._watched = watched_methods(job.profile)
+        self._dialogs = dialogs
+        self._recorder = recorder
+        self._journal = journal
+        self._clock = clock
+        self._judging = asyncio.Lock()
+        self._shut = False
+        self.trouble: Exception | None = None
+        self.interruption: str | None = None
+        """One that a dialog raised."""
+        self.before_write_by_hand: Callable[[Request], Awaitable[bool]] | None = None
+        """Set while a person holds the screen. It says whether a request that may write can go."""
+        self.input_guard = RunInputGuard(
+            cursor, recorder, journal, clock, lambda: self.before_write_by_hand is not None
+        )
+
+    def dialog(self, dialog: Dialog) -> DialogAnswer | None:
+        if self._shut:
+            return DialogAnswer(accept=dialog.kind == "beforeunload")
+        if self.before_write_by_hand is not None:
+            return None
+        try:
+            answer, trouble, interruption = self._dialogs.reply(dialog)
+        except Fault as fault:
+            answer, trouble, interruption = DialogAnswer(accept=False), fault, None
+        self.trouble = self.trouble or trouble
+        self.interruption = interruption or self.interruption
+        self._recorder.event("dialog", self._cursor.step, type=dialog.kind, accepted=answer.accept)
+        return answer
+
+    async def admit(self, request: Request) -> bool:
+        if request.method in SAFE_METHODS and request.method not in self._watched:
+            return not self._stops_requests()
+        subject = self._guard.request(request.method, request.url, commit=self._tracker.in_flight)
+        decision = decide(self._job.profile, subject)
+        async with self._judging:
+            try:
+                return not self._stops_requests() and await self._permits(decision, request)
+            except (DeskhandError, ControlFlow) as trouble:
+                self._note(trouble)
+                return False
+
+    def tracks(self, request: Request) -> bool:
+        cursor = self._cursor
+        asked_for = cursor.acted and cursor.main is not None and cursor.main.action in SENDING
+        if self._tracker.is_precaution and request.redirect_of is None:
+            return False
+        return self._requests.add(request, asked_for=asked_for, logging_in=cursor.logging_in)
+
+    def release(self, request: Request) -> bool:
+        if self._stops_requests():
+            return False
+        try:
+            # Nothing is awaited from here on: a worker that was frozen finds out now.
+            self._journal.prove_ownership()
+        except DeskhandError as trouble:
+            self._note(trouble)
+            return False
+        if self._requests.may_leave(request):
+            return True
+        self._recorder.event("repeat_held", self._cursor.step, what=in_words(request))
+        return False
+
+    def answered(self, request: Request, status: int | None) -> None:
+        self._requests.answered(request, status)
+
+    def socket(self, event: SocketEvent) -> None:
+        self._requests.on_socket(event)
+
+    async def clear(self) -> None:
+        """Wait for any request that is being judged, and raise what went wrong meanwhile."""
+        if self._judging.locked():
+            async with self._judging:
+                pass
+        if trouble := self.trouble:
+            if isinstance(trouble, OutcomeShown):
+                self.trouble = None
+            raise trouble
+
+    def shut(self) -> None:
+        """Let nothing more leave."""
+        self._shut = True
+
+    def _note(self, trouble: Exception) -> None:
+        self.trouble = self.trouble or trouble
+        self._clock.cut_short()
+
+    def _stops_requests(self) -> bool:
+        return self._shut or not isinstance(self.trouble, OutcomeShown | None)
+
+    async def _permits(self, decision: PolicyDecision, request: Request) -> bool:
+        what = f"{request.method} {request.url}"
+        if self.before_write_by_hand is not None:
+            if decision.effect != "allow":
+                self._recorder.event("denied", what=what, by="operator")
+                return False
+            return request.method in SAFE_METHODS or await self.before_write_by_hand(request)
+        if decision.effect == "deny" and decision.rule is None:
+            # A forbidden origin. The surface knows whether that matters to the run.
+            return False
+        self._guard.refuse_if_denied(decision, what)
+        if decision.effect == "require_approval":
+            await self._approve_write(decision, what)
+        return True
+
+    async def _approve_write(self, decision: PolicyDecision, what: str) -> None:
+        """A request that needs approval is a write, whether or not its step says `commit`."""
+        tracker, step = self._tracker, self._cursor.main
+        if self._cursor.logging_in or step is None:
+            await self._guard.get_approval(decision, self._cursor.step, what)
+            return
+        if self._job.rehearse:
+            raise Rehearsed
+        intent = tracker.progress.pending or self._cursor.intent(step)
+        if tracker.in_flight:
+            await tracker.withdraw("its request waits for approval")
+        await self._guard.get_approval(decision, step, what)
+        if tracker.progress.pending is None:
+            try:
+                await tracker.intend(intent)
+            except Claimed:
+                message = "The run was claimed while a request of its own was about to leave."
+                raise Fault("needs_operator", message) from None
+            if not (step.commit or step.expect):
+                # The run's success rests on it no more than on any other step without a check.
+                tracker.saw_proof()

@@ -1,0 +1,1 @@
+"""Asks the surface about conditions, and waits for them. Start at `waiting.py`."""

@@ -1,0 +1,165 @@
+"""One step, from its look to its check. Policy, approval and intent come in between."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from ....capabilities.model.steps import Step
+from ....capabilities.policy.decide import PolicySubject, decide_entry
+from ....capabilities.runs.result import Fault
+from ....surfaces.protocol import Act, Acted, Element, NotActed
+from ..attempt import Attempt
+from ..control_flow import Rehearsed
+from ..journal import Claimed
+from ..policy.subjects import address, in_words, judged, permit, subject_of
+from ..screen.probes import NO_VIEW
+from ..screen.waiting import Waiter
+from . import outputs
+from .fill import act_for, take_in
+from .locate import locate, look_ahead
+from .read import read
+from .resolved_target import SENDING, ResolvedTarget
+from .verify import conclude, confirm, verify
+
+_ENTRY_S = 30
+_LEAVES_NO_DOUBT = ("fill", "goto", "hover")
+
+
+class Actor:
+    def __init__(self, attempt: Attempt, waiter: Waiter) -> None:
+        self._attempt = attempt
+        self._waiter = waiter
+
+    async def open(self, entry: str) -> None:
+        attempt = self._attempt
+        await attempt.may_go_on()
+        url = address(attempt, entry)
+        subject = replace(attempt.policy.blank, action="goto", url=url)
+        decision = decide_entry(attempt.profile, subject)
+        attempt.policy.refuse_if_denied(decision, in_words(subject))
+        if decision.effect == "require_approval":
+            await attempt.policy.get_approval(decision, None, in_words(subject))
+        attempt.policy.under_way = subject
+        attempt.dialogs.before_action(None, leaving=True)
+        attempt.entries.unsent = []
+        attempt.refusals.expect_none()
+        attempt.recorder.event("open", url=url)
+        await attempt.act(Act("goto", text=url, timeout_s=_ENTRY_S), attempt.deadline(_ENTRY_S))
+
+    async def perform(self, step: Step, later: Sequence[Step] = ()) -> ResolvedTarget:
+        """Take one step that is not a loop, and verify it. Returns what it was taken on."""
+        attempt, waiter = self._attempt, self._waiter
+        began = attempt.clock.now()
+        if step.action == "wait":
+            spot = await self._wait(step)
+        else:
+            spot = await (read(attempt, waiter, step) if step.action == "read" else self._act(step))
+            if step.expect and not step.commit:
+                look_ahead(attempt, later)
+            await verify(attempt, waiter, step, spot)
+        hit = spot.hit
+        reply = hit and hit.element.reply
+        attempt.recorder.event(
+            "login_step" if attempt.cursor.logging_in else "step_done",
+            step,
+            action=step.action,
+            locator=hit and hit.locator,
+            by=str(step.target[hit.locator]) if hit and step.target else None,
+            found_by=hit and hit.element.found_by,
+            at=_centre(hit.element) if hit and hit.element.found_by else None,
+            reply=reply,
+            ms=round((attempt.clock.now() - began) * 1000),
+        )
+        if step.commit or reply or attempt.job.screenshot_each_step:
+            await attempt.recorder.screenshot("after", step)
+        return spot
+
+    async def _wait(self, step: Step) -> ResolvedTarget:
+        if step.dialog:
+            self._attempt.dialogs.before_action(step.dialog)
+        unmet = f"What the step waits for did not come within {step.timeout_s:g} s."
+        view = await confirm(
+            self._attempt, self._waiter, step.expect, step.timeout_s, unmet, settled=False
+        )
+        spot = ResolvedTarget(view)
+        await permit(self._attempt, step, spot)
+        return spot
+
+    async def _act(self, step: Step) -> ResolvedTarget:
+        attempt = self._attempt
+        approved = False
+        give_up: float | None = None
+        while True:
+            if step.commit and attempt.tracker.in_flight:
+                await conclude(attempt, self._waiter)
+            spot = await self._locate(step)
+            subject = subject_of(attempt, step, spot)
+            decision = judged(attempt, subject)
+            if step.commit:
+                outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
+                if attempt.job.rehearse:
+                    raise Rehearsed
+            if decision.effect == "require_approval" and not approved:
+                await attempt.policy.get_approval(decision, step, in_words(subject))
+                # The screen may have changed while the approver looked at it.
+                approved = True
+                continue
+            if give_up is None:
+                attempt.policy.count_action()
+                if step.commit and not approved:
+                    await attempt.recorder.screenshot("before", step)
+                give_up = attempt.deadline(step.timeout_s)
+            try:
+                await self._send(step, spot, subject)
+            except Claimed:
+                give_up = attempt.deadline(step.timeout_s)
+            except NotActed as reason:
+                if attempt.clock.now() >= give_up:
+                    code = "value_rejected" if step.action == "select" else "target_blocked"
+                    expected = step.value and attempt.bindings.text(step.value)
+                    raise Fault(code, str(reason), expected=expected) from None
+                await attempt.changed(give_up)
+            else:
+                return spot
+
+    async def _locate(self, step: Step) -> ResolvedTarget:
+        if step.action == "goto" and self._attempt.view is None:
+            # What the session shows now is not this run's.
+            return ResolvedTarget(NO_VIEW)
+        return await self._waiter.until(locate(self._attempt, step))
+
+    async def _send(self, step: Step, spot: ResolvedTarget, subject: PolicySubject) -> None:
+        attempt, cursor = self._attempt, self._attempt.cursor
+        act = replace(act_for(attempt, step, spot), commit=step.commit)
+        await attempt.may_go_on()
+        is_main = step is cursor.main
+        if is_main:
+            attempt.tracker.note_next_action()
+            attempt.refusals.expect_reply()
+        if step.commit:
+            await attempt.tracker.intend(cursor.intent(step))
+        if step.action == "fill":
+            attempt.requests.note_typed(act.text)
+        cursor.last_acted, cursor.acted_at = step, attempt.clock.now()
+        attempt.policy.under_way = subject
+        attempt.dialogs.before_action(step.dialog)
+        cursor.acted |= is_main
+        try:
+            acted = await attempt.act(act, attempt.deadline(step.timeout_s))
+        except NotActed:
+            # Part of a gesture, such as a button going down, can be enough to send a request.
+            if not step.commit or await attempt.tracker.withdraw("no input was sent"):
+                cursor.acted &= not is_main
+                raise
+            acted = Acted()
+        attempt.unsure = step.action not in _LEAVES_NO_DOUBT
+        if step.action in SENDING:
+            attempt.entries.unsent = []
+            attempt.sends += is_main
+        await take_in(attempt, step, spot, act, acted)
+
+
+def _centre(element: Element) -> JsonValue:
+    left, top, width, height = element.box
+    return [round(left + width / 2), round(top + height / 2)]

@@ -1,0 +1,177 @@
+"""The order of steps: conditions, loops, and getting past the login."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from ....capabilities.model.profile import Login
+from ....capabilities.model.steps import Step, walk
+from ....capabilities.model.targets import Condition
+from ....capabilities.runs.result import Fault
+from ....surfaces.protocol import View
+from ..attempt import Attempt
+from ..bindings import Unbound
+from ..control_flow import LoginShown
+from ..policy.subjects import permit_loop
+from ..screen.probes import NO_VIEW, describe, refusal_page
+from ..screen.waiting import GRACE_S, Waiter, WaitSpec
+from .act import Actor
+from .cursor import Round
+
+T = TypeVar("T")
+
+_REPEAT_MAX = 100
+_RESTARTS = 1
+"""How often one attempt starts again because its login expired."""
+
+
+class Flow:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._own = {id(step) for step in walk(attempt.capability.steps)}
+        self.waiter = Waiter(attempt, self.steps)
+        self.actor = Actor(attempt, self.waiter)
+
+    async def steps(self, steps: Sequence[Step]) -> None:
+        for at, step in enumerate(steps):
+            await self.step(step, later=steps[at + 1 :])
+
+    async def step(self, step: Step, first_round: int = 0, later: Sequence[Step] = ()) -> None:
+        attempt, cursor = self._attempt, self._attempt.cursor
+        cursor.step = step
+        if id(step) in self._own:
+            cursor.main, cursor.acted = step, False
+        if step.if_ and not first_round and not await self._holds(step.if_, step):
+            attempt.recorder.event("skipped", step)
+        elif step.steps:
+            await permit_loop(attempt, step)
+            await (self._each if step.action == "each" else self._repeat)(step, first_round)
+            cursor.step = step
+            if step.expect:
+                unmet = "What the loop expects did not come."
+                await self.waiter.holding(step.expect, step.timeout_s, unmet, settled=True)
+        else:
+            await self.actor.perform(step, later)
+
+    async def logged_in(self, entry: str | None, work: Callable[[], Awaitable[T]]) -> T:
+        """Open `entry` and do `work`, logging in and starting again when the app asks for it."""
+        attempt, cursor = self._attempt, self._attempt.cursor
+        outputs, progress = dict(attempt.bindings.outputs), attempt.tracker.progress
+        restarts, just_logged_in = 0, False
+        while True:
+            cursor.step, cursor.main, cursor.acted = None, None, False
+            attempt.bindings.outputs, attempt.sends = dict(outputs), 0
+            if entry is not None:
+                await self.actor.open(entry)
+            under_way = attempt.policy.under_way
+            try:
+                if attempt.surface.traits.shared_screen:
+                    # Its entry: a desktop is shared with people, and stays as a dead run left it.
+                    with self.waiter.ignoring("outcome"):
+                        await self.steps(attempt.profile.reset)
+                    under_way = attempt.policy.under_way
+                return await work()
+            except LoginShown:
+                login = attempt.profile.login
+                assert login is not None
+                mid_way = attempt.policy.under_way is not under_way
+                restarts += mid_way
+                if attempt.tracker.progress != progress or restarts > _RESTARTS:
+                    message = "The app ended the session and asked for a login part-way."
+                    raise Fault("session_expired", message, expected="no login screen") from None
+                if just_logged_in and not mid_way:
+                    raise _login_failed("The app asks for a login again right after one.") from None
+            await self._log_in(login)
+            just_logged_in = True
+
+    async def _log_in(self, login: Login) -> None:
+        attempt = self._attempt
+        attempt.job.secrets.check()
+        attempt.recorder.event("login")
+        attempt.entries.unsent = []
+        attempt.cursor.logging_in = True
+        try:
+            with self.waiter.ignoring("login", "outcome"):
+                await self.steps(login.steps)
+                await self._leave_login(login)
+        except Fault as fault:
+            if fault.code not in ("expectation_failed", "target_not_found", "unexpected_dialog"):
+                raise
+            raise _login_failed(f"The login did not go through. {fault}", fault.expected) from None
+        finally:
+            attempt.cursor.logging_in = False
+        await attempt.surface.keep_login()
+
+    async def _leave_login(self, login: Login) -> None:
+        attempt = self._attempt
+        before, probes = attempt.view, attempt.probes()
+        check = probes.check(login.when)
+
+        def left(view: View, waited: float) -> bool | None:
+            if not view.settled:
+                return None
+            answered = before is not None and view.document != before.document
+            if answered and waited > GRACE_S and check.holds(view):
+                raise refused(view)
+            return not check.holds(view) or None
+
+        def refused(_: View) -> Fault:
+            return _login_failed("The app still shows its login screen. Check the secrets.")
+
+        await self.waiter.until(WaitSpec(probes, left, refused, login.steps[-1].timeout_s))
+
+    async def _each(self, step: Step, first_round: int) -> None:
+        attempt = self._attempt
+        bindings, capability = attempt.bindings, attempt.capability
+        count = len(bindings.list_in(step)[1])
+        for number in range(first_round, count):
+            with bindings.item(step, number):
+                await self._round(Round(step, number, final=number == count - 1))
+                if attempt.unsure and (capability.outcomes or capability.interruptions):
+                    # One that names the item can't be seen in the next round.
+                    await self.waiter.decide([], step.steps[-1].timeout_s)
+
+    async def _repeat(self, step: Step, first_round: int) -> None:
+        most = step.max or _REPEAT_MAX
+        for number in range(first_round, most + 1):
+            self._attempt.cursor.step = step
+            if await (self._holds(step.until, step) if number else self._has_nothing_to_do(step)):
+                if refusal := refusal_page(step.until, self._attempt.view or NO_VIEW):
+                    raise refusal
+                return
+            if number < most:
+                await self._round(Round(step, number, final=False))
+        raise Fault(
+            "expectation_failed",
+            f"The loop did not end within {most} rounds (max).",
+            expected=describe(step.until, self._attempt.bindings),
+        )
+
+    async def _has_nothing_to_do(self, loop: Step) -> bool:
+        """The steps run once before the first test, so that a table's only page is read. But a
+        loop that begins by clicking Next can't, where there is no Next."""
+        first = loop.steps[0]
+        if first.target and first.action != "read" and not first.if_:
+            gone = Condition(
+                hidden=first.target, row=first.row, frame=first.frame, within=first.within
+            )
+            with suppress(Unbound):
+                return await self._holds([*loop.until, gone], loop)
+        return False
+
+    async def _round(self, this: Round) -> None:
+        rounds = self._attempt.cursor.rounds
+        rounds.append(this)
+        try:
+            await self.steps(this.loop.steps)
+        finally:
+            rounds.pop()
+
+    async def _holds(self, conditions: Sequence[Condition], step: Step) -> bool:
+        if all((condition.not_ or condition).given for condition in conditions):
+            return self._attempt.probes().check(conditions).holds(NO_VIEW)
+        return (await self.waiter.decide([conditions], step.timeout_s))[0]
+
+
+def _login_failed(message: str, expected: str | None = None) -> Fault:
+    return Fault("login_failed", message, expected=expected or "the app, logged in")

@@ -1,0 +1,128 @@
+"""The look before an action: is its target there, alone and ready, and is the form intact?"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Locator
+from ....capabilities.policy.decide import watched_selectors
+from ....capabilities.runs.result import Fault
+from ....surfaces.protocol import Element, Find, Found, View
+from ..attempt import Attempt
+from ..bindings import Unbound
+from ..screen.probes import Check, Probes, describe_element, describe_find, lone, pick
+from ..screen.waiting import GRACE_S, WaitSpec, unsettled
+from .entries import FormCheck, Recheck
+from .fallbacks import refuse_wrong_fallback
+from .resolved_target import SENDING, ResolvedTarget
+
+_FOCUS = (Locator(css=":focus"),)
+
+
+def locate(
+    attempt: Attempt, step: Step, accept: Callable[[Element, float], bool] | None = None
+) -> WaitSpec[ResolvedTarget]:
+    """`accept` may keep the wait going for an element that is there."""
+    probes = attempt.probes()
+    selectors = watched_selectors(attempt.profile)
+    purpose = "see" if step.action == "read" else "upload" if step.action == "upload" else "act"
+    find = attempt.bindings.find(step.target, step, purpose, selectors) if step.target else None
+    find = replace(find, to_read=True) if find and step.action == "read" else find
+    found = probes.find(find) if find else None
+    focused = (
+        probes.find(Find(_FOCUS, selectors=selectors)) if _judges_focus(attempt, step) else None
+    )
+    expect: Check | None = None
+    if step.action != "read" and (proof := attempt.cursor.proof_of(step)):
+        with suppress(Unbound):
+            expect = probes.check(proof)
+    sends = step.commit or step.action in SENDING
+    entered = Recheck(attempt.entries.unsent if sends else (), probes)
+    form = FormCheck(attempt.entries.fields if sends else [], probes, commit=step.commit)
+    sensitive = step.output and attempt.capability.outputs[step.output].holds_sensitive
+    must_settle = step.commit or step.action == "read"
+
+    def judge(view: View, waited: float) -> ResolvedTarget | None:
+        if not view.settled and (must_settle or (attempt.unsure and waited < step.timeout_s / 2)):
+            return None
+        try:
+            hit = found and pick(found(view), fall_back=view.settled and waited > GRACE_S)
+            if hit and find:
+                refuse_wrong_fallback(hit, find, attempt.capability)
+        except Fault as fault:
+            # A page in motion may hold the old element and the new one for a moment.
+            if not view.settled and waited < step.timeout_s:
+                return None
+            fault.expected = f"one {describe_find(find)}" if find else None
+            if sensitive:
+                fault.observed = "several elements, whose text is sensitive"
+            raise
+        if found and (hit is None or (hit.element.blocked and purpose != "see")):
+            return None
+        if change := entered.change(view) or form.change(view):
+            if waited > GRACE_S:
+                raise change
+            return None
+        if hit and accept and not accept(hit.element, waited):
+            return None
+        focus = focused and _as_one(focused(view))
+        held = expect is not None and expect.holds_for_now(view)
+        return ResolvedTarget(view, find, hit, focus, held)
+
+    def explain(view: View) -> Fault:
+        if not find or not found:
+            return unsettled()
+        element = lone(found(view), fall_back=view.settled)
+        expected = describe_find(find)
+        if element is None:
+            message = f"Nothing visible matched the target within {step.timeout_s:g} s."
+            return Fault("target_not_found", message, expected=expected)
+        if element.blocked is None:
+            return unsettled()
+        named = "an element whose text is sensitive" if sensitive else describe_element(element)
+        observed = f"{named}, {element.blocked}"
+        message = f"The target stayed {element.blocked} for {step.timeout_s:g} s."
+        return Fault("target_blocked", message, expected=expected, observed=observed)
+
+    return WaitSpec(probes, judge, explain, step.timeout_s, before_action=True)
+
+
+def look_ahead(attempt: Attempt, steps: Sequence[Step]) -> None:
+    """Have the next look answer for these steps too, up to the first that acts."""
+    if attempt.surface.traits.slow_finds:
+        return  # On a desktop it is each target that costs, and not the round trip.
+    looks: list[Probes] = []
+    with suppress(Fault):
+        for step in steps:
+            if step.if_ or step.commit or not step.target:
+                break
+            looks.append(locate(attempt, step).probes)
+            if step.action != "read":
+                break
+            if step is attempt.capability.steps[-1]:
+                looks.append(attempt.probes())
+                looks[-1].check(attempt.capability.success)
+    attempt.prefetch.expect(looks)
+
+
+def _as_one(focused: Found) -> Element | None:
+    """The focus is on a control and on each shadow host around it, and a rule may name any."""
+    elements = [element for matches in focused.matches for element in matches]
+    if not elements:
+        return None
+    return replace(
+        elements[-1],
+        names=tuple(name for element in reversed(elements) for name in element.names),
+        selectors=tuple(selector for element in elements for selector in element.selectors),
+        destination=next(filter(None, (element.destination for element in elements)), None),
+    )
+
+
+def _judges_focus(attempt: Attempt, step: Step) -> bool:
+    return (
+        step.target is None
+        and step.action in ("press", "type")
+        and attempt.capability.surface == "browser"
+        and bool(attempt.profile.policy.rules)
+    )

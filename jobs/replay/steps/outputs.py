@@ -1,0 +1,146 @@
+"""Outputs: from the screen's text to typed values, and their `equals`."""
+
+import re
+from decimal import Decimal
+from typing import cast
+
+from pydantic import JsonValue
+
+from ....capabilities.model.base import Values
+from ....capabilities.model.capability import Capability
+from ....capabilities.model.fields import FieldSpec
+from ....capabilities.model.steps import Step
+from ....capabilities.runs.result import Fault
+from ....capabilities.values.convert import read_value, same_value, spell
+from ....capabilities.values.patterns import first_group
+from ....capabilities.values.text import folded
+from ....surfaces.protocol import Table
+from ..bindings import Bindings, Bound, Unbound
+
+_NUMBERS = ("integer", "decimal")
+
+
+def from_text(text: str, step: Step, spec: FieldSpec, bindings: Bindings) -> JsonValue:
+    """None for an optional output that the screen leaves empty."""
+    name = f'Output "{step.output}"'
+    if step.pattern is not None:
+        part = first_group(bindings.text(step.pattern, "regex"), text)
+        if part is None and spec.required:
+            raise _unreadable(f"{name} does not match its pattern.", step.pattern, text, spec)
+        text = part or ""
+    return _typed(text, spec, name, bindings.locale)
+
+
+def from_table(table: Table, step: Step, spec: FieldSpec, locale: str) -> list[JsonValue]:
+    headers = [_words(header) for header in table.headers]
+    columns: dict[str, int] = {}
+    for name, field in spec.fields.items():
+        header = _words(field.header or name)
+        if headers.count(header) == 1:
+            columns[name] = headers.index(header)
+        elif field.required or header in headers:
+            raise Fault(
+                "output_unreadable",
+                f'Output "{step.output}" needs exactly one column headed "{header}".',
+                expected=field.header or name,
+                # A table that has no headers shows its first record in their place.
+                observed="other headers" if spec.holds_sensitive else " | ".join(table.headers),
+            )
+    rows: list[JsonValue] = []
+    for number, cells in enumerate(table.rows, 1):
+        # A row whose cells span the columns is a note or a footer, not a record.
+        if len(cells) < len(headers) or not any(cell.strip() for cell in cells):
+            continue
+        row: Values = {}
+        for name, column in columns.items():
+            field = spec.fields[name]
+            field = field.model_copy(update={"sensitive": True}) if spec.sensitive else field
+            where = f'Output "{step.output}", row {number}, field "{name}"'
+            if (value := _typed(cells[column], field, where, locale)) is not None:
+                row[name] = value
+        rows.append(row)
+    return rows
+
+
+def check(
+    capability: Capability, bindings: Bindings, outputs: Values, *, lists: bool = True
+) -> None:
+    """Raise `output_mismatch` unless each `equals` holds. No `lists` while a table may grow."""
+    for name, value in outputs.items():
+        spec = capability.outputs[name]
+        if spec.type == "list" and not lists:
+            continue
+        checks = [(name, spec, value)]
+        for row in cast(list[Values], value) if spec.type == "list" else ():
+            checks += [(f"{name}.{key}", spec.fields[key], cell) for key, cell in row.items()]
+        for label, field, shown in checks:
+            if fault := _unequal(label, Bound(field, shown), bindings, spec.holds_sensitive):
+                raise fault
+
+
+def _unequal(name: str, shown: Bound, bindings: Bindings, sensitive: bool) -> Fault | None:
+    template = shown.spec.equals
+    if template is None:
+        return None
+    try:
+        wanted = bindings.only(template) or Bound(FieldSpec(), bindings.text(template))
+    except Unbound:
+        return None
+    if wanted.value is None or _same(shown, wanted, bindings.locale):
+        return None
+    sensitive = sensitive or bindings.is_sensitive(template)
+    return Fault(
+        "output_mismatch",
+        f'Output "{name}" must equal "{template}", and the app shows something else.',
+        expected="the sensitive value" if sensitive else str(wanted.value),
+        observed="another value" if sensitive else str(shown.value),
+    )
+
+
+def _same(shown: Bound, wanted: Bound, locale: str) -> bool:
+    if shown.value is None or wanted.value is None:
+        return wanted.value is None or shown.value == wanted.value
+    kinds = (shown.spec.type, wanted.spec.type)
+    if kinds == ("list", "list"):
+        rows, items = cast(list[Values], shown.value), cast(list[Values], wanted.value)
+        shared = shown.spec.fields.keys() & wanted.spec.fields.keys()
+        return len(rows) == len(items) and all(
+            _same(
+                Bound(shown.spec.fields[key], row.get(key)),
+                Bound(wanted.spec.fields[key], item.get(key)),
+                locale,
+            )
+            for row, item in zip(rows, items, strict=True)
+            for key in shared
+        )
+    if kinds[0] in _NUMBERS and kinds[1] in _NUMBERS:
+        return Decimal(str(shown.value)) == Decimal(str(wanted.value))
+    if kinds[0] == kinds[1]:
+        return same_value(shown.value, wanted.value, shown.spec)
+    typed, other = (wanted, shown) if kinds[0] in ("string", "enum") else (shown, wanted)
+    try:
+        value = read_value(spell(other.value, other.spec, locale), typed.spec, locale)
+    except ValueError:
+        return False
+    return same_value(value, typed.value, typed.spec)
+
+
+def _typed(text: str, spec: FieldSpec, name: str, locale: str) -> JsonValue:
+    if not spec.required and not text.strip():
+        return None
+    try:
+        return read_value(text, spec, locale)
+    except ValueError as error:
+        reason = "" if spec.sensitive else f" {error}"
+        message = f"{name} can't be read as {spec.type}.{reason}"
+        raise _unreadable(message, spec.format or spec.type, text, spec) from None
+
+
+def _unreadable(message: str, expected: str, text: str, spec: FieldSpec) -> Fault:
+    observed = "a sensitive value" if spec.sensitive else text
+    return Fault("output_unreadable", message, expected=expected, observed=observed)
+
+
+def _words(header: str) -> str:
+    """`Unit price:` and `unit_price` are one header."""
+    return folded(re.sub(r"[\W_]+", " ", header)) or folded(header)

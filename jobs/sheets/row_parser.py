@@ -1,0 +1,91 @@
+"""One row's cells as canonical values."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from ...capabilities.values.convert import InputParser
+from ...capabilities.values.messages import InvalidValue
+from ...capabilities.values.scalars import Conventions, is_blank
+from .grid import Cell, Row, Unreadable, cell_text
+from .layout import ColumnLayout
+
+_RUN_ID = re.compile("[0-9a-f]{20}")
+_FAILED = ("failure", "aborted", "business_outcome", "rehearsed")
+
+
+class ParsedRow(NamedTuple):
+    row: int
+    values: list[JsonValue]
+    """By column. None for a cell that is blank, unused or at fault."""
+    faulty: list[int]
+    """The columns of the cells at fault."""
+    faults: list[str]
+    run_id: str | None = None
+    """Of the run that a results file says the row had."""
+    failed: bool = False
+    """That file says that the run ended without success, and not in doubt."""
+
+
+class RowParser:
+    def __init__(
+        self, layout: ColumnLayout, conventions: Mapping[int, Conventions], folder: Path | None
+    ) -> None:
+        self._layout = layout
+        self._columns = [
+            (
+                index,
+                layout.spec(index),
+                layout.is_sensitive(index),
+                InputParser(conventions.get(index, Conventions()), folder),
+            )
+            for index in sorted({*layout.slots, *layout.keys, *layout.groups})
+        ]
+
+    def parse(self, row: Row) -> ParsedRow:
+        layout = self._layout
+        run_id = _word(row, layout.run_id)[:40]
+        # A spreadsheet may turn an id into a number. In a results file it still marks a run.
+        if layout.own == len(layout.columns) and not _RUN_ID.fullmatch(run_id):
+            run_id = None
+        failed = _word(row, layout.status) in _FAILED
+        values: list[JsonValue] = [None] * len(layout.columns)
+        line = ParsedRow(row.number, values, [], [], run_id or None, failed)
+        for index, spec, sensitive, parser in self._columns:
+            cell = self._unguarded(row.cells[index]) if index < len(row.cells) else None
+            if is_blank(cell):
+                continue
+            if isinstance(cell, Unreadable):
+                parser.faults.append(
+                    f": {InvalidValue(cell.reason).about(cell, sensitive=sensitive)}"
+                )
+            elif spec is None:
+                line.values[index] = cell_text(cell)
+            else:
+                line.values[index] = parser.given(cell, spec, "", sensitive)
+            if parser.faults:
+                line.faulty.append(index)
+                line.faults.extend(layout.where(row.number, index) + f for f in parser.faults)
+                parser.faults.clear()
+        if row.fault:  # its cells are out of place, so their own faults would mislead
+            everything = list(range(len(layout.columns)))
+            return ParsedRow(
+                row.number, line.values, everything, [f"{layout.where(row.number)}: {row.fault}"]
+            )
+        return line
+
+    def _unguarded(self, cell: Cell) -> Cell:
+        """In a file of earlier results, take off the mark that kept a cell from being a formula."""
+        is_results = self._layout.own < len(self._layout.columns)
+        if is_results and isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
+            return cell[1:]
+        return cell
+
+
+def _word(row: Row, index: int | None) -> str:
+    if index is None or index >= len(row.cells):
+        return ""
+    return cell_text(row.cells[index]).strip().lower()

@@ -1,0 +1,1 @@
+"""Pictures of a session: masked screenshots, the live view and video."""

@@ -1,0 +1,77 @@
+"""Masked screenshots."""
+
+import asyncio
+import base64
+import contextlib
+
+from ....capabilities.redaction import patterns
+from ....capabilities.runs.result import Fault
+from ...protocol import Capture, Mask, Scope
+from ..cdp.connection import CdpError
+from ..page.document import PageFrame
+from ..page.during_navigation import call, is_navigating
+from ..page.query import inner_scope, query
+from ..page.window import BrowserWindow
+from ..session import BrowserSession
+
+MAX_TEXT = 20_000
+_TRIES = 4
+_TRY_S = 8.0
+_ANY_TEXT = r"\S[^]*"
+
+
+async def capture(session: BrowserSession, mask: Mask) -> Capture:
+    for _ in range(_TRIES):
+        window = session.window
+        if window.dialog:
+            raise Fault("timeout", "A page can't be captured while it shows a dialog.")
+        with contextlib.suppress(CdpError, TimeoutError):
+            async with asyncio.timeout(_TRY_S):
+                if shot := await _try(session, window, mask):
+                    return shot
+        await session.pulse.next(0.1)
+    raise Fault("timeout", "The page did not hold still for a screenshot.")
+
+
+async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Capture | None:
+    """None if a page came that the mask was not on."""
+    masked: list[PageFrame] = []
+    texts: list[str] = []
+    sources = (
+        [_ANY_TEXT] if mask.all_text else [p for value in mask.values for p in patterns(value)]
+    )
+
+    async def reachable(child: PageFrame) -> bool:
+        try:
+            if is_navigating(window):
+                await call(session, window, child, "title")
+            else:
+                await child.introduce()
+        except CdpError:
+            return False
+        return not child.fault
+
+    async def cover(frame: PageFrame, scopes: list[Scope]) -> None:
+        children = [child for child in window.children(frame) if await reachable(child)]
+        queries = [query(find, scope) for find, scope in zip(mask.finds, scopes, strict=True)]
+        masked.append(frame)
+        ids = [child.id for child in children]
+        seen = await call(session, window, frame, "mask", sources, queries, ids)
+        # Chromium's own error page is not the app's text.
+        texts.append("" if frame.fault else seen["text"])
+        for child in children:
+            if owner := seen["frames"].get(child.id):
+                await cover(child, [inner_scope(s, child, owner, n) for n, s in enumerate(scopes)])
+
+    try:
+        await cover(window.main, [find.scope for find in mask.finds])
+        shot = await window.channel.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        held = [await call(session, window, frame, "unmask") for frame in masked]
+    except BaseException:
+        for frame in masked:
+            if frame.document:
+                frame.document.send("unmask")
+        raise
+    if not all(held):
+        return None
+    return Capture(base64.b64decode(shot["data"]), "\n".join(filter(None, texts))[:MAX_TEXT])

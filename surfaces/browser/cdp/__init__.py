@@ -1,0 +1,1 @@
+"""Starting Chromium, and the DevTools protocol connection to it. Start at `connection.py`."""

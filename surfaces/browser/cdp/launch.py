@@ -1,0 +1,137 @@
+"""Finding Chromium, and starting it."""
+
+import asyncio
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ....capabilities.errors import UsageError
+from ....capabilities.runs.result import Fault
+from .pipe import DevToolsPipe
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Playwright
+
+_HERE = Path(__file__).parent
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
+_FULL = (
+    "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+    *(
+        f"{folder}/{app}.app/Contents/MacOS/{app}"
+        for app in ("Chromium", "Google Chrome", "Microsoft Edge")
+        for folder in ("/Applications", "~/Applications")
+    ),
+)  # fmt: skip
+_FEATURES_OFF = (
+    # A new frame host for each page, and keeping the old one, cost a fifth of a form flow's CPU.
+    "RenderDocument", "BackForwardCache", "PaintHolding",
+    # These call home, or load what no page asked for.
+    "Translate", "MediaRouter", "DialMediaRouteProvider", "OptimizationHints", "HttpsUpgrades",
+    "AutofillServerCommunication", "Prerender2",
+    # A page that answers a guarded request has no address, and would pass for a public one.
+    "LocalNetworkAccessChecks", "BlockInsecurePrivateNetworkRequests",
+    # The first drops a click in a frame that was just scrolled to; the second hides a frame's
+    # storage from the clean-up between runs.
+    "DiscardInputEventsToRecentlyMovedFrames", "ThirdPartyStoragePartitioning",
+)  # fmt: skip
+FLAGS = (
+    "--disable-gpu",
+    "--disable-smooth-scrolling",
+    "--disable-auto-reload",
+    "--dns-prefetch-disable",
+    # WebRTC's own packets would go round the origin limit.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+)
+# All that Chromium sees of the environment, which also holds keys and passwords.
+_ENVIRONMENT = (
+    "PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_ALL", "DISPLAY", "XAUTHORITY",
+    "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_DATA_DIRS", "XDG_CACHE_HOME", "FONTCONFIG_FILE",
+    "FONTCONFIG_PATH", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX",
+)  # fmt: skip
+
+
+def find_chromium(setting: str | None, *, headed: bool) -> Path:
+    """The browser that `setting` names, else the one that costs least CPU."""
+    for name in (setting,) if setting else _FULL if headed else _SHELLS + _FULL:
+        if found := shutil.which(Path(name).expanduser()):
+            return Path(found).absolute()
+    if setting:
+        raise UsageError(f'DESKHAND_BROWSER is "{setting}", which is not a program that can run.')
+    package = "chromium" if headed else "chromium-headless-shell"
+    raise UsageError(
+        f"Chromium was not found. Install it (Debian: apt install {package}; macOS: brew install "
+        "--cask google-chrome), or set DESKHAND_BROWSER to its path."
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Launched:
+    playwright: "Playwright"
+    browser: "Browser"
+    tap: DevToolsPipe
+    pid: int
+    """Also the id of the group that holds all of Chromium's processes."""
+
+
+async def launch(executable: Path, headed: bool) -> Launched:
+    from playwright.async_api import Error
+
+    playwright = await _start_driver()
+    tap = DevToolsPipe()
+    try:
+        with tempfile.TemporaryDirectory(prefix="deskhand-") as name:
+            folder = Path(name)
+            await tap.open(folder)
+            environment = {key: os.environ[key] for key in _ENVIRONMENT if key in os.environ}
+            browser = await playwright.chromium.launch(
+                executable_path=_launcher(folder),
+                headless=not headed,
+                args=FLAGS,
+                env={**environment, "TAP": name, "TAP_CHROMIUM": str(executable)},
+                chromium_sandbox=os.geteuid() != 0,
+                handle_sigint=False,
+                handle_sigterm=False,
+                handle_sighup=False,
+            )
+            return Launched(playwright, browser, tap, int((folder / "pid").read_text()))
+    except BaseException as error:
+        tap.close()
+        await asyncio.shield(playwright.stop())
+        if not isinstance(error, Error):
+            raise
+        said = [line.partition("[err]")[2].strip() for line in error.message.splitlines()]
+        reason = " ".join(list(dict.fromkeys(filter(None, said)))[-3:])
+        reason = reason or error.message.splitlines()[0]
+        raise Fault("surface_lost", f"{executable} did not start: {reason}") from None
+
+
+def _launcher(folder: Path) -> Path:
+    script = _HERE / "launch.sh"
+    if os.access(script, os.X_OK):
+        return script
+    # Some installers drop the permission.
+    copy = Path(shutil.copy(script, folder))
+    copy.chmod(0o700)
+    return copy
+
+
+async def _start_driver() -> "Playwright":
+    from playwright.async_api import async_playwright
+
+    # The environment is the only way to give the driver an option.
+    option = f"--require {json.dumps(str(_HERE / 'js' / 'driver.js'), ensure_ascii=False)}"
+    before = os.environ.get("NODE_OPTIONS")
+    os.environ["NODE_OPTIONS"] = option
+    try:
+        return await async_playwright().start()
+    finally:
+        if before is None or before == option:
+            os.environ.pop("NODE_OPTIONS", None)
+        else:
+            os.environ["NODE_OPTIONS"] = before

@@ -1,0 +1,1 @@
+"""Trusted clicks, keys and files. Start at `actions.py`, which carries out one `Act`."""

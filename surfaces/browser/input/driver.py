@@ -1,0 +1,160 @@
+"""Trusted pointer and key input to one document, and what became of it."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ....capabilities.runs.result import Fault
+from ...protocol import NotActed
+from ..cdp.connection import CdpError, Json
+from ..page.document import Document, PageFrame, returned, script
+from ..page.window import BrowserWindow
+from ..session import BrowserSession
+
+REPLACED = "The page was replaced."
+_FRAME_S = 0.05
+_BAR_S = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class InputDriver:
+    session: BrowserSession
+    window: BrowserWindow
+    frame: PageFrame
+    document: Document
+
+    async def ask(self, name: str, *args: object) -> Json:
+        """Call the resolver before any input was sent."""
+        try:
+            return raise_if_refused(await self.document.call(name, *args))
+        except CdpError:
+            raise NotActed(REPLACED) from None
+
+    async def then(self, name: str, *args: object) -> Any:
+        """Call the resolver after input. None if that input has taken the document away."""
+        if self.interrupted():
+            self.document.send(name, *args)
+            return None
+        reply = await self.unless_interrupted(self.document.send(name, *args))
+        return None if reply is None else returned(reply)
+
+    def interrupted(self) -> bool:
+        """Chromium holds calls back while a window navigates or shows a dialog."""
+        window = self.window
+        leaving = window.main.navigation and window.main.navigation.loader
+        return bool(leaving or window.dialog or window.closed or self.session.lost)
+
+    def make_sure(self) -> None:
+        """The last check before the first input: the next page has no guard against it."""
+        going = self.frame.navigation or self.window.main.navigation
+        if going or self.frame.document is not self.document:
+            raise NotActed(REPLACED)
+
+    async def unless_interrupted(self, reply: asyncio.Future[Json]) -> Json | None:
+        pulse = self.session.pulse
+        reply.add_done_callback(pulse.beat)
+        await pulse.until(lambda: reply.done() or self.interrupted())
+        try:
+            return reply.result() if reply.done() else None
+        except CdpError:
+            return None
+
+    async def send(self, method: str, events: Iterable[Json]) -> None:
+        """The events leave together, and Chromium keeps their order."""
+        self.window.activity.input()
+        replies = [self.window.channel.send(method, event) for event in events]
+        if replies:
+            await self.unless_interrupted(replies[-1])
+        self.window.activity.input()
+
+    async def keys(self, events: Iterable[Json]) -> None:
+        await self.send("Input.dispatchKeyEvent", events)
+
+    async def in_page_world(self, name: str) -> Any:
+        """What js/NAME.js finds among the page's listeners, which the resolver can't see."""
+        if self.frame.page_context is None:
+            return None
+        reply = await self.unless_interrupted(
+            self.document.channel.send(
+                "Runtime.evaluate",
+                {
+                    "expression": script(name),
+                    "uniqueContextId": self.frame.page_context,
+                    "includeCommandLineAPI": True,
+                    "returnByValue": True,
+                },
+            )
+        )
+        return reply and reply["result"].get("value")
+
+    async def hover(self, ref: int) -> None:
+        point = await self._aim(ref, None)
+        await self.send("Input.dispatchMouseEvent", [{"type": "mouseMoved", **point}])
+        await self.then("landed", 0)
+
+    async def click(self, ref: int, count: int = 1, modifiers: int = 0) -> None:
+        others = [
+            frame.document
+            for frame in self.window.frames.values()
+            if frame.document and frame is not self.frame and not frame.hidden
+        ]
+        try:
+            if others:
+                await asyncio.wait([other.send("bar") for other in others], timeout=_BAR_S)
+            point = await self._aim(ref, "click" if count == 1 else "dblclick")
+            events: list[Json] = [{"type": "mouseMoved", **point}]
+            for number in range(1, count + 1):
+                press = {**point, "button": "left", "clickCount": number, "modifiers": modifiers}
+                events += [
+                    {"type": "mousePressed", "buttons": 1, **press},
+                    {"type": "mouseReleased", **press},
+                ]
+            self.make_sure()
+            await self.send("Input.dispatchMouseEvent", events)
+        except BaseException:
+            self.document.send("disarm")
+            raise
+        finally:
+            barred = [other.send("disarm") for other in others]
+        verdict = await self.then("landed", 0)
+        if verdict is None or not verdict["known"]:
+            return
+        if verdict["slipped"] and verdict["landed"]:
+            raise Fault("target_blocked", "The element moved away while it was being clicked.")
+        if verdict["landed"]:
+            return
+        replies = [await self.unless_interrupted(reply) for reply in barred]
+        if verdict["strayed"] or any(reply and returned(reply)["strayed"] for reply in replies):
+            raise NotActed("Something else came under the pointer.")
+        # No guard saw the click, so it can't be said that nothing got it.
+        raise Fault("target_blocked", "The click was not seen to reach the element.")
+
+    async def _aim(self, ref: int, last: str | None) -> Json:
+        try:
+            return await self._point(ref, last)
+        except NotActed:
+            if self.frame.parent is None:
+                raise
+        # It may only be its frame that is out of view, and another process scrolls a little later.
+        await self.ask("aim", ref, None, True)
+        await asyncio.sleep(_FRAME_S)
+        return await self._point(ref, last)
+
+    async def _point(self, ref: int, last: str | None) -> Json:
+        """In the window's coordinates, with each frame on the way out found to be on top there."""
+        point, frame = await self.ask("aim", ref, last, False), self.frame
+        while parent := frame.parent:
+            if parent.document is None:
+                raise NotActed(REPLACED)
+            outer = InputDriver(self.session, self.window, parent, parent.document)
+            point, frame = await outer.ask("through", frame.id, point), parent
+        return point
+
+
+def raise_if_refused(answer: Json) -> Json:
+    if "retry" in answer:
+        raise NotActed(answer["retry"])
+    if "refuse" in answer:
+        raise Fault(*answer["refuse"])
+    return answer

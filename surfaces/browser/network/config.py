@@ -1,0 +1,111 @@
+"""What a profile says about reaching its app, with the secrets filled in."""
+
+import ssl
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Self
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from ....capabilities.model.profile import AppProfile, BrowserOptions, Credentials
+from ....capabilities.policy.urls import allowed_origins, origin, url_matches
+from ....capabilities.runs.result import Fault
+from ....capabilities.secrets import Secrets
+from ....capabilities.values.templates import render
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkConfig:
+    base_url: str
+    origins: frozenset[str]
+    options: BrowserOptions = field(repr=False)
+    proxy: SplitResult | None = field(repr=False)
+    http_auth: tuple[str, str] | None = field(repr=False)
+    proxy_auth: tuple[str, str] | None = field(repr=False)
+
+    @classmethod
+    def of(cls, profile: AppProfile, secrets: Secrets) -> Self:
+        def filled(credentials: Credentials | None) -> tuple[str, str] | None:
+            def secret(name: str) -> str:
+                return secrets.get(name.removeprefix("secrets."))
+
+            if credentials is None:
+                return None
+            return render(credentials.username, secret), render(credentials.password, secret)
+
+        options = profile.browser
+        proxy = _proxy(options.proxy) if options.proxy else None
+        proxy_auth = filled(options.proxy_auth)
+        if proxy and proxy.username and not proxy_auth:
+            proxy_auth = unquote(proxy.username), unquote(proxy.password or "")
+        access = cls(
+            base_url=profile.base_url or "",
+            origins=allowed_origins(profile),
+            options=options,
+            proxy=proxy,
+            http_auth=filled(options.http_auth),
+            proxy_auth=proxy_auth,
+        )
+        if options.ca_file:
+            access.trust()
+        return access
+
+    @property
+    def home(self) -> str | None:
+        return origin(self.base_url)
+
+    def skips(self, method: str, url: str, kind: str) -> bool:
+        """Never a page itself, or a request that may write."""
+        if kind.lower() in self.options.skip:
+            return True
+        is_part = method == "GET" and kind != "Document"
+        return is_part and any(url_matches(g, url, self.base_url) for g in self.options.skip_urls)
+
+    def allows(self, url: str) -> bool:
+        """May a frame show this address? A blank or written page has its maker's origin."""
+        if url in ("", ":") or url.startswith(("about:blank", "about:srcdoc", "javascript:")):
+            return True
+        return origin(url.removeprefix("blob:")) in self.origins
+
+    def trust(self) -> ssl.SSLContext:
+        """The system's certificate authorities, and the profile's own."""
+        name = self.options.ca_file
+        try:
+            return _trust(Path(name).expanduser().read_bytes() if name else b"")
+        except (OSError, ValueError) as error:
+            raise Fault(
+                "secret_missing", f"The profile's ca_file \"{name}\" can't be used: {error}"
+            ) from None
+
+
+@cache
+def _trust(authority: bytes) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    # Browsers accept the certificates of old in-house authorities that this flag refuses.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if authority:
+        is_pem = b"-----BEGIN" in authority
+        context.load_verify_locations(
+            cadata=authority.decode("ascii", "ignore") if is_pem else authority
+        )
+    return context
+
+
+def _proxy(address: str) -> SplitResult:
+    address = address if "://" in address else f"http://{address}"
+    if not address.startswith("http://") or origin(address) is None:
+        raise Fault("app_unreachable", 'The profile\'s proxy must look like "http://host:3128".')
+    return urlsplit(address)
+
+
+def forbidden(url: str) -> Fault:
+    place = origin(url) or f"{url.partition(':')[0][:20]}:"
+    return Fault(
+        "policy_denied",
+        f"The window was sent to {place}, which is not among the profile's origins.",
+        observed=place,
+    )
+
+
+def unreachable(url: str, reason: str) -> Fault:
+    return Fault("app_unreachable", f"{origin(url)} did not answer: {reason}", observed=reason)

@@ -1,0 +1,72 @@
+"""Stops the requests that some session must see, and hands each to its session.
+
+It listens on the browser's own line. A window's line would release the requests it holds when that
+window closes, and would miss those of shared and service workers.
+"""
+
+import asyncio
+from typing import Protocol
+
+from ....capabilities.policy.urls import origin
+from ..cdp.connection import Channel, Json
+from .config import NetworkConfig
+
+# Pages and workers get their loaders once. With a pattern in force from the start, all of them
+# obey the patterns that are added later.
+_NOTHING: Json = {"urlPattern": "none:"}
+
+
+class RequestOwner(Protocol):
+    access: NetworkConfig
+    frame_ids: set[str]
+
+    def patterns(self) -> list[Json]: ...
+
+    def on_request(self, paused: Json) -> None: ...
+
+    def credentials(self, challenge: Json) -> tuple[str, str] | None: ...
+
+
+class Interceptor:
+    def __init__(self, root: Channel) -> None:
+        self._root = root
+        self.owners: list[RequestOwner] = []
+        self._patterns: list[Json] = []
+        self._applied: asyncio.Future[Json] | None = None
+
+    async def update(self) -> None:
+        """Return once the owners' patterns are in force."""
+        patterns = [_NOTHING]
+        for owner in self.owners:
+            patterns += [pattern for pattern in owner.patterns() if pattern not in patterns]
+        if self._applied is None or patterns != self._patterns:
+            self._patterns = patterns
+            self._applied = self._root.send(
+                "Fetch.enable", {"patterns": patterns, "handleAuthRequests": True}
+            )
+        await asyncio.shield(self._applied)
+
+    def on_event(self, method: str, params: Json, patient: bool = True) -> None:
+        owner = next((o for o in self.owners if params["frameId"] in o.frame_ids), None)
+        request = {"requestId": params["requestId"]}
+        if method == "Fetch.authRequired":
+            answer: Json = {"response": "CancelAuth"}
+            if owner and (known := owner.credentials(params)):
+                answer = {"response": "ProvideCredentials"}
+                answer["username"], answer["password"] = known
+            self._root.post("Fetch.continueWithAuth", {**request, "authChallengeResponse": answer})
+        elif owner:
+            owner.on_request(params)
+        elif not self._is_judged(params):
+            self._root.post("Fetch.continueRequest", request)
+        elif patient:
+            # A new frame's first request can overtake the news of that frame.
+            asyncio.get_running_loop().call_later(0.5, self.on_event, method, params, False)
+        else:
+            self._root.post("Fetch.failRequest", {**request, "errorReason": "Aborted"})
+
+    def _is_judged(self, paused: Json) -> bool:
+        request = paused["request"]
+        return request["method"] != "GET" or any(
+            origin(request["url"]) in owner.access.origins for owner in self.owners
+        )

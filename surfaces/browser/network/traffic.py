@@ -1,0 +1,198 @@
+"""One session's requests: each is put to the gate, and then refused, let go or sent by us."""
+
+import asyncio
+import base64
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from ....capabilities.policy.urls import origin
+from ....capabilities.runs.result import Fault
+from ...protocol import Request, RequestGate, RequestKind, SocketEvent
+from ..cdp.connection import Channel, Json
+from ..input.downloads import as_attachment
+from .config import NetworkConfig
+from .send_once import body_of, send_once
+from .websockets import Sockets
+
+_KINDS: dict[str, RequestKind] = {"XHR": "fetch", "Fetch": "fetch", "Script": "script"}
+_REDIRECTS = range(300, 400)
+
+
+class Traffic:
+    """No request of the session leaves without a gate, which it has only during an attempt."""
+
+    def __init__(
+        self,
+        root: Channel,
+        access: NetworkConfig,
+        report: Callable[[Fault], None],
+        on_answer: Callable[[], None],
+    ) -> None:
+        self._root = root
+        self._report = report
+        self._on_answer = on_answer
+        self._held: dict[str, asyncio.Task[None]] = {}
+        self._challenged: dict[tuple[str, str], None] = {}
+        self._redirected: dict[str, Request] = {}
+        self.access = access
+        self.frame_ids: set[str] = set()
+        """Of its frames and workers, past ones too: a beacon outlives its page."""
+        self.window_ids: set[str] = set()
+        self.sockets = Sockets(self._on_socket)
+        self.gate: RequestGate | None = None
+        self.stale = False
+        """The page on the screen is the last attempt's, so only the way out of it may leave."""
+        self.way_out: str | None = None
+        """The address of the navigation that will replace a stale page."""
+        self.downloading = False
+        self.offline = False
+        """Every page is answered with an empty one, and nothing reaches the app."""
+
+    def patterns(self) -> list[Json]:
+        access = self.access
+        kinds: list[Json] = [{}]
+        if self.downloading:
+            kinds.append({"resourceType": "Document", "requestStage": "Response"})
+        places = [f"{_as_chromium_spells(place)}/*" for place in sorted(access.origins)]
+        # An address with a user name in it fits no origin's pattern.
+        return [
+            *({"urlPattern": place, **kind} for place in (*places, "*://*@*") for kind in kinds),
+            *({"urlPattern": _loosely(glob)} for glob in access.options.skip_urls),
+        ]
+
+    def on_request(self, paused: Json) -> None:
+        number, request, kind = paused["requestId"], paused["request"], paused["resourceType"]
+        if "responseStatusCode" in paused or "responseErrorReason" in paused:
+            self._on_response(paused)
+        elif self.offline:
+            headers = [{"name": "Content-Type", "value": "text/html"}]
+            self._fulfil(number, 200, headers, b"<link rel=icon href=data:,>")
+        elif self.access.skips(request["method"], request["url"], kind):
+            self._refuse(number)
+        elif not self.access.allows(request["url"]):
+            # The origin proxy refuses it, and the window then knows why.
+            self._root.post("Fetch.continueRequest", {"requestId": number})
+        elif self.gate is None or (self.stale and not self._leads_out(paused)):
+            self._refuse(number)
+        else:
+            self._held[number] = asyncio.create_task(self._judge(paused, self.gate))
+
+    def credentials(self, challenge: Json) -> tuple[str, str] | None:
+        """Each request gets one try: a wrong password, sent again and again, locks the account."""
+        asker = challenge["authChallenge"]
+        attempt = (challenge["requestId"], asker.get("source", ""))
+        if attempt in self._challenged:
+            return None
+        self._challenged[attempt] = None
+        if len(self._challenged) > 1000:
+            del self._challenged[next(iter(self._challenged))]
+        if asker.get("source") == "Proxy":
+            return self.access.proxy_auth
+        return self.access.http_auth if origin(asker["origin"]) == self.access.home else None
+
+    def drop(self) -> None:
+        """Give up the requests that are held: they belong to an attempt that is over."""
+        held, self._held = self._held, {}
+        self._redirected.clear()
+        for number, task in held.items():
+            task.cancel()
+            self._refuse(number)
+
+    def _leads_out(self, paused: Json) -> bool:
+        if self.way_out is None or paused["resourceType"] != "Document":
+            return False
+        same_place = origin(paused["request"]["url"]) == origin(self.way_out)
+        is_ours = paused["request"]["method"] == "GET" and paused["frameId"] in self.window_ids
+        return is_ours and (same_place or "redirectedRequestId" in paused)
+
+    async def _judge(self, paused: Json, gate: RequestGate) -> None:
+        number, asked = paused["requestId"], paused["request"]
+        earlier = self._redirected.pop(paused.get("redirectedRequestId", ""), None)
+        request = Request(
+            asked["method"], asked["url"], self._kind(paused), body_of(asked), earlier
+        )
+        # An event stream has no end to wait for.
+        streams = asked["headers"].get("Accept") == "text/event-stream"
+        answered = False
+        try:
+            if not await gate.admit(request):
+                return
+            if not streams and gate.tracks(request):
+                answered = await self._relay(paused, request, gate)
+            elif gate.release(request):
+                self._root.post("Fetch.continueRequest", {"requestId": number})
+                answered = True
+        except Fault as fault:
+            # A script hears of its own failed call, and the gate has been told.
+            if paused["resourceType"] == "Document" or fault.code != "app_unreachable":
+                self._report(fault)
+        finally:
+            if self._held.pop(number, None) and not answered:
+                self._refuse(number)
+
+    async def _relay(self, paused: Json, request: Request, gate: RequestGate) -> bool:
+        number, reply = paused["requestId"], None
+        try:
+            reply = await send_once(
+                self.access, paused["request"], request.body, lambda: gate.release(request)
+            )
+        finally:
+            gate.answered(request, reply and reply.status)
+            if request.kind not in ("page", "frame"):
+                self._on_answer()
+        if reply is None:
+            return False
+        if reply.status in _REDIRECTS:
+            self._redirected[number] = request
+        headers = reply.headers
+        if self.downloading and paused["resourceType"] == "Document":
+            headers = as_attachment(reply.status, headers) or headers
+        self._fulfil(number, reply.status, headers, reply.body)
+        return True
+
+    def _kind(self, paused: Json) -> RequestKind:
+        if paused["resourceType"] == "Document":
+            return "page" if paused["frameId"] in self.window_ids else "frame"
+        return _KINDS.get(paused["resourceType"], "asset")
+
+    def _on_socket(self, event: SocketEvent) -> None:
+        if self.gate is not None:
+            self.gate.socket(event)
+
+    def _on_response(self, paused: Json) -> None:
+        number, status = paused["requestId"], paused.get("responseStatusCode", 0)
+        headers = self.downloading and as_attachment(status, paused.get("responseHeaders", []))
+        if headers:
+            self._root.post(
+                "Fetch.continueResponse",
+                {"requestId": number, "responseCode": status, "responseHeaders": headers},
+            )
+        else:
+            self._root.post("Fetch.continueRequest", {"requestId": number})
+
+    def _fulfil(self, number: str, status: int, headers: list[Json], body: bytes) -> None:
+        lines = "\0".join(f"{header['name']}: {header['value']}" for header in headers)
+        self._root.post(
+            "Fetch.fulfillRequest",
+            {
+                "requestId": number,
+                "responseCode": status,
+                "responsePhrase": "Relayed",
+                "binaryResponseHeaders": base64.b64encode(lines.encode("latin-1")).decode(),
+                "body": base64.b64encode(body).decode(),
+            },
+        )
+
+    def _refuse(self, number: str) -> None:
+        # Any other reason would replace the page with Chromium's own error page.
+        self._root.post("Fetch.failRequest", {"requestId": number, "errorReason": "Aborted"})
+
+
+def _loosely(glob: str) -> str:
+    """A pattern for at least all that the glob fits, however an address is percent-encoded."""
+    return "*" + re.sub(r"[^A-Za-z0-9./_-]+", "*", unquote(glob))
+
+
+def _as_chromium_spells(place: str) -> str:
+    return place.removesuffix(":443" if place.startswith("https:") else ":80")

@@ -1,0 +1,161 @@
+"""A frame, and the document in it, where the resolver runs in a world of its own."""
+
+import asyncio
+import itertools
+import json
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from ....capabilities.runs.result import Fault
+from ..cdp.connection import CdpError, Channel, Json
+
+WORLD = "deskhand"
+BINDING = "deskhandSignal"
+KNOCK = secrets.token_hex()
+"""Marks the resolver's own prompts, so that no page can pass one off as such."""
+_CORE = ("text", "names", "find", "look", "input", "recheck", "mask", "knock")
+_serials = itertools.count(1)
+
+
+@cache
+def script(name: str) -> str:
+    source = (Path(__file__).parent / "js" / f"{name}.js").read_text(encoding="utf-8")
+    # Every new page is handed the resolver again.
+    return re.sub(r"(?m)^\s*(//.*\n)?", "", source)
+
+
+@cache
+def resolver() -> str:
+    """The core's files share one scope, and export through `deskhand`."""
+    body = "\n".join(map(script, _CORE))
+    start = f'(globalThis.deskhand = {{}}, "{KNOCK}")'
+    core = f'((deskhand, KNOCK) => {{"use strict";\n{body}}})'
+    return f"void (globalThis.deskhand?.look || {core}{start})"
+
+
+@dataclass(slots=True, eq=False)
+class Document:
+    channel: Channel
+    context: int
+    unique_context: str
+    serial: int = field(default_factory=lambda: next(_serials))
+    addons: set[str] = field(default_factory=set[str])
+    owners: set[str] = field(default_factory=set[str])
+    """The child frames whose elements the resolver has been shown."""
+
+    def send(self, name: str, *args: object) -> asyncio.Future[Json]:
+        """Start `deskhand.NAME(...)`. For `table.read`, js/table.js is loaded first."""
+        addon, dot, _ = name.partition(".")
+        expression = f"deskhand.{name}(...{json.dumps(args, separators=(',', ':'))})"
+        load = dot and addon not in self.addons
+        if load:
+            expression = f"deskhand.{addon} ??= (() => {{{script(addon)}}})();{expression}"
+        reply = self.channel.send(
+            "Runtime.evaluate",
+            {
+                "expression": expression,
+                "uniqueContextId": self.unique_context,
+                "returnByValue": True,
+                "awaitPromise": True,
+            },
+        )
+        if load:
+            reply.add_done_callback(partial(self._note_addon, addon))
+        return reply
+
+    def _note_addon(self, addon: str, reply: asyncio.Future[Json]) -> None:
+        if not (reply.cancelled() or reply.exception() or "exceptionDetails" in reply.result()):
+            self.addons.add(addon)
+
+    async def call(self, name: str, *args: object) -> Any:
+        """Raises `CdpError` if the document is gone."""
+        return returned(await self.send(name, *args))
+
+    async def call_on(self, node: int, name: str, *args: object) -> Any:
+        """Call a function of the core with the element that has this DevTools id first."""
+        channel = self.channel
+        found = await channel.send(
+            "DOM.resolveNode", {"backendNodeId": node, "executionContextId": self.context}
+        )
+        handle = {"objectId": found["object"]["objectId"]}
+        reply = channel.send(
+            "Runtime.callFunctionOn",
+            {
+                **handle,
+                "functionDeclaration": f"function(...a) {{ return deskhand.{name}(this, ...a) }}",
+                "arguments": [{"value": value} for value in args],
+                "returnByValue": True,
+            },
+        )
+        channel.post("Runtime.releaseObject", handle)
+        return returned(await reply)
+
+
+def returned(reply: Json) -> Any:
+    if details := reply.get("exceptionDetails"):
+        said = details.get("exception", {}).get("description", details["text"]).partition("\n")[0]
+        if "deskhand" in said and said.startswith(("ReferenceError", "TypeError")):
+            raise CdpError("The resolver is not in this document yet.")
+        raise Fault("internal_error", f"The page could not be examined: {said}")
+    return reply["result"].get("value")
+
+
+@dataclass(slots=True)
+class Navigation:
+    url: str
+    by_step: bool
+    """It followed on input, in a frame that was there before."""
+    loader: str | None = None
+    """None while the page has only asked for it."""
+    since: float = field(default_factory=time.monotonic)
+
+
+@dataclass(slots=True, eq=False)
+class PageFrame:
+    id: str
+    parent: "PageFrame | None"
+    channel: Channel
+    url: str = ""
+    name: str = ""
+    born: float = field(default_factory=time.monotonic)
+    document: Document | None = None
+    page_context: str | None = None
+    """The world of the page's own scripts."""
+    navigation: Navigation | None = None
+    loader: str = ""
+    status: int | None = None
+    from_cache: bool = False
+    hidden: bool = False
+    """As of the last look. Such a frame often reloads itself to keep a login alive."""
+    fault: Fault | None = None
+    """Why it shows no page of the app."""
+
+    async def ready(self) -> Document:
+        """Chromium runs no script in a frame that nothing has touched, so that is done here."""
+        if self.document is None:
+            channel = self.channel
+            world = await channel.send(
+                "Page.createIsolatedWorld", {"frameId": self.id, "worldName": WORLD}
+            )
+            await channel.send(
+                "Runtime.evaluate",
+                {"expression": resolver(), "contextId": world["executionContextId"]},
+            )
+        if self.document is None:
+            raise CdpError("The frame has no document.")
+        return self.document
+
+    async def introduce(self) -> None:
+        """Show the parent's resolver which of its elements holds this frame."""
+        if self.parent is None:
+            return
+        holder = await self.parent.ready()
+        if self.id not in holder.owners:
+            owner = await holder.channel.send("DOM.getFrameOwner", {"frameId": self.id})
+            await holder.call_on(owner["backendNodeId"], "own", self.id)
+            holder.owners.add(self.id)

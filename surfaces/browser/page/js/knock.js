@@ -1,0 +1,28 @@
+// The way in while a window navigates, when Chromium holds back every call (see during_navigation.py).
+// A key that no keyboard has is the knock; a prompt then fetches the call, and a signal returns
+// its result. The page hears none of it.
+
+const RELAYED = "deskhand-knock";
+
+async function answerKnock() {
+  const call = prompt(KNOCK);
+  if (!call) return;
+  const { path, name, args } = JSON.parse(call);
+  let reply = {};
+  try {
+    const world = path.reduce((outer, id) => outer.owners.get(id).contentWindow.deskhand, deskhand);
+    reply = { value: await name.split(".").reduce((owner, key) => owner[key], world)(...args) };
+  } catch {
+    // A frame of another origin can't be reached from here.
+  }
+  globalThis.deskhandSignal(KNOCK + JSON.stringify(reply));
+}
+
+function hearKnock(event) {
+  if (event.type === "message" ? event.data !== RELAYED : event.code !== "F24" || !event.isTrusted) return;
+  event.stopImmediatePropagation();
+  if (window !== top) top.postMessage(RELAYED, "*");
+  else answerKnock();
+}
+
+listen();

@@ -1,0 +1,240 @@
+"""A look: every probe put to every frame of the current window, and the answers joined."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ....capabilities.model.targets import Locator
+from ....capabilities.runs.result import Fault
+from ...protocol import Element, Find, Found, Scope, TextProbe, Timer, View
+from ..cdp.connection import CdpError, Json
+from ..session import BrowserSession
+from .document import PageFrame
+from .window import BrowserWindow
+
+_UNSEEN_CHANGE_S = 0.2
+"""A style or a field's value can change with no event, so a wait is never longer."""
+_SLOW_FRAME_S = 5.0
+_WHOLE = Scope()
+
+
+@dataclass(slots=True)
+class FrameAnswer:
+    """One frame's answer."""
+
+    frame: PageFrame
+    serial: int
+    offset: tuple[float, float]
+    seen: Json
+
+
+@dataclass(slots=True)
+class PageQuery:
+    session: BrowserSession
+    _changes: int = field(default=-1, init=False)
+    _settles_at: float | None = field(default=None, init=False)
+
+    async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
+        session, probes = self.session, (*texts, *finds)
+        while True:
+            window = await session.at_rest()
+            loads, changes = window.loads, session.pulse.changes
+            try:
+                sights = await _survey(window, window.main, probes, [p.scope for p in probes])
+            except CdpError:
+                await session.pulse.until(lambda n=changes: session.pulse.changes != n, 0.05)
+                continue
+            # Half a page is never judged. A frame that no step asked for may be left out.
+            parsing = [sight for sight in sights if sight.seen["parsing"]]
+            if any(s.frame.parent is None or s.frame.status or s.seen["loading"] for s in parsing):
+                continue
+            sights = [sight for sight in sights if not sight.seen["parsing"]]
+            if sights[0].seen["closing"]:
+                await session.pulse.until(lambda closing=window: closing.closed, 1)
+            elif await session.at_rest() is window and _same_pages(window, loads, sights):
+                self._changes = changes if window.loads != loads else session.pulse.changes
+                return self._view(window, sights, len(texts), finds)
+
+    async def changed(self, timeout_s: float) -> None:
+        pulse, wait = self.session.pulse, min(timeout_s, _UNSEEN_CHANGE_S)
+        if self._settles_at is not None:
+            wait = min(wait, self._settles_at - time.monotonic())
+        await pulse.until(lambda: pulse.changes != self._changes, max(wait, 0.001))
+
+    async def timers(self) -> list[Timer]:
+        window = await self.session.at_rest()
+        timers: list[Timer] = []
+        for frame in list(window.frames.values()):
+            if frame.document and not frame.navigation:
+                with suppress(CdpError):
+                    timers += [Timer(*facts) for facts in await frame.document.call("timers")]
+        return timers
+
+    def _view(
+        self, window: BrowserWindow, sights: list[FrameAnswer], texts: int, finds: Sequence[Find]
+    ) -> View:
+        self.session.scripted |= any(sight.seen["scripted"] for sight in sights)
+        now = time.monotonic()
+        busy = window.activity.busy_for(min(sight.seen["still"] for sight in sights))
+        if any(sight.seen["loading"] for sight in sights) or any(
+            frame.navigation and not frame.hidden and now - frame.navigation.since < _SLOW_FRAME_S
+            for frame in window.frames.values()
+        ):
+            busy = max(busy, _UNSEEN_CHANGE_S)
+        self._settles_at = now + busy if busy else None
+        if not busy and any(_is_under_menu(sight) for sight in sights):
+            # What covers the target may be open only because the pointer rests on it.
+            width, height = self.session.access.options.viewport
+            corner = {"type": "mouseMoved", "x": width - 1, "y": height - 1}
+            window.channel.post("Input.dispatchMouseEvent", corner)
+        top = sights[0].seen
+        blocked: list[str] = [s.seen["blockedForm"] for s in sights if s.seen["blockedForm"]]
+        return View(
+            url=top["url"] if top["url"].startswith("http") else window.main.url or top["url"],
+            title=top["title"],
+            document=f"{window.main.id}:{window.commits}",
+            settled=not busy,
+            status=max((s.frame.status for s in sights if s.frame.status), default=None),
+            texts=tuple(any(a["has"] for _, a in _answers(sights, n)) for n in range(texts)),
+            found=tuple(_found(_answers(sights, texts + n), find) for n, find in enumerate(finds)),
+            invalid=blocked[0] if blocked else None,
+        )
+
+
+def _is_under_menu(sight: FrameAnswer) -> bool:
+    answers: list[Json] = [answer for answer in sight.seen["answers"] if answer]
+    return any("underMenu" in one for a in answers for some in a.get("matches", ()) for one in some)
+
+
+def _same_pages(window: BrowserWindow, loads: int, sights: list[FrameAnswer]) -> bool:
+    """A hidden frame that reloads all the time must not spoil every look."""
+    return window.loads == loads or all(
+        sight.frame.document
+        and sight.frame.document.serial == sight.serial
+        and sight.frame.navigation is None
+        for sight in sights
+    )
+
+
+async def _survey(
+    window: BrowserWindow,
+    frame: PageFrame,
+    probes: Sequence[TextProbe | Find],
+    scopes: list[Scope],
+    offset: tuple[float, float] = (0, 0),
+) -> list[FrameAnswer]:
+    document = await frame.ready()
+    for child in window.children(frame):
+        await child.introduce()
+    queries = [
+        _by_ref(probe.ref, document.serial)
+        if isinstance(probe, Find) and probe.ref
+        else query(probe, scope)
+        for probe, scope in zip(probes, scopes, strict=True)
+    ]
+    seen: Json = await document.call("look", queries)
+    if "invalid" in seen:
+        raise Fault("target_not_found", seen["invalid"])
+    children = {child.id: child for child in window.children(frame)}
+    if children.keys() - seen["frames"].keys():
+        raise CdpError("A frame came while the page was examined.")
+    for child in children.values():
+        child.hidden = not seen["frames"][child.id]
+    below = [
+        _survey(
+            window,
+            child,
+            probes,
+            [inner_scope(s, child, owner, n) for n, s in enumerate(scopes)],
+            (offset[0] + owner["x"], offset[1] + owner["y"]),
+        )
+        for child in children.values()
+        if (owner := seen["frames"][child.id]) and not child.fault and not child.navigation
+    ]
+    sights = [FrameAnswer(frame, document.serial, offset, seen)]
+    for result in await asyncio.gather(*below, return_exceptions=True) if below else ():
+        if isinstance(result, BaseException):
+            raise result
+        sights += result
+    return sights
+
+
+def inner_scope(scope: Scope, child: PageFrame, owner: Json, number: int) -> Scope:
+    """What is left of a scope inside a child frame."""
+    if scope.frame is None:
+        return _WHOLE if number in owner["inside"] else scope
+    if scope.frame in (child.name, owner["name"], owner["id"]):
+        return Scope(scope.row, None, scope.within)
+    return scope
+
+
+def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
+    if scope.frame is not None:
+        return None
+    asked: Json = {}
+    if scope.row is not None:
+        asked["row"] = scope.row
+    if scope.within is not None:
+        asked["within"] = [_locator(locator) for locator in scope.within]
+    if isinstance(probe, TextProbe):
+        asked["text"] = probe.text
+    else:
+        asked["locators"] = [_locator(locator) for locator in probe.locators]
+        asked["purpose"], asked["selectors"] = probe.purpose, probe.selectors
+        asked["inPlace"] = probe.in_place
+    return asked
+
+
+def _by_ref(ref: str, serial: int) -> Json | None:
+    """Only the document that holds the element is asked."""
+    owner, _, number = ref.partition(":")
+    return {"ref": int(number)} if owner == str(serial) else None
+
+
+def _locator(locator: Locator) -> tuple[str, object, str | None]:
+    kind = locator.kind
+    return kind, getattr(locator, kind), locator.name
+
+
+def _answers(sights: list[FrameAnswer], number: int) -> list[tuple[FrameAnswer, Json]]:
+    """`within` is a target too: the first of its locators that matches in any frame decides."""
+    answers = [(s, answer) for s in sights if (answer := s.seen["answers"][number])]
+    best = min((answer["rank"] for _, answer in answers if answer["roots"]), default=0)
+    return [(s, answer) for s, answer in answers if not answer["roots"] or answer["rank"] == best]
+
+
+def _found(answers: list[tuple[FrameAnswer, Json]], find: Find) -> Found:
+    matches: list[tuple[Element, ...]] = []
+    for number in range(1 if find.ref else len(find.locators)):
+        here = [
+            (sight, facts)
+            for sight, answer in answers
+            for facts in (answer["matches"][number] if number < len(answer["matches"]) else ())
+        ]
+        matches.append(tuple(_element(sight, facts) for sight, facts in here[:5]))
+        if number == 0 and here:
+            break
+    entered = {sight.frame for sight, _ in answers}
+    twin_frames = find.scope.frame is not None and (
+        sum(frame.parent not in entered for frame in entered) > 1
+    )
+    roots = sum(answer["roots"] for _, answer in answers)
+    return Found(tuple(matches), ambiguous_scope=roots > 1 or twin_frames)
+
+
+def _element(sight: FrameAnswer, facts: Json) -> Element:
+    x, y, width, height = facts["box"]
+    return Element(
+        ref=f"{sight.serial}:{facts['ref']}",
+        role=facts["role"],
+        names=tuple(facts["names"]),
+        value=facts["value"],
+        box=(x + sight.offset[0], y + sight.offset[1], width, height),
+        blocked=facts.get("blocked"),
+        destination=facts.get("destination"),
+        selectors=tuple(facts["selectors"]),
+        url=sight.seen["url"],
+        change=facts.get("change"),
+    )

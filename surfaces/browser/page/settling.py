@@ -1,0 +1,106 @@
+"""Whether a window is still busy with the last thing that was done to it."""
+
+import re
+import time
+from collections import Counter
+from urllib.parse import urlsplit
+
+from ..cdp.connection import Json
+
+QUIET_S = 0.05
+"""How long a page that has changed, or had a reply, must stay as it is."""
+_CAUSED_S = 1.0
+"""A navigation that starts this soon after input is taken for its effect."""
+_CHAIN_S = 20.0
+"""So is a request that starts this soon after input or a page load, unless it is a poll."""
+_REQUEST_S = 7.0
+"""A request that stays open longer is taken for a long poll."""
+_LONG_POLL_S = 0.3
+_RESTLESS_S = 1.5
+"""A page that is seen to change for longer is taken to animate for ever."""
+_GLANCE_S = 0.1
+"""The most that one look adds to that time. A page that is too busy to answer is still at work."""
+_AWAITED = ("XHR", "Fetch", "Script", "Stylesheet")
+_LONG_POLL = re.compile(r"/(bus|comet\w*|long-?_?poll\w*|socket\.io|signalr|sockjs)(/|$)", re.I)
+_MAX_REMEMBERED = 500
+
+
+class SettleDetector:
+    def __init__(self, long_polls: dict[str, bool]) -> None:
+        """`long_polls` is what the session has learned, by path."""
+        self._long_polls = long_polls
+        self._stirred_at = time.monotonic()
+        self._answered_at = 0.0
+        self._watched_s = self._looked_at = 0.0
+        self._open: dict[str, tuple[str, float]] = {}
+        self._repeats = Counter[int]()
+        self.input_at = 0.0
+
+    def stir(self) -> None:
+        self._stirred_at, self._watched_s = time.monotonic(), 0.0
+        self._repeats.clear()
+
+    def input(self) -> None:
+        self.stir()
+        self.input_at = self._stirred_at
+
+    def new_page(self) -> None:
+        self._open.clear()
+        self.input_at = 0.0
+
+    def follows_input(self) -> bool:
+        """Input that waits on a background request still has its effects to come."""
+        last = max(self.input_at, self._answered_at) if self.input_at else 0
+        return time.monotonic() - last < _CAUSED_S
+
+    def began(self, params: Json) -> None:
+        now = time.monotonic()
+        if params.get("type") not in _AWAITED or now - self._stirred_at > _CHAIN_S:
+            return
+        request = params["request"]
+        if params["type"] in ("XHR", "Fetch") and self._is_poll(request):
+            return
+        path = urlsplit(str(request["url"])).path
+        is_long = self._long_polls.get(path, _LONG_POLL.search(path))
+        self._open[params["requestId"]] = path, now + (_LONG_POLL_S if is_long else _REQUEST_S)
+
+    def ended(self, request: str, answered: bool) -> bool:
+        path, due = self._open.pop(request, ("", 0))
+        if time.monotonic() < due:
+            self._answered_at, self._watched_s = time.monotonic(), 0.0
+            if answered:
+                self._learn(path, is_long=False)
+        return bool(due)
+
+    def note_answer(self) -> None:
+        """A request that we sent for the page is over, however long it took."""
+        self._answered_at, self._watched_s = time.monotonic(), 0.0
+
+    def busy_for(self, still_s: float) -> float:
+        """Seconds until it may have settled, given how long its pages have done nothing."""
+        now = time.monotonic()
+        for request, (path, due) in list(self._open.items()):
+            if due > now:
+                return due - now
+            del self._open[request]
+            # A path that has ever answered in time was only slow.
+            self._learn(path, is_long=self._long_polls.get(path, True))
+        self._watched_s += min(now - self._looked_at, _GLANCE_S)
+        self._looked_at = now
+        if self._watched_s > _RESTLESS_S:
+            return 0
+        return max(0, QUIET_S - min(still_s, now - self._answered_at))
+
+    def _is_poll(self, request: Json) -> bool:
+        """The same request again and again, but for a clock or a counter in it."""
+        text = f"{request['url']} {request.get('postData', '')}"
+        same, alike = hash(re.sub(r"\d{9,}", "", text)), hash((re.sub(r"\d+", "", text),))
+        self._repeats.update((same, alike))
+        unseen_body = request.get("hasPostData") and "postData" not in request
+        return not unseen_body and (self._repeats[same] > 2 or self._repeats[alike] > 6)
+
+    def _learn(self, path: str, is_long: bool) -> None:
+        if len(self._long_polls) >= _MAX_REMEMBERED:
+            self._long_polls.clear()
+        if not _LONG_POLL.search(path):
+            self._long_polls[path] = is_long

@@ -1,0 +1,339 @@
+"""One window: its frames and their navigations, kept current from Chromium's events."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from ....capabilities.runs.live_view import Dialog
+from ....capabilities.runs.result import Fault
+from ..cdp.connection import Channel, Json, Listener
+from ..cdp.events import ChangeNotifier
+from ..network.config import NetworkConfig, forbidden, unreachable
+from ..network.traffic import Traffic
+from .document import BINDING, KNOCK, WORLD, Document, Navigation, PageFrame, resolver, script
+from .settling import SettleDetector
+
+
+def set_viewport(channel: Channel, access: NetworkConfig) -> None:
+    """Pop-ups get the profile's size too, and each window behaves as the one in front."""
+    width, height = access.options.viewport
+    channel.post(
+        "Emulation.setDeviceMetricsOverride",
+        {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False},
+    )
+    channel.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
+
+
+def watch_network(channel: Channel, *, fresh: bool) -> None:
+    channel.post(
+        "Network.enable",
+        {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 2048},
+    )
+    if fresh:
+        bypass_caches(channel, True)
+
+
+def bypass_caches(channel: Channel, on: bool) -> None:
+    channel.post("Network.setCacheDisabled", {"cacheDisabled": on})
+    channel.post("Network.setBypassServiceWorker", {"bypass": on})
+
+
+def prepare_target(channel: Channel, access: NetworkConfig, *, fresh: bool) -> None:
+    """The target is paused until the last of these commands."""
+    if access.options.ca_file:
+        # Every connection then ends at the fence, which checks the app's certificate.
+        channel.post("Security.setIgnoreCertificateErrors", {"ignore": True})
+    channel.post("Page.enable")
+    channel.post("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD})
+    channel.post("Runtime.enable")
+    channel.post(
+        "Page.addScriptToEvaluateOnNewDocument",
+        {"source": resolver(), "worldName": WORLD, "runImmediately": True},
+    )
+    channel.post("Page.addScriptToEvaluateOnNewDocument", {"source": script("timers")})
+    watch_network(channel, fresh=fresh)
+    channel.post(
+        "Target.setAutoAttach",
+        {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True},
+    )
+    channel.post("Runtime.runIfWaitingForDebugger")
+
+
+_ASKED_S = 3.0
+"""A navigation that was asked for and has not begun by then never will."""
+_INCIDENTAL_S = 2.0
+"""How long a frame that loads by itself may hold up a look."""
+
+
+class WindowOwner(Protocol):
+    """The session's side."""
+
+    access: NetworkConfig
+    pulse: ChangeNotifier
+    traffic: Traffic
+    fresh: bool
+    frame_ids: set[str]
+    origins_seen: set[str]
+    long_polls: dict[str, bool]
+    taps: list[Callable[["BrowserWindow", str, Json], None]]
+
+    def report(self, fault: Fault) -> None: ...
+
+    def start_worker(self, channel: Channel, owner: object) -> None: ...
+
+    def on_dialog(self, window: "BrowserWindow", dialog: Dialog) -> None: ...
+
+    def expect_window(self, url: str) -> None: ...
+
+    def lose(self, fault: Fault) -> None: ...
+
+    def explain(self, error: str) -> str: ...
+
+
+class BrowserWindow:
+    def __init__(
+        self, host: WindowOwner, channel: Channel, target: str, opener: "BrowserWindow | None"
+    ) -> None:
+        self._host = host
+        self._replies: dict[str, Json] = {}
+        self._errors: dict[str, str] = {}
+        self._asked = False
+        self.channel = channel
+        self.opener = opener
+        self.main = PageFrame(target, None, channel)
+        self.frames = {target: self.main}
+        self.activity = SettleDetector(host.long_polls)
+        self.loads = 0
+        """Rises when a frame begins or ends a navigation, or goes."""
+        self.commits = 0
+        """How many documents its frames have loaded."""
+        self.pages = 0
+        """How many of them were the main frame's."""
+        self.committed_at = 0.0
+        self.dialog: Dialog | None = None
+        self.knock: str | None = None
+        """The call that waits to be fetched (see during_navigation.py)."""
+        self.closed = False
+        set_viewport(channel, host.access)
+        self._attach(channel)
+
+    def children(self, parent: PageFrame) -> list[PageFrame]:
+        return [frame for frame in self.frames.values() if frame.parent is parent]
+
+    def navigating_for(self) -> float:
+        """Seconds for which a look must wait, unless an event comes first."""
+        now, longest = time.monotonic(), 0.0
+        for frame in self.frames.values():
+            if (navigation := frame.navigation) is None or (
+                frame.hidden and not navigation.by_step
+            ):
+                continue
+            if navigation.loader is None and now - navigation.since >= _ASKED_S:
+                frame.navigation = None
+            elif navigation.loader is None:
+                longest = max(longest, navigation.since + _ASKED_S - now)
+            elif frame is self.main or navigation.by_step:
+                longest = 60
+            else:
+                longest = max(longest, navigation.since + _INCIDENTAL_S - now)
+        return longest
+
+    def _attach(self, channel: Channel) -> None:
+        listener: Listener = partial(self._on_event, channel)
+        channel.connection.listeners[channel.id] = listener
+        prepare_target(channel, self._host.access, fresh=self._host.fresh)
+
+    def _on_event(self, channel: Channel, method: str, params: Json) -> None:
+        domain, _, event = method.partition(".")
+        if domain == "Network":
+            self._on_network(event, params)
+        elif domain == "Page":
+            self._on_page(channel, event, params)
+        elif domain == "Runtime":
+            self._on_runtime(channel, event, params)
+        elif event == "attachedToTarget":
+            self._on_target(Channel(channel.connection, params["sessionId"]), params["targetInfo"])
+        elif event == "targetCrashed":
+            channel.connection.end(channel.id)
+            self._host.lose(Fault("surface_lost", "The page crashed."))
+        for tap in self._host.taps:
+            tap(self, method, params)
+
+    def _on_target(self, channel: Channel, target: Json) -> None:
+        self._host.frame_ids.add(target["targetId"])
+        if target["type"] == "iframe":
+            self._frame(channel, target["targetId"], target.get("parentFrameId")).channel = channel
+            self._attach(channel)
+        else:
+            self._host.start_worker(channel, self)
+
+    def _on_runtime(self, channel: Channel, event: str, params: Json) -> None:
+        if event == "executionContextCreated":
+            context = params["context"]
+            frame = self.frames.get(context.get("auxData", {}).get("frameId"))
+            if frame and context["name"] == WORLD:
+                frame.document = Document(channel, context["id"], context["uniqueId"])
+            elif frame and context["auxData"].get("isDefault"):
+                frame.page_context = context["uniqueId"]
+        elif event in ("executionContextDestroyed", "executionContextsCleared"):
+            gone = params.get("executionContextUniqueId")
+            for frame in self.frames.values():
+                document = frame.document
+                if document and document.channel == channel:
+                    frame.document = None if gone in (None, document.unique_context) else document
+        self._host.pulse.change()
+
+    def _on_network(self, event: str, params: Json) -> None:
+        request = params.get("requestId", "")
+        if event == "requestWillBeSent":
+            self.activity.began(params)
+        elif event == "responseReceived" and params["type"] == "Document":
+            self._replies[request] = params["response"]
+            # Before the new page can run a script, and too late for the old one to send much.
+            self._host.traffic.stale &= self._host.traffic.way_out is None
+        elif event.startswith("webSocket"):
+            self._host.traffic.sockets.on_event(event, params, self)
+        elif event in ("loadingFinished", "loadingFailed"):
+            if params.get("type") == "Document":
+                self._on_failed_load(request, params)
+            if self.activity.ended(request, event == "loadingFinished"):
+                self._host.pulse.change()
+
+    def _on_failed_load(self, loader: str, params: Json) -> None:
+        for frame in self.frames.values():
+            if frame.navigation and frame.navigation.loader == loader:
+                if params["errorText"] == "net::ERR_ABORTED":  # A download, or no content.
+                    self._replies.pop(loader, None)
+                    self._end_navigation(frame)
+                else:
+                    self._errors[loader] = params["errorText"]
+            elif frame.loader == loader and not params.get("canceled") and not frame.fault:
+                # Half a page could pass for a whole one that lacks a record.
+                self._fail(frame, unreachable(frame.url, params["errorText"]), by_step=False)
+
+    def _on_page(self, channel: Channel, event: str, params: Json) -> None:
+        frame = self.frames.get(params.get("frameId", ""))
+        if event == "frameNavigated":
+            self._on_commit(channel, params["frame"])
+        elif event == "documentOpened":
+            if (frame := self.frames.get(params["frame"]["id"])) and frame.document:
+                frame.document.send("rewritten")
+        elif event == "frameAttached":
+            self._frame(channel, params["frameId"], params["parentFrameId"])
+        elif event == "frameStartedNavigating":
+            if "ameDocument" not in params["navigationType"]:
+                frame = frame or self._frame(channel, params["frameId"], None)
+                self._begin_navigation(frame, params["url"], params["loaderId"])
+        elif event == "javascriptDialogOpening" and params["message"] == KNOCK:
+            call, self.knock = self.knock, None
+            channel.post("Page.handleJavaScriptDialog", {"accept": True, "promptText": call or ""})
+        elif event == "javascriptDialogOpening":
+            self._asked, default = True, params.get("defaultPrompt", "")
+            dialog = Dialog(kind=params["type"], text=params["message"], default=default)
+            self._host.on_dialog(self, dialog)
+        elif event == "javascriptDialogClosed":
+            if self._asked:
+                self._on_dialog_closed(params["result"])
+        elif event == "windowOpen":
+            self._host.expect_window(params["url"])
+        elif frame is None:
+            return
+        elif event == "frameRequestedNavigation":
+            if params["disposition"] == "currentTab" and params["url"].startswith("http"):
+                self._on_request_to_navigate(frame, params["url"], params["reason"])
+        elif event == "navigatedWithinDocument":
+            frame.url = params["url"]
+            if frame.navigation and frame.navigation.loader is None:
+                self._end_navigation(frame)
+            self._host.pulse.change()
+        elif event == "frameStoppedLoading":
+            if frame.navigation and frame.navigation.loader:
+                self._end_navigation(frame)
+            self._host.pulse.change()
+        elif event == "frameDetached" and params["reason"] == "remove":
+            self._remove(frame)
+
+    def _on_request_to_navigate(self, frame: PageFrame, url: str, reason: str) -> None:
+        # The browser's word that it has begun can overtake the page's word that it asked.
+        if frame.navigation is None or frame.navigation.loader is None:
+            self._begin_navigation(frame, url, None)
+        if frame.navigation and reason.startswith(("form", "anchor")):
+            frame.navigation.by_step |= self._follows_input(frame)
+
+    def _follows_input(self, frame: PageFrame) -> bool:
+        return frame.born < self.activity.input_at and self.activity.follows_input()
+
+    def _on_dialog_closed(self, accepted: bool) -> None:
+        if not accepted:
+            for frame in self.frames.values():
+                if frame.navigation and frame.navigation.loader is None:
+                    frame.navigation.since = min(
+                        frame.navigation.since, time.monotonic() - _ASKED_S + 0.3
+                    )
+        self._asked, self.dialog = False, None
+        self.activity.input()
+        self._host.pulse.change()
+
+    def _frame(self, channel: Channel, frame_id: str, parent_id: str | None) -> PageFrame:
+        self._host.frame_ids.add(frame_id)
+        if frame_id not in self.frames:
+            self.frames[frame_id] = PageFrame(frame_id, self.main, channel)
+        frame = self.frames[frame_id]
+        frame.parent = self.frames.get(parent_id or "", frame.parent)
+        return frame
+
+    def _remove(self, frame: PageFrame) -> None:
+        for child in self.children(frame):
+            self._remove(child)
+        frame.document = None
+        del self.frames[frame.id]
+        self._end_navigation(frame)
+
+    def _begin_navigation(self, frame: PageFrame, url: str, loader: str | None) -> None:
+        by_step = not frame.hidden and self._follows_input(frame)
+        by_step = by_step or bool(frame.navigation and frame.navigation.by_step)
+        frame.navigation = Navigation(url, by_step, loader)
+        self.loads += 1
+        self._host.pulse.change()
+
+    def _end_navigation(self, frame: PageFrame) -> None:
+        frame.navigation = None
+        self.loads += 1
+        self._host.pulse.change()
+
+    def _on_commit(self, channel: Channel, info: Json) -> None:
+        frame = self._frame(channel, info["id"], info.get("parentId"))
+        for child in self.children(frame):
+            self._remove(child)
+        navigation, loader = frame.navigation, info["loaderId"]
+        reply, error = self._replies.pop(loader, {}), self._errors.pop(loader, "")
+        frame.url = info.get("unreachableUrl") or info["url"] + info.get("urlFragment", "")
+        frame.channel, frame.loader, frame.name = channel, loader, info.get("name", "")
+        by_step = bool(navigation and navigation.by_step)
+        status: int | None = reply.get("status")
+        frame.status = status if by_step or frame is self.main else None
+        frame.from_cache, frame.fault = reply.get("fromDiskCache", False), None
+        inline = frame is not self.main and frame.url.startswith(("data:", "blob:", "chrome-ext"))
+        if not inline and not self._host.access.allows(frame.url):
+            self._fail(frame, forbidden(frame.url), by_step)
+        elif "unreachableUrl" in info and not 400 <= (status or 0) != 407:
+            self._fail(frame, unreachable(frame.url, self._host.explain(error)), by_step)
+        elif frame.url.startswith("http"):
+            self._host.origins_seen.add(info["securityOrigin"])
+        if frame is self.main:
+            self.pages, self.committed_at = self.pages + 1, time.monotonic()
+            self.activity.new_page()
+            self._host.traffic.sockets.close_those_of(self)
+        if frame is self.main or by_step:
+            self.activity.stir()
+        self.commits += 1
+        self._end_navigation(frame)
+        if navigation and navigation.loader not in (None, loader):
+            frame.navigation = navigation  # The next one is already under way.
+
+    def _fail(self, frame: PageFrame, fault: Fault, by_step: bool) -> None:
+        frame.fault = fault
+        if by_step and frame is not self.main:
+            self._host.report(fault)
+        self._host.pulse.change()

@@ -1,0 +1,154 @@
+"""The state that each attempt starts from: a session's login, and nothing else."""
+
+import re
+
+from .cdp.connection import CdpError, Json
+from .input.driver import InputDriver
+from .session import BrowserSession
+
+_LOGIN_NAME = re.compile(r"sess|sid|auth|token|csrf|xsrf|jwt|ticket|login|nonce", re.IGNORECASE)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=%|:-]{20,}")
+_COOKIE_KEYS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
+_NOTHING: Json = {"local": [], "session": [], "databases": 0, "name": ""}
+_RUNS_PER_WINDOW = 200
+"""A window's process collects its garbage ever more seldom, and so grows for thousands of pages."""
+
+
+class SessionReset:
+    def __init__(self, session: BrowserSession) -> None:
+        self._session = session
+        self._cookies: dict[tuple[str, str, str], Json] = {}
+        self._storage: dict[str, Json] = {}
+        self._window_runs = 0
+
+    async def keep(self) -> None:
+        session = self._session
+        await session.at_rest()
+        self._cookies = await self._read_cookies()
+        self._storage = await self._read_storage() or {}
+        # What a sign-on left at another origin is part of the login.
+        session.origins_seen.clear()
+        session.origins_seen.update(self._storage)
+
+    async def restore(self) -> None:
+        session = self._session
+        self._window_runs += 1
+        if self._window_runs >= _RUNS_PER_WINDOW or await self._is_soiled():
+            await self._start_afresh()
+            self._window_runs = 0
+        await self._restore_cookies()
+        session.scripted = False
+        session.origins_seen.clear()
+
+    async def _is_soiled(self) -> bool:
+        session = self._session
+        if len(session.windows) != 1:
+            return True
+        window = session.window
+        main = window.main
+        if window.opener or window.dialog or any(f.navigation for f in window.frames.values()):
+            return True
+        if not main.url.startswith("http") and not session.origins_seen:
+            return False
+        if main.document is None or main.fault:
+            return True
+        hand = InputDriver(session, window, main, main.document)
+        # Only a script can have stored anything.
+        if not session.scripted and await hand.then("scripted") is False:
+            return False
+        stored = await self._read_storage()
+        if stored is None or session.origins_seen - stored.keys():
+            return True
+        for place, state in stored.items():
+            kept = self._storage.get(place, _NOTHING)
+            if any(state[key] != kept[key] for key in _NOTHING):
+                return True
+        for frame in list(window.frames.values()):
+            if frame.document:
+                parting = await InputDriver(session, window, frame, frame.document).in_page_world(
+                    "parting"
+                )
+                if parting is not False:
+                    return True
+        return False
+
+    async def _start_afresh(self) -> None:
+        """A new window, with the storage of each origin put back from an empty page there."""
+        session, traffic = self._session, self._session.traffic
+        old = session.windows[:]
+        traffic.offline = True
+        try:
+            await session.interceptor.update()
+            window = await session.open_window()
+            for stale in old:
+                if not stale.closed:
+                    session.close_window(stale)
+            connection = session.root.connection
+            await session.pulse.until(
+                lambda: not any(stale.channel.id in connection.listeners for stale in old), 5
+            )
+            for place in sorted(session.origins_seen | self._storage.keys()):
+                kept = self._storage.get(place, _NOTHING)
+                kinds = "local_storage,cache_storage,service_workers,file_systems"
+                kinds += "" if kept["databases"] else ",indexeddb"
+                await window.channel.send(
+                    "Storage.clearDataForOrigin", {"origin": place, "storageTypes": kinds}
+                )
+                if kept["local"] or kept["session"] or kept["name"]:
+                    commits = window.commits
+                    await window.channel.send("Page.navigate", {"url": place})
+                    await session.pulse.until(lambda n=commits: window.commits != n or session.lost)
+                    await window.channel.send("Page.getFrameTree")
+                    await (await window.main.ready()).call("storage.write", kept)
+        finally:
+            traffic.offline = False
+
+    async def _read_storage(self) -> dict[str, Json] | None:
+        stored: dict[str, Json] = {}
+        for frame in list(self._session.window.frames.values()):
+            if (frame.document or not frame.parent) and not frame.fault:
+                try:
+                    state = await (await frame.ready()).call("storage.read")
+                except CdpError:
+                    return None
+                if state:
+                    named = state["name"] if frame.parent is None else ""
+                    stored.setdefault(state["origin"], {**state, "name": named})
+        return stored
+
+    async def _read_cookies(self) -> dict[tuple[str, str, str], Json]:
+        session = self._session
+        jar = await session.root.send(
+            "Storage.getCookies", {"browserContextId": session.context_id}
+        )
+        return {(c["name"], c["domain"], c["path"]): c for c in jar["cookies"]}
+
+    async def _restore_cookies(self) -> None:
+        now = await self._read_cookies()
+        changes = [
+            {**_settable(cookie), "expires": 1}
+            for key, cookie in now.items()
+            if key not in self._cookies
+        ]
+        for key, kept in list(self._cookies.items()):
+            if key in now and now[key]["value"] == kept["value"]:
+                continue
+            if not _carries_login(kept):
+                changes.append(_settable(kept))
+            elif key in now:
+                self._cookies[key] = now[key]
+        if changes:
+            await self._session.root.send(
+                "Storage.setCookies",
+                {"cookies": changes, "browserContextId": self._session.context_id},
+            )
+
+
+def _carries_login(cookie: Json) -> bool:
+    """An app may rotate such a cookie, and then refuses the old value. Others hold preferences."""
+    opaque = _OPAQUE.fullmatch(cookie["value"][:200])
+    return bool(cookie["httpOnly"] or _LOGIN_NAME.search(cookie["name"]) or opaque)
+
+
+def _settable(cookie: Json) -> Json:
+    return {key: cookie[key] for key in _COOKIE_KEYS if key in cookie}

@@ -1,0 +1,1 @@
+"""Locates a control by the accessibility tree, an image, OCR or a model. Start at `finder.py`."""

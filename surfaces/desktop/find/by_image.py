@@ -1,0 +1,104 @@
+"""Finding a saved piece of the screen again, and the store of those that were remembered."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..screen.geometry import Box, Picture, PixelBox, Pixels, Point
+from ..screen.image import FAINT, decoded, encoded, grey, resized
+
+_MOST_MATCHES = 5
+_STRAY_PIXELS = 3
+"""Few enough that one digit for another is no match."""
+_SIZES = ((44, 24), (120, 30), (260, 30), (520, 30), (520, 120))
+_VARIANTS = 4
+_MOST_REMEMBERED = 5000
+
+
+def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box]:
+    """Every place that shows it. `soft` forgives the blur of a crop that was resized."""
+    if any(c > p for c, p in zip(crop.shape, picture.pixels.shape, strict=True)):
+        return []
+    wanted, screen = grey(crop), grey(picture.pixels)
+    if soft:
+        wanted, screen = cv2.blur(wanted, (3, 3)), cv2.blur(screen, (3, 3))
+    rows, columns = wanted.shape
+    distances = cv2.matchTemplate(screen, wanted, cv2.TM_SQDIFF)
+    found: list[Box] = []
+    for _ in range(2 * _MOST_MATCHES):
+        least, _, (left, top), _ = cv2.minMaxLoc(distances)
+        if least > wanted.size * FAINT**2:
+            break
+        there = screen[top : top + rows, left : left + columns]
+        if np.count_nonzero(cv2.absdiff(there, wanted) > FAINT) <= _STRAY_PIXELS:
+            found.append(picture.to_points(PixelBox(left, top, columns, rows)))
+        near_top, near_left = max(top - rows // 2, 0), max(left - columns // 2, 0)
+        distances[near_top : top + rows // 2 + 1, near_left : left + columns // 2 + 1] = np.inf
+    return found[:_MOST_MATCHES]
+
+
+def find_image(image: Pixels, picture: Picture) -> list[Box]:
+    """An author's crop may come from a screen of the other density."""
+    other = resized(image, 2 if picture.scale > 1.5 else 0.5)
+    return find_crop(image, picture) or (
+        find_crop(other, picture, soft=True) if _has_features(other) else []
+    )
+
+
+def crop_around(point: Point, picture: Picture) -> Pixels | None:
+    """The smallest piece with the point at its centre that is like no other in the picture."""
+    edges = picture.box
+    room_x = 2 * min(point.x - edges.x, edges.right - point.x)
+    room_y = 2 * min(point.y - edges.y, edges.bottom - point.y)
+    for width, height in _SIZES:
+        crop = picture.cut(Box.around(point, min(width, room_x), min(height, room_y))).pixels
+        if _has_features(crop) and len(find_crop(crop, picture)) == 1:
+            return crop.copy()
+    return None
+
+
+def _has_features(crop: Pixels) -> bool:
+    if not crop.size:
+        return False
+    shades = grey(crop).astype(np.int16)
+    return bool(np.count_nonzero(np.abs(shades - np.median(shades)) > FAINT) > 5 * _STRAY_PIXELS)
+
+
+class CropStore:
+    """A key holds a target's words with its inputs filled in, so no input is served another's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "crops-1"
+
+    def get(self, key: str) -> list[Pixels]:
+        crops: list[Pixels] = []
+        for path in self._folder.glob(f"{_digest(key.encode())}-*.png"):
+            with suppress(OSError):
+                if (crop := decoded(path.read_bytes())) is not None:
+                    crops.append(crop)
+        return crops
+
+    def add(self, key: str, crop: Pixels) -> None:
+        """A full disk costs the next run a call to the model, and this one nothing."""
+        with suppress(OSError):
+            self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, exist_ok=True)
+            self._path(key, crop).write_bytes(encoded(crop))
+            for glob, most in ((f"{_digest(key.encode())}-*", _VARIANTS), ("*", _MOST_REMEMBERED)):
+                by_age = sorted(self._folder.glob(glob), key=lambda path: path.stat().st_mtime)
+                for path in by_age[:-most]:
+                    path.unlink()
+
+    def remove(self, key: str, crop: Pixels) -> None:
+        with suppress(OSError):
+            self._path(key, crop).unlink()
+
+    def _path(self, key: str, crop: Pixels) -> Path:
+        return self._folder / f"{_digest(key.encode())}-{_digest(crop.tobytes())}.png"
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]

@@ -1,0 +1,101 @@
+"""The `describe` locator: a remembered crop, else the model, whose verified answers are kept."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ....capabilities.runs.result import Fault
+from ....capabilities.values.text import folded
+from ...protocol import Scope
+from ..machine import Machine
+from ..screen.geometry import Box, Picture
+from ..screen.image import differ
+from ..screen.scene import Scene
+from .by_image import crop_around, find_crop
+from .match import Match, RememberedCrop
+from .vision import Pointing
+
+_MOST_QUESTIONS = 3
+"""About one target, between two inputs."""
+
+
+class ModelNeeded(Exception):
+    """The look needs the model, which must not hold up the screen's thread."""
+
+    def __init__(self, words: str, key: str, scene: Scene) -> None:
+        super().__init__()
+        self.words = words
+        self.key = key
+        self.scene = scene
+
+
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    sightings: list[Match]
+    about: list[Picture]
+    """It stands for as long as these parts of the screen do."""
+
+
+class ModelLocator:
+    def __init__(self, machine: Machine, app: str, is_sensitive: Callable[[str], bool]) -> None:
+        self._machine = machine
+        self._app = app
+        self._is_sensitive = is_sensitive
+        self._answers: dict[str, _Answer] = {}
+        self._asked: Counter[str] = Counter()
+
+    def sent_input(self) -> None:
+        self._answers.clear()
+        self._asked.clear()
+
+    def remembered(self, words: str, scope: Scope, scene: Scene) -> list[Match]:
+        key, found = self._key(words, scope), list[Match]()
+        for crop in self._machine.crops.get(key):
+            with self._machine.tally.timing("crop"):
+                boxes = find_crop(crop, scene.picture)
+            new = (box for box in boxes if not any(s.box.holds(box.centre) for s in found))
+            found += [Match("crop", box, memory=RememberedCrop(key, crop)) for box in new]
+        # The words may tell look-alikes apart where the crop can't.
+        return [] if len(found) > 1 and self._machine.vision else found
+
+    def answer(self, words: str, scope: Scope, scene: Scene) -> list[Match]:
+        if self._machine.vision is None:
+            message = (
+                "Only the vision model could find this, and there is none. Install "
+                "deskhand[vlm], or set DESKHAND_VISION_URL."
+            )
+            raise Fault("target_not_found", message, expected=words)
+        if self._is_sensitive(words):
+            message = "The description holds a sensitive value, which no model is given."
+            raise Fault("target_not_found", message)
+        key = self._key(words, scope)
+        known = self._answers.get(key)
+        if known and not any(differ(part, scene.screen.cut(part.box)) for part in known.about):
+            return known.sightings
+        self._asked[key] += 1
+        if self._asked[key] > _MOST_QUESTIONS:
+            return []
+        raise ModelNeeded(words, key, scene)
+
+    def take(self, question: ModelNeeded, pointing: Pointing, shown: Picture) -> None:
+        """A crop is cut from what the model was shown, so it holds no sensitive value either."""
+        scene, found = question.scene, list[Match]()
+        private = self._is_sensitive(question.key)
+        for point in filter(scene.shows, pointing.points):
+            crop = None if private else crop_around(point, shown.cut(scene.picture.box))
+            memory = None if crop is None else RememberedCrop(question.key, crop)
+            box = Box.around(point, 8, 8)
+            found.append(Match("model", box, memory=memory, reply=pointing.reply))
+        about = [scene.screen.cut(each.box.grown(24)) for each in found] or [scene.picture]
+        self._answers[question.key] = _Answer(found, about)
+
+    def learn(self, sighting: Match, *, right: bool) -> None:
+        if memory := sighting.memory:
+            if not right:
+                self._machine.crops.remove(memory.key, memory.crop)
+            elif sighting.by == "model":
+                self._machine.crops.add(memory.key, memory.crop)
+
+    def _key(self, words: str, scope: Scope) -> str:
+        within = [str(locator) for locator in scope.within or ()]
+        return "\n".join((self._app, words, folded(scope.row or ""), scope.frame or "", *within))

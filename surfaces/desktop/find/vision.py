@@ -1,0 +1,206 @@
+"""The local vision model: mlx-vlm in this process, or a server on loopback."""
+
+import asyncio
+import base64
+import importlib
+import importlib.util
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import httpx
+from PIL import Image
+
+from ....capabilities.errors import UsageError
+from ....capabilities.runs.result import Fault
+from ..screen.geometry import Picture, Pixels, Point
+from ..screen.image import encoded, resized
+from ..settings import DEFAULT_MODEL, DesktopSettings
+from .model_replies import BadReply, parse_points
+
+_PROMPT = (
+    "This is a screenshot of a desktop application. Find: {target}\n"
+    'Reply with JSON only: a list with one {"x": X, "y": Y} for the centre of each element that '
+    "fits, or [] if none does. {space}"
+)
+
+
+class VisionModel(Protocol):
+    def load(self) -> None: ...
+
+    def reply(self, pixels: Pixels, prompt: str) -> str: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Pointing:
+    reply: str
+    """As the model gave it."""
+    points: tuple[Point, ...]
+    refusal: str | None = None
+    """Why the reply could not be used."""
+
+
+class Vision:
+    """MLX ties its streams to the thread that made them, so one thread loads and generates."""
+
+    def __init__(self, settings: DesktopSettings, model: VisionModel) -> None:
+        self.settings = settings
+        self._model = model
+        self._thread = ThreadPoolExecutor(1, "vision")
+        self._loaded = False
+
+    async def load(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._load)
+
+    async def ask(self, picture: Picture, prompt: str) -> str:
+        def work() -> str:
+            try:
+                self._load()
+            except UsageError as error:
+                raise Fault("surface_lost", str(error)) from None
+            pixels = resized(picture.pixels, self.size(picture)[0] / picture.pixels.shape[1])
+            return self._model.reply(pixels, prompt)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def point_at(self, words: str, picture: Picture) -> Pointing:
+        prompt = (self.settings.vision_prompt or _PROMPT).replace("{space}", self.space(picture))
+        reply = await self.ask(picture, prompt.replace("{target}", words))
+        try:
+            points = parse_points(
+                reply, self.settings.vision_space, picture.box, self.size(picture)
+            )
+        except BadReply as reason:
+            return Pointing(reply, (), f"The model's reply was refused: {reason}.")
+        return Pointing(reply, tuple(points))
+
+    def size(self, picture: Picture) -> tuple[int, int]:
+        """Of the image that the model gets."""
+        rows, columns = picture.pixels.shape[:2]
+        factor = min(1, self.settings.vision_max_width / columns)
+        return round(columns * factor), round(rows * factor)
+
+    def space(self, picture: Picture) -> str:
+        width, height = {
+            "thousandths": (1000, 1000),
+            "logical": (picture.box.width, picture.box.height),
+            "image": self.size(picture),
+        }[self.settings.vision_space]
+        return f"X runs from 0 to {width:g}, left to right, and Y from 0 to {height:g}, downwards."
+
+    def close(self) -> None:
+        if self._loaded:
+            self._thread.submit(self._model.close)
+        self._thread.shutdown(wait=False)
+
+    def _load(self) -> None:
+        if not self._loaded:
+            self._model.load()
+            self._loaded = True
+
+
+def open_vision(settings: DesktopSettings) -> Vision | None:
+    """Nothing is loaded yet. None if there is to be no model."""
+    name = model_name(settings)
+    if name is None:
+        return None
+    return Vision(settings, (_Server if settings.vision_url else _Mlx)(settings, name))
+
+
+def model_name(settings: DesktopSettings) -> str | None:
+    if settings.vision_model is not None:
+        return None if settings.vision_model.casefold() == "none" else settings.vision_model
+    return DEFAULT_MODEL if settings.vision_url or importlib.util.find_spec("mlx_vlm") else None
+
+
+class _Mlx:
+    def __init__(self, settings: DesktopSettings, name: str) -> None:
+        self._settings = settings
+        self._name = name
+
+    def load(self) -> None:
+        try:
+            self._library: Any = importlib.import_module("mlx_vlm")
+        except ImportError:
+            raise UsageError(
+                "The vision model needs mlx-vlm: pip install 'deskhand[vlm]'. Or set "
+                "DESKHAND_VISION_URL, or DESKHAND_VISION_MODEL=none."
+            ) from None
+        try:
+            self._model, self._processor = self._library.load(self._name)
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise UsageError(f'The vision model "{self._name}" did not load: {reason}') from None
+
+    def reply(self, pixels: Pixels, prompt: str) -> str:
+        library, settings = self._library, self._settings
+        deadline, parts = time.monotonic() + settings.vision_timeout_s, list[str]()
+        try:
+            chat = library.apply_chat_template(
+                self._processor, self._model.config, prompt, num_images=1, enable_thinking=False
+            )
+            for part in library.stream_generate(
+                self._model,
+                self._processor,
+                chat,
+                image=[Image.fromarray(pixels)],
+                max_tokens=settings.vision_max_tokens,
+                temperature=0.0,
+            ):
+                parts.append(part.text)
+                if time.monotonic() > deadline:
+                    break
+            else:
+                return "".join(parts)
+        except Exception as error:
+            raise Fault("surface_lost", f"The vision model failed: {error!r:.200}") from None
+        raise Fault("timeout", f"The vision model took over {settings.vision_timeout_s:g} s.")
+
+    def close(self) -> None:
+        """A thread must give its streams back before the interpreter ends."""
+        if clear := getattr(importlib.import_module("mlx.core"), "clear_streams", None):
+            clear()
+
+
+class _Server:
+    def __init__(self, settings: DesktopSettings, name: str) -> None:
+        self._settings = settings
+        self._name = name
+        self._url = (settings.vision_url or "").rstrip("/")
+
+    def load(self) -> None:
+        try:
+            self._send("GET", "models", None)
+        except httpx.HTTPError as error:
+            raise UsageError(f"The vision server {self._url} does not answer: {error}") from None
+
+    def reply(self, pixels: Pixels, prompt: str) -> str:
+        image = f"data:image/png;base64,{base64.b64encode(encoded(pixels)).decode()}"
+        content = [
+            {"type": "image_url", "image_url": {"url": image}},
+            {"type": "text", "text": prompt},
+        ]
+        request = {
+            "model": self._name,
+            "messages": [{"role": "user", "content": content}],
+            "temperature": 0,
+            "max_tokens": self._settings.vision_max_tokens,
+        }
+        try:
+            answer = self._send("POST", "chat/completions", request).raise_for_status().json()
+            return str(answer["choices"][0]["message"]["content"] or "")
+        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise Fault("surface_lost", f"The vision server gave no reply: {reason}") from None
+
+    def close(self) -> None:
+        """Each request has closed its own connection."""
+
+    def _send(self, method: str, path: str, body: object) -> httpx.Response:
+        # No proxy and no redirect: either could take the picture off this machine.
+        with httpx.Client(trust_env=False, follow_redirects=False) as client:
+            timeout = self._settings.vision_timeout_s if body else 10
+            return client.request(method, f"{self._url}/{path}", json=body, timeout=timeout)

@@ -1,0 +1,143 @@
+"""The mouse and the keyboard. Nothing is sent unless the app, and no other, would get it."""
+
+import time
+import unicodedata
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+from ....capabilities.model.chords import keys_of
+from ....capabilities.runs.result import Fault
+from ....capabilities.values.messages import quoted
+from ..screen.geometry import Point
+from ..system.protocol import DesktopWindow, WindowSystem
+from .autogui import autogui
+
+WHEEL = {"wheelup": (0, -5), "wheeldown": (0, 5), "wheelleft": (-5, 0), "wheelright": (5, 0)}
+"""Pressed like keys. Each is so many notches to the right and down."""
+
+
+def parse_chord(chord: str, command_key: str) -> list[str]:
+    """`Mod` is `command_key`: Command on a Mac, and Control elsewhere."""
+    keys = keys_of(chord)
+    if len(keys) == 1 and len(keys[0]) == 1:
+        return keys
+    names = {
+        "Control": "ctrl",
+        "ControlOrMeta": command_key,
+        "Meta": "command" if command_key == "command" else "winleft",
+        "ContextMenu": "apps",
+    }
+    # In Control+S the capital is a way of writing, not a wish for Shift.
+    return [names.get(key) or key.removeprefix("Arrow").lower() for key in keys]
+
+
+_POLL_S = 0.005
+_STUCK_S = 60.0
+
+
+class InputBlocked(Exception):
+    """Another window has the focus, or lies over the point."""
+
+
+class InputDevices:
+    """Serves one action on one window, on the screen's thread."""
+
+    def __init__(
+        self, system: WindowSystem, window: DesktopWindow, may_send: Callable[[], None]
+    ) -> None:
+        self._system = system
+        self._window = window
+        self._may_send = may_send
+        self.sent = False
+
+    def move(self, point: Point) -> None:
+        with self._at(point, counts=False):
+            autogui().moveTo(int(point.x), int(point.y))
+
+    def click(self, point: Point, button: str = "left", count: int = 1) -> None:
+        with self._at(point):
+            self._system.click(point, button, count)
+        # A window manager may hold a click back while keys go ahead. The pointer stands still for
+        # as long as it does, so once it has moved, the click has arrived.
+        self._shift_pointer(Point(point.x + (1 if point.x < 2 else -1), point.y))
+
+    def hold(self, point: Point, button: str) -> None:
+        with self._at(point):
+            autogui().mouseDown(int(point.x), int(point.y), button=button)
+
+    def park(self) -> None:
+        """Out of the way, where it raises no tooltip and lights up no control."""
+        self._shift_pointer(Point(self._system.screen().centre.x, 1))
+
+    def scroll(self, point: Point, right: int, down: int) -> None:
+        with self._at(point):
+            autogui().moveTo(int(point.x), int(point.y))
+            if down:
+                autogui().scroll(-down)
+            if right:
+                autogui().hscroll(right)
+
+    def press(self, chord: str, over: Point | None = None) -> None:
+        if notches := WHEEL.get(chord.casefold()):
+            self.scroll(over or self._window.box.centre, *notches)
+            return
+        keys = parse_chord(chord, self._system.command_key)
+        if len(keys) == 1 and len(keys[0]) == 1:
+            self.type(keys[0], lambda: None)
+            return
+        # pyautogui would pass over a key with no code, and press the rest. A Mac's A has code 0.
+        codes = autogui().platformModule.keyboardMapping
+        if not all(key == "a" or codes.get(key) for key in keys):
+            raise Fault("value_rejected", f"This keyboard can't press {quoted(chord)}.")
+        with self._focused():
+            autogui().hotkey(*keys)
+
+    def type(self, text: str, drain: Callable[[], object]) -> None:
+        """`drain` returns once the app has read what was sent."""
+        text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+        if any(unicodedata.category(c) in ("Cc", "Cs") and c not in "\n\t" for c in text):
+            raise Fault("value_rejected", "The text holds a control character, which no key types.")
+        while text:
+            count = self._system.prepare_typing(text, self._window)
+            for character in text[:count]:
+                with self._focused():
+                    self._system.type_character(character, self._window)
+            text = text[count:]
+            drain()
+
+    def _shift_pointer(self, point: Point) -> None:
+        gui, place = autogui(), (int(point.x), int(point.y))
+        deadline = time.monotonic() + _STUCK_S
+        while not in_corner(self._system):
+            gui.moveTo(*place)
+            if tuple(gui.position()) == place:
+                return
+            if time.monotonic() > deadline:
+                raise Fault("surface_lost", "The pointer is stuck, so a click may still arrive.")
+            self._may_send()
+            time.sleep(_POLL_S)
+
+    @contextmanager
+    def _at(self, point: Point, *, counts: bool = True) -> Generator[None]:
+        with self._system.exclusively():
+            if self._system.pid_at(point) != self._window.pid:
+                raise InputBlocked("Another window lies over the target.")
+            self._may_send()
+            self.sent |= counts
+            yield
+
+    @contextmanager
+    def _focused(self) -> Generator[None]:
+        with self._system.exclusively():
+            if self._system.focus() != (self._window.pid, self._window.id):
+                raise InputBlocked("Another window has the focus.")
+            self._may_send()
+            self.sent = True
+            yield
+
+
+def in_corner(system: WindowSystem) -> bool:
+    (x, y), screen = autogui().position(), system.screen()
+    return (
+        min(abs(x), abs(screen.right - 1 - x)) < 1 and min(abs(y), abs(screen.bottom - 1 - y)) < 1
+    )

@@ -1,0 +1,59 @@
+"""Comparing and encoding pictures."""
+
+import cv2
+import mss
+import numpy as np
+
+from .geometry import Box, Picture, Pixels
+
+
+class ScreenGrabber:
+    def __init__(self) -> None:
+        self._mss = mss.MSS()
+
+    def take(self, box: Box) -> Picture:
+        """`box` is in points, and the picture has as many pixels as the system gives for it."""
+        shot = self._mss.grab((round(box.x), round(box.y), round(box.right), round(box.bottom)))
+        raw = np.frombuffer(shot.raw, np.uint8).reshape(shot.height, shot.width, 4)
+        return Picture(np.asarray(cv2.cvtColor(raw, cv2.COLOR_BGRA2RGB), np.uint8), box)
+
+    def close(self) -> None:
+        self._mss.close()
+
+
+FAINT = 64
+"""A smaller change of brightness is a glow or a fade, not a change of content."""
+
+_CARET_POINTS = 3
+
+
+def grey(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def differ(one: Picture, other: Picture, faint: int = FAINT) -> bool:
+    """Whether they show different things. A blinking caret does not count."""
+    if one.pixels.shape != other.pixels.shape or one.box != other.box:
+        return True
+    if not one.pixels.size:
+        return False
+    changed = cv2.absdiff(grey(one.pixels), grey(other.pixels)).max(axis=0) > faint
+    columns = np.flatnonzero(changed)
+    return bool(columns.size) and columns[-1] - columns[0] >= _CARET_POINTS * one.scale
+
+
+def resized(pixels: Pixels, factor: float) -> Pixels:
+    rows, columns = pixels.shape[:2]
+    size = (max(round(columns * factor), 1), max(round(rows * factor), 1))
+    way = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(pixels, size, interpolation=way), np.uint8)
+
+
+def encoded(pixels: Pixels, suffix: str = ".png") -> bytes:
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 70] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
+
+
+def decoded(data: bytes) -> Pixels | None:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB) if data else None
+    return None if image is None else np.asarray(image, np.uint8)

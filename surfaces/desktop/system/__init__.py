@@ -1,0 +1,1 @@
+"""Window systems. `protocol.py` says what each folder here provides."""

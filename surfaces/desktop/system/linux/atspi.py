@@ -1,0 +1,217 @@
+"""Linux's accessibility tree, read over D-Bus with all of a level's questions in flight at once."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from dbus_fast import Message, MessageType
+from dbus_fast.aio import MessageBus
+from dbus_fast.errors import DBusFastError
+
+from ...screen.geometry import Box
+from ..protocol import Busy, DesktopWindow, Node
+
+T = TypeVar("T")
+
+_ROOT = "/org/a11y/atspi/accessible/root"
+_PATIENCE_S = 10
+_MANY_CHILDREN = 200
+_MOST_NODES = 20_000
+
+# Bits of AtspiStateType, and a value of AtspiRelationType.
+_CHECKED, _EDITABLE, _FOCUSED, _MULTI_LINE, _SENSITIVE, _SHOWING = 4, 7, 12, 17, 24, 25
+_LABELLED_BY = 2
+
+_ROLES = {
+    "push button": "button", "toggle button": "button", "check box": "checkbox",
+    "radio button": "radio", "combo box": "combobox", "text": "textbox", "entry": "textbox",
+    "password text": "textbox", "spin button": "spinbutton", "page tab": "tab",
+    "page tab list": "tablist", "menu item": "menuitem", "check menu item": "menuitem",
+    "radio menu item": "menuitem", "table cell": "cell", "table column header": "columnheader",
+    "tree table": "table", "list item": "listitem", "list box": "listbox", "label": "text",
+    "static": "text", "icon": "img", "image": "img", "tool bar": "toolbar", "panel": "group",
+    "filler": "group", "drawing area": "canvas", "alert": "dialog", "frame": "window",
+}  # fmt: skip
+_CLIPPING = ("scroll pane", "viewport", "table", "tree table")
+_FIELDS = ("textbox", "spinbutton")
+
+
+class AtSpi:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._bus: MessageBus | None = None
+        self._apps: dict[int, str] = {}
+
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+        return self._run(self._tree(windows))
+
+    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+        if self._bus is None or window.pid not in self._apps:
+            return None
+        walk = _Walk(self._bus, self._apps[window.pid])
+        nodes = self._run(walk.nodes(node.ref, node.parent, node.box, deep=False))
+        return nodes[0] if nodes else None
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._loop.run_until_complete(asyncio.wait_for(work, _PATIENCE_S))
+        except (TimeoutError, OSError, EOFError, DBusFastError):
+            raise Busy from None
+
+    def close(self) -> None:
+        if self._bus is not None:
+            self._bus.disconnect()
+            self._loop.run_until_complete(asyncio.sleep(0))
+        self._loop.close()
+
+    async def _tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+        if self._bus is None or not self._bus.connected:
+            self._bus, self._apps = await _connect(), {}
+        if self._bus is None or (app := await self._app(self._bus, windows[0].pid)) is None:
+            return None
+        return await _Walk(self._bus, app).windows(windows)
+
+    async def _app(self, bus: MessageBus, pid: int) -> str | None:
+        if pid not in self._apps:
+            daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
+            registry = ("org.a11y.atspi.Registry", _ROOT, "org.a11y.atspi.Accessible")
+            for name, _ in await _call(bus, *registry, "GetChildren") or ():
+                if await _call(bus, *daemon, "GetConnectionUnixProcessID", "s", name) == pid:
+                    self._apps[pid] = name
+        return self._apps.get(pid)
+
+
+async def _connect() -> MessageBus | None:
+    try:
+        session = await MessageBus().connect()
+        address = await _call(
+            session, "org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus", "GetAddress"
+        )
+        session.disconnect()
+        return await MessageBus(bus_address=address).connect() if address else None
+    except (OSError, DBusFastError):
+        return None
+
+
+async def _call(
+    bus: MessageBus, to: str, path: str, interface: str, method: str, types: str = "", *body: object
+) -> Any:
+    """None if the other side has no such thing."""
+    message = Message(to, path, interface, method, signature=types, body=[*body], validate=False)
+    reply = await bus.call(message)
+    return reply.body[0] if reply.message_type is MessageType.METHOD_RETURN else None
+
+
+class _Walk:
+    def __init__(self, bus: MessageBus, app: str) -> None:
+        self._bus = bus
+        self._app = app
+        self._count = 0
+
+    async def windows(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+        tops = [path for _, path in await self._ask(_ROOT, "Accessible.GetChildren") or ()]
+        boxes = await asyncio.gather(*map(self._box, tops))
+        shown = [bool(await self._states(path) >> _SHOWING & 1) for path in tops]
+        choices = [(p, box) for p, box, on in zip(tops, boxes, shown, strict=True) if on]
+        if not choices:
+            raise Busy
+        nodes: list[Node] = []
+        taken: set[str] = set()
+        for window in windows:
+            # The tree also lists what is behind a dialog, and knows no window ids.
+            path, box = min(reversed(choices), key=lambda choice: choice[1].distance_to(window.box))
+            if path not in taken and not box.cut_to(window.box).empty:
+                taken.add(path)
+                above = [each.box for each in windows[: windows.index(window)]]
+                for node in await self.nodes(path, "", window.box):
+                    under = any(popup.holds(node.box.centre) for popup in above)
+                    nodes.append(replace(node, covered=True) if under else node)
+        # A menu may also be listed under its control. Its own window comes first, and counts.
+        unique: dict[str, Node] = {}
+        for node in nodes:
+            unique.setdefault(node.ref, node)
+        return list(unique.values()) if len(nodes) > 1 else None
+
+    async def nodes(self, path: str, parent: str, clip: Box, *, deep: bool = True) -> list[Node]:
+        self._count += 1
+        states = await self._states(path)
+        if not states >> _SHOWING & 1 or self._count > _MOST_NODES:
+            return []
+        native, name, count, whole = await asyncio.gather(
+            self._ask(path, "Accessible.GetRoleName"),
+            self._property(path, "Name"),
+            self._property(path, "ChildCount"),
+            self._box(path),
+        )
+        if native is None:
+            raise Busy
+        box = whole.cut_to(clip)
+        node = Node(
+            ref=path,
+            role=_ROLES.get(native) or native,
+            box=box,
+            name=name or "",
+            parent=parent,
+            enabled=bool(states >> _SENSITIVE & 1),
+            focused=bool(states >> _FOCUSED & 1),
+            editable=bool(states >> _EDITABLE & 1),
+            multiline=bool(states >> _MULTI_LINE & 1),
+            secret=native == "password text",
+        )
+        children = await self._children(path, count, box) if count and deep else []
+        inner = box if native in _CLIPPING else clip
+        below = await asyncio.gather(*(self.nodes(child, path, inner) for child in children))
+        own = [] if box.empty else [await self._filled_in(node, states)]
+        return own + [node for nodes in below for node in nodes]
+
+    async def _filled_in(self, node: Node, states: int) -> Node:
+        path = node.ref
+        if node.role in _FIELDS and not node.name:
+            attributes: dict[str, str] = await self._ask(path, "Accessible.GetAttributes") or {}
+            node = replace(node, name=attributes.get("placeholder-text", ""))
+        if node.role in _FIELDS and not node.secret:
+            node = replace(node, value=await self._ask(path, "Text.GetText", "ii", 0, -1) or "")
+        elif node.role in ("checkbox", "radio"):
+            node = replace(node, value="true" if states >> _CHECKED & 1 else "false")
+        elif node.role == "combobox":
+            node = replace(node, value=node.name, name="")
+        elif node.role not in (*_FIELDS, "table"):
+            return node
+        relations = await self._ask(path, "Accessible.GetRelationSet") or ()
+        labels = [label for kind, of in relations if kind == _LABELLED_BY for _, label in of]
+        return replace(node, labels=tuple([await self._property(p, "Name") or "" for p in labels]))
+
+    async def _children(self, path: str, count: int, box: Box) -> list[str]:
+        if count <= _MANY_CHILDREN:
+            return [child for _, child in await self._ask(path, "Accessible.GetChildren") or ()]
+        # A long list: its headers, and the cells from the first to the last that can be seen.
+        heights = range(round(box.y) + 2, round(box.bottom), 8)
+        seen = await asyncio.gather(*(self._index_at(path, box.centre.x, y) for y in heights))
+        columns = await self._property(path, "NColumns", "Table") or 1
+        known = [index for index in seen if index >= columns] or [0]
+        cells = range(max(min(known) - 2 * columns, 0), min(max(known) + 2 * columns, count))
+        asked = (
+            self._ask(path, "Accessible.GetChildAtIndex", "i", index)
+            for index in sorted({*range(columns), *cells})
+        )
+        return [child[1] for child in await asyncio.gather(*asked) if child]
+
+    async def _index_at(self, path: str, x: float, y: int) -> int:
+        child = await self._ask(path, "Component.GetAccessibleAtPoint", "iiu", round(x), y, 0)
+        return (child and await self._ask(child[1], "Accessible.GetIndexInParent")) or 0
+
+    async def _states(self, path: str) -> int:
+        return (await self._ask(path, "Accessible.GetState") or [0])[0]
+
+    async def _box(self, path: str) -> Box:
+        return Box(*(await self._ask(path, "Component.GetExtents", "u", 0) or (0, 0, 0, 0)))
+
+    async def _property(self, path: str, name: str, of: str = "Accessible") -> Any:
+        get = ("org.freedesktop.DBus.Properties", "Get", "ss", f"org.a11y.atspi.{of}", name)
+        variant = await _call(self._bus, self._app, path, *get)
+        return variant and variant.value
+
+    async def _ask(self, path: str, method: str, types: str = "", *body: object) -> Any:
+        interface, name = f"org.a11y.atspi.{method}".rsplit(".", 1)
+        return await _call(self._bus, self._app, path, interface, name, types, *body)

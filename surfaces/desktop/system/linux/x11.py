@@ -1,0 +1,204 @@
+"""The X11 window system, under a window manager that follows the EWMH conventions."""
+
+import importlib
+import select
+import socket
+import time
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from mss.exception import ScreenShotError
+
+from ...input.autogui import autogui
+from ...screen.geometry import Box, Picture, Point
+from ...screen.image import ScreenGrabber
+from ..protocol import Clipboard, DesktopWindow, Focus, Node
+from .atspi import AtSpi
+from .clipboard import X11Clipboard
+from .keyboard import X11Keyboard
+
+X: Any = importlib.import_module("Xlib.X")
+_events: Any = importlib.import_module("Xlib.protocol.event")
+_errors: Any = importlib.import_module("Xlib.error")
+_Gone: type[Exception] = _errors.XError
+
+_FROM_A_PAGER = 2
+"""A window manager grants a pager's wish for the focus without second-guessing it."""
+
+
+class _Socket:
+    """pyautogui's Xlib hangs after a failed send. It does notice a dead server when it reads."""
+
+    def __init__(self, real: socket.socket) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def send(self, data: bytes) -> int:
+        try:
+            return self._real.send(data)
+        except ConnectionError:
+            return len(data)
+
+
+class X11:
+    command_key = "ctrl"
+    errors: tuple[type[Exception], ...] = (_errors.ConnectionClosedError, ScreenShotError, OSError)
+
+    def __init__(self) -> None:
+        # pyautogui's own connection: input must travel on the one that grabs the server.
+        self._display: Any = autogui().platformModule._display
+        self._display.display.socket = _Socket(self._display.display.socket)
+        self._root: Any = self._display.screen().root
+        self._camera = ScreenGrabber()
+        self._atspi = AtSpi()
+        self._keyboard = X11Keyboard(self._display)
+        self._atoms: dict[str, int] = {}
+        self._pings = 0
+        self.clipboard: Clipboard = X11Clipboard(self._display)
+
+    def screen(self) -> Box:
+        size = self._root.get_geometry()
+        return Box(0, 0, size.width, size.height)
+
+    def capture(self) -> Picture:
+        return self._camera.take(self.screen())
+
+    def windows(self) -> list[DesktopWindow]:
+        managed = [*map(self._window, self._read(self._root, "_NET_CLIENT_LIST_STACKING") or ())]
+        found: list[DesktopWindow] = []
+        for window in managed:
+            with suppress(_Gone):
+                found.append(self._describe(window, popup=False))
+        tooltip = self._atom("_NET_WM_WINDOW_TYPE_TOOLTIP")
+        for window in self._root.query_tree().children:
+            with suppress(_Gone):
+                state = window.get_attributes()
+                floats = state.override_redirect and state.map_state == X.IsViewable
+                if floats and tooltip not in (self._read(window, "_NET_WM_WINDOW_TYPE") or ()):
+                    found.append(self._describe(window, popup=True))
+        screen = self.screen()
+        return [w for w in reversed(found) if w.pid and not w.box.cut_to(screen).empty]
+
+    def focus(self) -> Focus | None:
+        with suppress(_Gone):
+            window = self._display.get_input_focus().focus
+            while not isinstance(window, int) and window.id != self._root.id:
+                if pid := self._pid(window):
+                    return Focus(pid, window.id)
+                window = window.query_tree().parent
+        return None
+
+    def pid_at(self, point: Point) -> int | None:
+        with suppress(_Gone):
+            window = self._root
+            while window := window.translate_coords(self._root, int(point.x), int(point.y)).child:
+                if pid := self._pid(window):
+                    return pid
+        return None
+
+    def bring_to_front(self, window: DesktopWindow) -> None:
+        wish = self._message(window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, X.CurrentTime)
+        self._root.send_event(wish, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        self._display.sync()
+
+    def answers(self, window: DesktopWindow, timeout_s: float) -> bool:
+        """A ping queues behind the input that was sent, so its echo means that all was read."""
+        ping, target = self._atom("_NET_WM_PING"), self._window(window.id)
+        try:
+            if ping not in (self._read(target, "WM_PROTOCOLS") or ()):
+                return True
+        except _Gone:
+            return False
+        self._pings += 1
+        self._root.change_attributes(event_mask=X.SubstructureNotifyMask)
+        message = self._message(window, "WM_PROTOCOLS", ping, self._pings, window.id)
+        target.send_event(message, onerror=_ignore)
+        self._display.sync()
+        try:
+            return self._echoed([ping, self._pings, window.id], time.monotonic() + timeout_s)
+        finally:
+            self._root.change_attributes(event_mask=X.NoEventMask)
+
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+        return self._atspi.tree(windows)
+
+    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+        return self._atspi.refreshed(node, window)
+
+    def click(self, point: Point, button: str, count: int) -> None:
+        autogui().click(int(point.x), int(point.y), clicks=count, button=button)
+
+    @contextmanager
+    def exclusively(self) -> Generator[None]:
+        self._display.grab_server()
+        try:
+            yield
+        finally:
+            self._display.ungrab_server()
+            self._display.sync()
+
+    def prepare_typing(self, text: str, window: DesktopWindow) -> int:
+        return self._keyboard.prepare(text)
+
+    def type_character(self, character: str, window: DesktopWindow) -> None:
+        self._keyboard.type(character)
+
+    def close(self) -> None:
+        self._atspi.close()
+        self._keyboard.close()
+        self._camera.close()
+
+    def _echoed(self, ping: list[int], deadline: float) -> bool:
+        while True:
+            while self._display.pending_events():
+                event = self._display.next_event()
+                if event.type == X.ClientMessage and list(event.data[1][:3]) == ping:
+                    return True
+                if event.type == X.UnmapNotify:
+                    # It may be the very window, which will then never answer.
+                    deadline = min(deadline, time.monotonic() + 0.1)
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            select.select([self._display], [], [], left)
+
+    def _describe(self, window: Any, *, popup: bool) -> DesktopWindow:
+        size, corner = window.get_geometry(), self._root.translate_coords(window, 0, 0)
+        title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
+        program = self._text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2]
+        box = Box(corner.x, corner.y, size.width, size.height)
+        return DesktopWindow(window.id, self._pid(window), title, program, box, popup)
+
+    def _pid(self, window: Any) -> int:
+        if pid := self._read(window, "_NET_WM_PID"):
+            return pid[0]
+        # An old toolkit tells none. The high bits of a window's id stand for its connection.
+        connection = window.id & ~self._display.display.info.resource_id_mask
+        return -connection if self._read(window, "WM_STATE") else 0
+
+    def _text(self, window: Any, name: str) -> str:
+        value = self._read(window, name) or ""
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    def _read(self, window: Any, name: str) -> Any:
+        found = window.get_full_property(self._atom(name), X.AnyPropertyType, sizehint=256)
+        return found and found.value
+
+    def _message(self, window: DesktopWindow, kind: str, *data: int) -> Any:
+        return _events.ClientMessage(
+            window=window.id, client_type=self._atom(kind), data=(32, [*data, 0, 0, 0][:5])
+        )
+
+    def _window(self, number: int) -> Any:
+        return self._display.create_resource_object("window", number)
+
+    def _atom(self, name: str) -> int:
+        if name not in self._atoms:
+            self._atoms[name] = self._display.intern_atom(name)
+        return self._atoms[name]
+
+
+def _ignore(*_: object) -> bool:
+    return True

@@ -1,0 +1,1 @@
+"""macOS: Quartz for windows and input, and the accessibility API. Start at `quartz.py`."""

@@ -1,0 +1,115 @@
+"""What the desktop surface needs from a window system. X11 and macOS each provide it."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from ..screen.geometry import Box, Picture, Point
+
+
+@dataclass(frozen=True, slots=True)
+class DesktopWindow:
+    id: int
+    pid: int
+    title: str
+    program: str
+    box: Box
+    popup: bool = False
+    """A menu or a list of suggestions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One visible element of an accessibility tree."""
+
+    ref: str
+    role: str
+    """As ARIA names it. `canvas` is a part whose content the tree does not tell."""
+    box: Box
+    name: str = ""
+    value: str | None = None
+    """A field's content, or `true` or `false`. None if it only shows its name."""
+    labels: tuple[str, ...] = ()
+    parent: str = ""
+    enabled: bool = True
+    focused: bool = False
+    editable: bool = False
+    multiline: bool = False
+    secret: bool = False
+    """A password field, which tells no content."""
+    covered: bool = False
+    """A popup of the app lies over it."""
+
+
+class Focus(NamedTuple):
+    pid: int
+    window: int
+
+
+class Busy(Exception):
+    """The app did not answer, or changed while it was asked. Ask again."""
+
+
+class Clipboard(Protocol):
+    def borrowed(self) -> AbstractContextManager[None]:
+        """Empties it, and puts back what it held afterwards."""
+        ...
+
+    def read(self) -> str | None: ...
+
+    def write(self, text: str) -> None: ...
+
+
+class WindowSystem(Protocol):
+    """Used from one thread."""
+
+    clipboard: Clipboard
+    command_key: str
+    """What `Mod` means, by pyautogui's name."""
+    errors: tuple[type[Exception], ...]
+    """What its libraries raise when the screen is gone."""
+
+    def screen(self) -> Box: ...
+
+    def capture(self) -> Picture: ...
+
+    def windows(self) -> list[DesktopWindow]:
+        """The frontmost first."""
+        ...
+
+    def focus(self) -> Focus | None:
+        """Which window would get a key."""
+        ...
+
+    def pid_at(self, point: Point) -> int | None:
+        """Whose window would get a click."""
+        ...
+
+    def bring_to_front(self, window: DesktopWindow) -> None: ...
+
+    def answers(self, window: DesktopWindow, timeout_s: float) -> bool:
+        """Whether the app has dealt with all input so far, and is not frozen."""
+        ...
+
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+        """The elements of one app's windows; None if it tells none. May raise `Busy`."""
+        ...
+
+    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+        """One element of the latest tree, as it is now; None if it is gone. May raise `Busy`."""
+        ...
+
+    def click(self, point: Point, button: str, count: int) -> None: ...
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        """As far as the system can, no window takes the focus meanwhile."""
+        ...
+
+    def prepare_typing(self, text: str, window: DesktopWindow) -> int:
+        """How many of the first characters `type_character` can send now; at least one."""
+        ...
+
+    def type_character(self, character: str, window: DesktopWindow) -> None: ...
+
+    def close(self) -> None: ...

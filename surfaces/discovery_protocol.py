@@ -1,0 +1,135 @@
+"""The Observer protocol: what discovery needs of a surface beyond `Surface`.
+
+Like a surface, an observer reports facts and judges nothing. It sends no input, and may raise the
+same faults.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, runtime_checkable
+
+from ..capabilities.model.targets import Locator
+from .protocol import DialogAnswer
+
+ItemKind = Literal["field", "control", "value", "text", "table"]
+State = Literal["required", "disabled", "readonly", "secret", "multiline"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One thing on the screen."""
+
+    ref: str
+    """Equal to the `Element.ref` that a look gives for it."""
+    kind: ItemKind
+    """A field holds an entry, a control is pressed, and a value is text that has a label."""
+    role: str
+    """An ARIA role. For text: `heading`, `alert` or empty. A field for a file is `file`."""
+    name: str = ""
+    """The label or accessible name. Empty for text."""
+    value: str = ""
+    """As `Element.value`."""
+    hint: str = ""
+    """A field's name in the program, or its placeholder."""
+    options: tuple[str, ...] = ()
+    """A select's choices, or a table's headers."""
+    states: tuple[State, ...] = ()
+    takes: Literal["text", "integer", "decimal", "date"] = "text"
+    max_length: int | None = None
+    form: str | None = None
+    """The same for all fields and controls that are sent together."""
+    submits: Literal["query", "change"] | None = None
+    """It sends its form, in a way meant for asking (GET) or for changing (POST)."""
+    destination: str | None = None
+    row: tuple[str, ...] = ()
+    """The cells of the table row that it stands in."""
+    frame: str | None = None
+    described: bool = False
+    """No observer gave it: `name` holds a planner's words, for a vision model to find."""
+
+
+@dataclass(frozen=True, slots=True)
+class Screen:
+    url: str
+    title: str
+    items: tuple[Item, ...]
+    """In reading order, over all frames of the current window."""
+    frames: tuple[str, ...] = ()
+    """The addresses of its frames."""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """Ways that may find an item again. Discovery tries each with a look."""
+
+    locators: tuple[Locator, ...] = ()
+    """Most stable first, in plain text, and none built on position or on a generated id."""
+    containers: tuple[Locator, ...] = ()
+    """For `within`: the parts of the screen around it, innermost first."""
+
+
+@dataclass(frozen=True, slots=True)
+class SentRequest:
+    method: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Gesture:
+    """Something that a person did. All but `fill` was held back, and has not reached the app."""
+
+    action: Literal[
+        "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press", "upload",
+        "download",
+    ]  # fmt: skip
+    item: Item
+    text: str = ""
+    """All that the field holds now, the option, or the key."""
+
+
+class Observer(Protocol):
+    async def observe(self) -> Screen: ...
+
+    async def candidates(self, item: Item) -> Candidates: ...
+
+    def sent(self) -> tuple[SentRequest, ...]:
+        """The requests other than GET, HEAD and OPTIONS since the last call, where they show."""
+        ...
+
+
+@runtime_checkable
+class Observable(Protocol):
+    """A surface that discovery can work on."""
+
+    def observer(self) -> Observer: ...
+
+
+@runtime_checkable
+class HasVisionModel(Protocol):
+    """A surface with a vision model on its own machine, which is the only one to see its pixels."""
+
+    @property
+    def model(self) -> str | None:
+        """Its name; None if none is set up."""
+        ...
+
+    async def consult(self, prompt: str) -> str:
+        """The model's reply to this, with a picture of the screen."""
+        ...
+
+
+@runtime_checkable
+class GestureRecorder(Protocol):
+    """An observer that can also follow a person. It holds their input back, so that the engine
+    can take it as a step, under policy."""
+
+    async def gestures(self) -> tuple[Gesture, ...]:
+        """Hold input back from now on, and return what has come since the last call."""
+        ...
+
+    async def let_through(self, gesture: Gesture | None) -> None:
+        """Let this one gesture reach the app; with None, all input, until `gestures` is called."""
+        ...
+
+    def answered(self) -> DialogAnswer | None:
+        """How the latest native dialog was answered."""
+        ...

@@ -1,0 +1,54 @@
+"""What every long-lived process of a fleet does alike: log, wait for Redis, stop on a signal."""
+
+import logging
+import signal
+import sys
+import time
+
+import structlog
+
+from ...broker.broker import Broker
+from ...broker.errors import Unavailable
+
+_log = structlog.get_logger()
+
+
+class Process:
+    def __init__(self) -> None:
+        self.signals = 0
+        """How often it has been asked to stop."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._signalled)
+        logging.basicConfig(level=logging.WARNING, format="%(asctime)s [%(name)s] %(message)s")
+        # Celery prints a traceback for each lost connection; the heartbeat says it in a line.
+        for name in ("celery.worker.consumer", "kombu"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        structlog.configure(
+            processors=[
+                structlog.processors.add_log_level,
+                structlog.processors.TimeStamper(fmt="iso"),
+                structlog.dev.ConsoleRenderer(colors=False, sort_keys=False),
+            ],
+            logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        )
+
+    def await_redis(self, broker: Broker) -> bool:
+        """False if told to stop first. A wrong key or password is raised."""
+        said = False
+        while not self.signals:
+            try:
+                problems = broker.problems()
+                broker.ping()
+            except Unavailable as error:
+                if not said:
+                    _log.warning("waiting for Redis", reason=str(error))
+                said = True
+                time.sleep(0.25)
+            else:
+                for problem in problems:
+                    _log.warning(problem)
+                return True
+        return False
+
+    def _signalled(self, *_: object) -> None:
+        self.signals += 1

@@ -1,0 +1,166 @@
+"""A worker's sessions: warm ones are used again, and none is shared between profiles."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ...broker.errors import Unavailable
+from ...broker.fleet.worker_registration import Assignment, HeartbeatReply, WorkerRegistration
+from ...capabilities.model.profile import AppProfile
+from ...capabilities.secrets import Secrets
+from ...jobs.fleet.runner import PooledSession
+from ...jobs.replay.engine import log_out
+from ...surfaces.protocol import Surface
+
+_LOG_OUT_S = 15
+
+
+class OpenedSession(Protocol):
+    """A session as its source keeps it."""
+
+    @property
+    def surface(self) -> Surface: ...
+
+    @property
+    def alive(self) -> bool: ...
+
+    @property
+    def outworn(self) -> bool:
+        """It works, but should be given no further run."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+class SessionSource(Protocol):
+    """Where a worker's sessions come from."""
+
+    async def start(self) -> None: ...
+
+    async def open(self, profile: AppProfile, secrets: Secrets) -> OpenedSession: ...
+
+    async def check(self) -> None:
+        """Called every few seconds, to replace what has died, hangs or has grown."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+@dataclass(eq=False)
+class _Pooled:
+    opened: OpenedSession
+    secrets: Secrets
+    profile: AppProfile
+    revision: str
+    seat: int | None
+    idle_since: float = field(default_factory=time.monotonic)
+
+    @property
+    def surface(self) -> Surface:
+        return self.opened.surface
+
+    @property
+    def alive(self) -> bool:
+        return self.opened.alive
+
+    def fits(self, revision: str | None) -> bool:
+        return self.revision == revision and self.alive and not self.opened.outworn
+
+
+class SessionPool:
+    def __init__(
+        self, source: SessionSource, post: WorkerRegistration, max_idle: int, idle_s: float
+    ) -> None:
+        self._source = source
+        self._post = post
+        self._max_idle = max_idle
+        self._idle_s = idle_s
+        self._idle: list[_Pooled] = []
+        """Longest idle first."""
+        self._leaving: dict[object, asyncio.Task[None]] = {}
+
+    async def check_out(self, assignment: Assignment, *, fresh: bool = False) -> PooledSession:
+        run, profile = assignment.lease.run, assignment.profile
+        for session in reversed(self._on_seat(run.app, run.seat)):
+            # A seat that the run was not sent to has been somebody else's since we last used it.
+            ours = run.seat is None or run.routed is not None
+            if ours and not fresh and session.fits(assignment.revision):
+                self._idle.remove(session)
+                return session
+            if run.seat is not None:
+                await self._close_idle(session, politely=ours)
+        secrets = Secrets(profile, run.seat or 0)
+        opened = await self._source.open(profile, secrets)
+        return _Pooled(opened, secrets, profile, assignment.revision, run.seat)
+
+    async def check_in(self, session: PooledSession, *, keep: bool) -> None:
+        assert isinstance(session, _Pooled)
+        if keep:
+            session.idle_since = time.monotonic()
+            self._idle.append(session)
+        else:
+            await session.opened.close()
+
+    async def disown(self, session: PooledSession) -> None:
+        assert isinstance(session, _Pooled)
+        await self._close_idle(session, politely=False)
+
+    def tidy(self, beat: HeartbeatReply) -> None:
+        """Begin to close the idle sessions that are in the way, out of date or too many."""
+        revisions, now = dict(beat.revisions), time.monotonic()
+        for app, seat in beat.closing:
+            self._vacate(app, seat)
+        surplus = len(self._idle) - self._max_idle
+        for position, session in enumerate(self._idle):
+            stale = not session.fits(revisions.get(session.profile.app))
+            seat_lost = session.seat is not None and not beat.known
+            if stale or seat_lost or position < surplus or now - session.idle_since > self._idle_s:
+                self._retire(session)
+
+    async def close(self) -> None:
+        for session in self._idle:
+            self._retire(session)
+        await asyncio.gather(*self._leaving.values(), return_exceptions=True)
+        await self._source.close()
+
+    def _retire(self, session: _Pooled) -> None:
+        if session.seat is not None:
+            self._vacate(session.profile.app, session.seat)
+        elif session not in self._leaving:
+            self._track(session, asyncio.create_task(self._close_idle(session, politely=True)))
+
+    def _vacate(self, app: str, seat: int) -> None:
+        if (app, seat) not in self._leaving:
+            self._track((app, seat), asyncio.create_task(self._give_up_seat(app, seat)))
+
+    def _track(self, what: object, task: asyncio.Task[None]) -> None:
+        self._leaving[what] = task
+        task.add_done_callback(lambda _: self._leaving.pop(what))
+
+    async def _give_up_seat(self, app: str, seat: int) -> None:
+        # If Redis is away, the next heartbeat brings us here again.
+        with suppress(Unavailable):
+            state = await asyncio.to_thread(self._post.retire_seat, app, seat)
+            if state != "in_use":
+                for session in self._on_seat(app, seat):
+                    # On a seat that is gone, a logout could end its new holder's login.
+                    await self._close_idle(session, politely=state == "retired")
+            if state == "retired":
+                await asyncio.to_thread(self._post.free_seat, app, seat)
+
+    def _on_seat(self, app: str, seat: int | None) -> list[_Pooled]:
+        return [each for each in self._idle if each.profile.app == app and each.seat == seat]
+
+    async def _close_idle(self, session: _Pooled, *, politely: bool) -> None:
+        if session not in self._idle:
+            return
+        self._idle.remove(session)
+        try:
+            if politely and session.alive:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LOG_OUT_S):
+                        await log_out(session.profile, session.secrets, session.surface)
+        finally:
+            await session.opened.close()
