@@ -125,7 +125,7 @@ async def _start_driver() -> "Playwright":
     from playwright.async_api import async_playwright
 
     # The environment is the only way to give the driver an option.
-    option = f"--require {json.dumps(str(_HERE / 'js' / 'driver.js'), ensure_ascii=False)}"
+    option = f"--require {json.dumps(str(_HERE / 'driver.js'), ensure_ascii=False)}"
     before = os.environ.get("NODE_OPTIONS")
     os.environ["NODE_OPTIONS"] = option
     try:
