@@ -10,7 +10,7 @@ from .evidence import Evidence
 
 def attach(evidence: Evidence, profile: AppProfile, run_id: str, name: str, data: bytes) -> str:
     """In evidence that is kept elsewhere, a card that says where it is takes a picture's place."""
-    if profile.surface == "desktop" and name.endswith(".png") and _is_remote(evidence.location):
+    if profile.traits.shared_screen and name.endswith(".png") and _is_remote(evidence.location):
         from ..surfaces.desktop.settings import load_desktop_settings
 
         settings = load_desktop_settings()

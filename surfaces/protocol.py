@@ -16,20 +16,9 @@ from typing import Literal, Protocol, runtime_checkable
 from pydantic import JsonValue
 
 from ..capabilities.errors import DeskhandError
+from ..capabilities.model.surfaces import Traits
 from ..capabilities.model.targets import Locator
 from ..capabilities.runs.live_view import Dialog, Frame, OperatorInput
-
-
-@dataclass(frozen=True, slots=True)
-class Traits:
-    """How surfaces differ. The engine asks these, and never a surface's name."""
-
-    sees_requests: bool
-    """Every request is put to the gate before it leaves, so none can write unnoticed."""
-    shared_screen: bool
-    """People and other runs use the same screen, which stays as the last of them left it."""
-    slow_finds: bool = False
-    """Each target is costly to find, as by OCR, so a look gets longer and is never made early."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,10 +13,10 @@ from pydantic import JsonValue
 from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import Approval, ErrorInfo, Fault, Handoff
 from ...capabilities.secrets import Secrets
-from ...jobs.local.run import EXTRA_LOOKS
 from ...jobs.replay.engine import replay
 from ...jobs.replay.job import AttemptResult, Finished, Job
 from ...jobs.replay.journal import HandBack, OperatorScreen, Released
+from ...jobs.replay.retry import attempts_allowed
 from ...surfaces.memory.surface import LIKE_A_BROWSER, LIKE_A_DESKTOP, MemorySurface
 from ...surfaces.protocol import Request
 from .app import OrderApp
@@ -66,7 +66,7 @@ class Run:
             if wait_s is None:
                 wait_s = min(2**faults, 60) * self._random.uniform(0.5, 1)
             pending = self.progress.pending
-            most = self._profile.max_attempts + (EXTRA_LOOKS if pending else 0)
+            most = attempts_allowed(self._profile, self.progress)
             if (pending and not pending.reconcilable) or faults >= most:
                 return self.progress.give_up(verdict.error if verdict else _WORKER_LOST)
             if self.cancelled and not pending:

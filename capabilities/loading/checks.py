@@ -108,7 +108,7 @@ def _key(capability: Capability) -> Iterator[LoadProblem]:
 
 
 def _entry(capability: Capability) -> Iterator[LoadProblem]:
-    if capability.surface == "desktop":
+    if not capability.traits.addresses:
         if capability.entry is not None:
             yield LoadProblem(("entry",), 'is for a desktop app, which has no "entry".')
     elif capability.entry is None and capability.steps[0].action != "goto":
@@ -168,7 +168,7 @@ def profile_problems(profile: AppProfile) -> Iterator[LoadProblem]:
             at = ("policy", "rules", index, "id")
             yield LoadProblem(at, "has a duplicate id. Give each rule its own.")
         seen.add(rule.id)
-        for key in ("url", "selector", "method") if profile.surface == "desktop" else ():
+        for key in ("url", "selector", "method") if not profile.traits.addresses else ():
             if getattr(rule.when, key) is not None:
                 reason = f': "{key}" is for the browser, and would match nothing on a desktop.'
                 yield LoadProblem(("policy", "rules", index, "when", key), reason)

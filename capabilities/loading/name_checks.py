@@ -4,20 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ..model.capability import SurfaceName
 from ..model.fields import FieldSpec
 from ..model.steps import DialogRule, Step
-from ..model.targets import Condition, Locator, LocatorKind, Scoped
+from ..model.surfaces import SURFACES, SurfaceName
+from ..model.targets import Condition, Locator, Scoped
 from ..values import templates
 from ..values.messages import quoted, suggestion
 from ..values.patterns import compiled
 from .documents import Location
 from .problems import LoadProblem
-
-_ONLY_FOR: dict[LocatorKind, SurfaceName] = {
-    "placeholder": "browser", "test_id": "browser", "css": "browser", "xpath": "browser",
-    "image": "desktop", "describe": "desktop", "at": "desktop",
-}  # fmt: skip
 
 
 @dataclass
@@ -95,10 +90,8 @@ class NameScope:
         self.ids.add(step.id)
         if step.commit and self.read_only:
             yield LoadProblem((*at, "commit"), f"may not commit: it is part of {self.read_only}.")
-        if step.action == "goto" and self.surface == "desktop":
-            yield LoadProblem(
-                (*at, "action"), ": goto is for the browser, and this is for a desktop."
-            )
+        if not SURFACES[self.surface].has_action(step.action):
+            yield LoadProblem((*at, "action"), f": the {self.surface} has no {step.action}.")
         yield from self.conditions(step.if_, (*at, "if"))
         yield from self._narrowing(step, at)
         yield from self.target(step.target, (*at, "target"))
@@ -162,8 +155,8 @@ class NameScope:
         if (look := step.reconcile) is None:
             return
         scope = self.branch("a reconcile", self.inputs if look.precheck else None)
-        if look.entry is not None and self.surface == "desktop":
-            yield LoadProblem((*at, "entry"), ': a desktop app has no "entry". Get there by steps.')
+        if look.entry is not None and not SURFACES[self.surface].addresses:
+            yield LoadProblem((*at, "entry"), f': the {self.surface} has no "entry". Use steps.')
         yield from scope.template(look.entry, (*at, "entry"))
         yield from scope.steps(look.steps, (*at, "steps"))
         yield from scope.conditions(look.done, (*at, "done"))
@@ -177,13 +170,14 @@ class NameScope:
         yield from self.target(condition.hidden, (*at, "hidden"))
         yield from self.target(condition.value, (*at, "value"))
         target = condition.visible or condition.hidden or condition.value or ()
-        if self.surface == "desktop" and any(each.kind in ("describe", "at") for each in target):
+        guesses = {each.kind for each in target} & {"describe", "at"}
+        if guesses & {*SURFACES[self.surface].locators}:
             yield LoadProblem(
                 at, ': "describe" and "at" show nothing for certain, so no condition takes them.'
             )
-        if condition.url is not None and self.surface == "desktop":
+        if condition.url is not None and not SURFACES[self.surface].addresses:
             yield LoadProblem(
-                (*at, "url"), ': "url" is for the browser, and this is for a desktop.'
+                (*at, "url"), f': "url" needs addresses, and the {self.surface} has none.'
             )
         givable = [*self.inputs, *(name for name in self.known if "." in name)]
         if (name := condition.given) is not None and name not in givable:
@@ -198,7 +192,8 @@ class NameScope:
 
     def target(self, target: Sequence[Locator] | None, at: Location) -> Iterator[LoadProblem]:
         for index, locator in enumerate(target or ()):
-            if (surface := _ONLY_FOR.get(locator.kind, self.surface)) != self.surface:
+            if not SURFACES[self.surface].has_locator(locator.kind):
+                surface = next(n for n, each in SURFACES.items() if each.has_locator(locator.kind))
                 reason = f'is for the {surface}, and the surface is "{self.surface}".'
                 yield LoadProblem((*at, index), f': the locator "{locator.kind}" {reason}')
             keys = ("name", "label", "text", "placeholder", "test_id", "css", "xpath", "describe")

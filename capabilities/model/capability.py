@@ -10,9 +10,9 @@ from ..runs.result import ErrorCode
 from .base import Model, Name, OneOrMany, Seconds, Slug, Text
 from .fields import FieldSpec
 from .steps import DialogRule, Step, walk
+from .surfaces import SURFACES, SurfaceName, Traits
 from .targets import Conditions, SomeConditions
 
-SurfaceName = Literal["browser", "desktop"]
 OnUnexpected = Literal["fail", "handoff"]
 
 
@@ -101,6 +101,10 @@ class Capability(Model):
         """The required outputs that every success reads, and that are not among these."""
         owed = dict.fromkeys(step.output for step in self.steps if step.output and not step.if_)
         return [name for name in owed if self.outputs[name].required and name not in outputs]
+
+    @property
+    def traits(self) -> Traits:
+        return SURFACES[self.surface]
 
     @property
     def commits(self) -> tuple[Step, ...]:

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from .base import Model, Name, OneOrMany, Seconds, Slug, Text
-from .capability import OnUnexpected, SurfaceName
+from .capability import OnUnexpected
 from .rules import Policy
 from .steps import Step
+from .surfaces import SURFACES, SurfaceName, Traits
 from .targets import SomeConditions, Target
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -76,6 +77,8 @@ class AppProfile(Model):
     base_url: Text | None = None
     window: Text | None = None
     """For a desktop app: a glob on its window's title."""
+    named_surface: SurfaceName | None = Field(default=None, alias="surface")
+    """Needed only for a surface other than the browser (`base_url`) and the desktop (`window`)."""
     tenant: Text | None = None
     max_sessions: int | None = Field(default=None, ge=1)
     """Across the whole fleet."""
@@ -109,11 +112,18 @@ class AppProfile(Model):
     def _one_place(self) -> Self:
         if (self.base_url is None) == (self.window is None):
             raise ValueError('a profile needs either "base_url" or, for a desktop app, "window"')
+        if self.traits.addresses != (self.base_url is not None):
+            wanted = "base_url" if self.traits.addresses else "window"
+            raise ValueError(f'the surface {self.surface} needs "{wanted}"')
         return self
 
     @property
     def surface(self) -> SurfaceName:
-        return "desktop" if self.base_url is None else "browser"
+        return self.named_surface or ("desktop" if self.base_url is None else "browser")
+
+    @property
+    def traits(self) -> Traits:
+        return SURFACES[self.surface]
 
     @property
     def session_limit(self) -> int | None:

@@ -22,7 +22,7 @@ def proof_of(capability: Capability, step: Step) -> tuple[Condition, ...]:
     for later in siblings[siblings.index(path[-1]) + 1 :]:
         if later.action == "wait" and not later.if_:
             return later.expect
-        if later.action not in ("read", "wait"):
+        if not later.spec.only_looks:
             return ()
     return capability.success if len(path) == 1 else ()
 

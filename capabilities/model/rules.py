@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from .actions import Action
 from .base import Model, Name, OneOrMany, Slug, Text
-from .steps import Action
 
 T = TypeVar("T")
 Some = Annotated[OneOrMany[T], Field(min_length=1)]

@@ -5,35 +5,11 @@ from typing import Literal, Self, cast
 
 from pydantic import Field, model_validator
 
+from .actions import ACTIONS, Action, ActionSpec
 from .base import Model, Name, Seconds, Slug
 from .targets import Conditions, Scoped, SomeConditions, Target
 
-Action = Literal[
-    "goto", "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press",
-    "type", "read", "upload", "download", "wait", "each", "repeat",
-]  # fmt: skip
-
-_ACTING = "expect dialog commit reconcile"
-# For each action: the keys that it needs, and those that it may have besides.
-_KEYS: dict[Action, tuple[str, str]] = {
-    "goto": ("value", _ACTING),
-    "click": ("target", _ACTING),
-    "double_click": ("target", _ACTING),
-    "hover": ("target", "expect dialog"),
-    "fill": ("target value", _ACTING),
-    "select": ("target value", _ACTING),
-    "check": ("target", _ACTING),
-    "uncheck": ("target", _ACTING),
-    "press": ("value", f"target {_ACTING}"),
-    "type": ("value", f"target {_ACTING}"),
-    "read": ("target output", "pattern expect"),
-    "upload": ("target value", _ACTING),
-    "download": ("target output", _ACTING),
-    "wait": ("expect", "dialog"),
-    "each": ("value steps", "as_ expect"),
-    "repeat": ("steps until", "max expect"),
-}
-_JUDGED = {key for keys in _KEYS.values() for key in " ".join(keys).split()}
+_ACTION_KEYS = sorted({key for spec in ACTIONS.values() for key in spec.needs + spec.takes})
 
 
 class DialogRule(Model):
@@ -105,8 +81,8 @@ class Step(Scoped):
 
     @model_validator(mode="after")
     def _keys_fit_the_action(self) -> Self:
-        needed, allowed = (keys.split() for keys in _KEYS[self.action])
-        for key in sorted(_JUDGED):
+        needed, allowed = self.spec.needs, self.spec.takes
+        for key in _ACTION_KEYS:
             given = getattr(self, key) not in (None, ()) and getattr(self, key) is not False
             if key in needed and not given:
                 raise ValueError(f'action {self.action} needs "{key}"')
@@ -115,6 +91,10 @@ class Step(Scoped):
         if self.reconcile is not None and not self.commit:
             raise ValueError('"reconcile" is for a step with "commit: true"')
         return self
+
+    @property
+    def spec(self) -> ActionSpec:
+        return ACTIONS[self.action]
 
     @property
     def item_name(self) -> str:

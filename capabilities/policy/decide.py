@@ -6,10 +6,10 @@ from decimal import Decimal, InvalidOperation
 
 from pydantic import JsonValue
 
+from ..model.actions import Action
 from ..model.base import Values
 from ..model.profile import AppProfile
 from ..model.rules import Effect, InputTest, Rule, When
-from ..model.steps import Action
 from ..values.scalars import truth
 from ..values.text import folded
 from .urls import allowed_origins, glob_matches, origin, route_matches

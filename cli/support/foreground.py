@@ -15,9 +15,9 @@ from ...capabilities.runs.result import Fault, Handoff, Result
 from ...capabilities.settings import load_settings
 from ...jobs.evidence import Evidence
 from ...jobs.local.run import LocalRun
-from ...jobs.local.sessions import LocalSessions
 from ...jobs.replay.job import Job
 from ...jobs.replay.journal import HandBack, OperatorScreen
+from ...surfaces.local import LocalOptions, LocalSessions, local_sessions
 from ...surfaces.protocol import Surface
 from .terminal import say
 
@@ -43,16 +43,14 @@ def run_here(
         raise UsageError(str(fault)) from None
     run_id = uuid.uuid4().hex
     evidence = Evidence(out or f"{settings.evidence}/{run_id}")
-    attended = headed or (job.profile.surface == "desktop" and os.isatty(0))
+    attended = headed or (job.profile.traits.shared_screen and os.isatty(0))
     run = make(run_id, job, evidence, approved=approved, operator=ask if attended else None)
     with TemporaryDirectory() as scratch:
         video_dir = Path(scratch) if video else None
-        sessions = LocalSessions(
+        sessions = local_sessions(
             job.profile,
             job.secrets,
-            executable=settings.browser,
-            headed=headed,
-            video_dir=video_dir,
+            LocalOptions(executable=settings.browser, headed=headed, video_dir=video_dir),
         )
         sessions.check()
         evidence.claim()

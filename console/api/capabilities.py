@@ -8,11 +8,12 @@ from pydantic import AliasChoices, Field
 
 from ...broker.runs.approvals import approvers
 from ...capabilities.errors import UsageError
+from ...capabilities.model.actions import Action
 from ...capabilities.model.base import Model, OneOrMany, Slug, Values
-from ...capabilities.model.capability import Capability, SurfaceName
+from ...capabilities.model.capability import Capability
 from ...capabilities.model.fields import FieldSpec
 from ...capabilities.model.rules import Effect, Method
-from ...capabilities.model.steps import Action
+from ...capabilities.model.surfaces import SurfaceName
 from ...capabilities.policy.decide import PolicySubject, decide
 from ...capabilities.policy.urls import absolute
 from ...capabilities.values.convert import parse_inputs

@@ -6,27 +6,9 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 
 from ...capabilities.model.fields import FieldSpec, FieldType
-from ...capabilities.model.steps import Action, Step
+from ...capabilities.model.steps import Step
 from ...capabilities.model.targets import Condition, Locator
 
-_STEPS: dict[Action, str] = {
-    "goto": "Open {value}",
-    "click": "Click {target}",
-    "double_click": "Double-click {target}",
-    "hover": "Point at {target}",
-    "fill": "Enter {value} in {target}",
-    "select": "Choose {value} in {target}",
-    "check": "Tick {target}",
-    "uncheck": "Untick {target}",
-    "press": "Press {value}",
-    "type": "Type {value}",
-    "read": "Read {target} as {{{output}}}",
-    "upload": "Attach {value} to {target}",
-    "download": "Download {target} as {{{output}}}",
-    "wait": "Wait",
-    "each": "For each {item} of {value}",
-    "repeat": "Repeat until {until}",
-}
 _TYPES: dict[FieldType, str] = {
     "string": "Text",
     "integer": "Whole number",
@@ -40,7 +22,7 @@ _TYPES: dict[FieldType, str] = {
 
 
 def step_in_words(step: Step) -> str:
-    sentence = step.description or _STEPS[step.action].format(
+    sentence = step.description or step.spec.words.format(
         target=_target(step.target or ()),
         value=step.value,
         output=step.output,

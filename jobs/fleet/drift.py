@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from ...broker.broker import Broker
 from ...broker.fleet.discoveries import Discoveries, Use
 from ...capabilities.errors import DeskhandError
+from ...capabilities.runs.error_groups import UNEXPECTED_SCREEN
 from ...capabilities.runs.result import Event, Result
 
 BROKEN = (
-    "target_not_found", "target_ambiguous", "target_blocked", "expectation_failed", "app_changed",
-)  # fmt: skip
+    *UNEXPECTED_SCREEN,
+    "app_changed",
+)
 _GATHER_S = 1.0
 """Counts are sent together, so that a run pays for no write of its own."""
 _log = logging.getLogger("deskhand")

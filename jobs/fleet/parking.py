@@ -31,7 +31,7 @@ class Parking:
         self._lease_guard = lease_guard
         self._lease = lease_guard.lease
         self._patience_s = profile.handoff_timeout_s
-        self._on_a_desktop = profile.surface == "desktop"
+        self._shared_screen = profile.traits.shared_screen
         """Its frames leave the machine only while an operator has claimed the run."""
         self._park_s = park_s
         self._record = record
@@ -59,7 +59,7 @@ class Parking:
                     lease_guard.learn(parked.epoch, claimed=parked.holder is not None)
                     if parked.state != "parked":
                         break
-                    private = self._on_a_desktop and parked.holder is None
+                    private = self._shared_screen and parked.holder is None
                     await self._show(visit, 0 if private else parked.watchers)
                     for event in parked.inputs:
                         await self._apply(visit, event, parked, handoff.step)

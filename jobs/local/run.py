@@ -19,12 +19,10 @@ from ..evidence import Evidence
 from ..replay.engine import as_fault, replay
 from ..replay.job import Again, AttemptResult, Job
 from ..replay.journal import HandBack, OperatorScreen
+from ..replay.retry import attempts_allowed
 
 SessionFactory = Callable[[], AbstractAsyncContextManager[Surface]]
 Operator = Callable[[Handoff, OperatorScreen], Awaitable[HandBack]]
-
-EXTRA_LOOKS = 3
-"""Attempts past `max_attempts` to find out whether a commit landed, as in `_attempt.lua`."""
 
 
 class LocalRun:
@@ -93,7 +91,7 @@ class LocalRun:
             if self._intended:
                 settled_at = time.monotonic() + profile.settle_s
             faults += verdict.wait_s is None
-            most = profile.max_attempts + (EXTRA_LOOKS if progress.pending else 0)
+            most = attempts_allowed(profile, progress)
             # Whoever is at the terminal would rather hear at once that the app is away.
             if progress.written == "none" or faults >= most:
                 return progress.give_up(verdict.error)

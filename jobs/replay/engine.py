@@ -1,14 +1,13 @@
 """One attempt at a run: follow the capability, and say what a fault means for the run."""
 
 from contextlib import suppress
-from itertools import dropwhile
 
 from pydantic import JsonValue
 
 from ...capabilities.errors import UsageError, kind_and_place
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
-from ...capabilities.model.steps import Reconcile, path_to, walk
+from ...capabilities.runs.error_groups import INTERRUPTS_A_WRITE, TRANSIENT
 from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
 from ...capabilities.secrets import Secrets
@@ -19,11 +18,8 @@ from .control_flow import ControlFlow, NeedsReconcile
 from .job import Again, AttemptResult, Finished, Job
 from .journal import HandBack, Journal, Released
 from .recorder import Screenshot
+from .retry import retry_or_end
 from .steps.flow import Flow
-
-_TRANSIENT = ("app_unreachable", "surface_lost", "login_failed")
-_CUTS_A_WRITE_SHORT = (*_TRANSIENT, "session_expired", "timeout", "app_error")
-"""After a write, these are worth a new session in which to look at it and go on."""
 
 
 async def replay(job: Job, surface: Surface, journal: Journal) -> AttemptResult:
@@ -91,16 +87,16 @@ async def _after(fault: Fault, attempt: Attempt, course: AttemptFlow) -> Attempt
     attempt.recorder.event("fault", step, code=error.code, message=error.message)
     if was_in_flight:
         return await _after_commit(fault, error, shot, attempt)
-    if fault.code not in _TRANSIENT and attempt.gate.trouble is None:
+    if fault.code not in TRANSIENT and attempt.gate.trouble is None:
         with suppress(ControlFlow):
             await course.reset()
     progress = tracker.progress
     if progress.pending and tracker.intended:
         # A later step failed while a proven commit waited for its confirmation.
-        if fault.code not in _CUTS_A_WRITE_SHORT:
+        if fault.code not in INTERRUPTS_A_WRITE:
             await tracker.stop_unless_landed(error)
         return Again(tracker.progress, error)
-    return _again_or_end(progress, error, attempt.capability)
+    return retry_or_end(progress, error, attempt.capability)
 
 
 async def _after_commit(
@@ -114,7 +110,7 @@ async def _after_commit(
         tracker.saw_surface_lost()
     rule = await tracker.judge()
     if rule.verdict == "ask":
-        could_be_sent_again = fault.code in _CUTS_A_WRITE_SHORT or (
+        could_be_sent_again = fault.code in INTERRUPTS_A_WRITE or (
             tracker.facts.delivery == "lost"
             and fault.code == "expectation_failed"
             and not (isinstance(fault, WrittenOutcome) and not fault.declared)
@@ -126,38 +122,7 @@ async def _after_commit(
         if rule.name == "split":
             error = error.model_copy(update={"message": f"{rule.reason} {error.message}"})
         return Finished(tracker.progress.give_up(error))
-    return _again_or_end(tracker.progress, error, attempt.capability)
-
-
-def _again_or_end(progress: Progress, error: ErrorInfo, capability: Capability) -> AttemptResult:
-    if error.code in _retried(progress, capability):
-        return Again(progress, error)
-    return Finished(progress.give_up(error))
-
-
-def _retried(progress: Progress, capability: Capability) -> tuple[str, ...]:
-    """The faults after which another attempt can do some good."""
-    intent = progress.pending or progress.landed
-    if intent is None:
-        return _TRANSIENT
-    look = path_to(capability.steps, intent.step)[-1].reconcile if intent.reconcilable else None
-    if look is None or not (progress.pending or intent.last or look.resume_at):
-        return ()
-    if progress.pending or look.resume_at or _stands_in(look, intent.step, capability):
-        return _CUTS_A_WRITE_SHORT
-    # The write is known, so a look could only hide what the app did to the steps after it.
-    return ("surface_lost",)
-
-
-def _stands_in(look: Reconcile, commit: str, capability: Capability) -> bool:
-    """Whether a reconcile gets all that the steps after its commit are there for."""
-    read = {step.output for step in walk(look.steps)}
-    _, *later = dropwhile(lambda step: step.id != commit, walk(capability.steps))
-    return all(step.action in ("wait", "read") for step in later) and all(
-        step.output in read or not capability.outputs[step.output].required
-        for step in later
-        if step.output
-    )
+    return retry_or_end(tracker.progress, error, attempt.capability)
 
 
 def as_fault(error: Exception) -> Fault:

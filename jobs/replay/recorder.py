@@ -15,7 +15,6 @@ from ...capabilities.values.text import squeezed
 from ...surfaces.protocol import Find, Mask, Surface
 from .bindings import Bindings
 from .journal import Journal
-from .steps.resolved_target import SENDING
 
 _CAPTURE_S = 10
 _EXCERPT = 400
@@ -135,5 +134,5 @@ def _on_the_same_screen(step: Step | None, steps: list[Step]) -> list[Step]:
     if step is not None and step not in steps:
         return []
     start = 0 if step is None else steps.index(step) + 1
-    later = takewhile(lambda each: each.action not in SENDING, steps[start:])
+    later = takewhile(lambda each: not each.spec.sends, steps[start:])
     return [*([step] if step else []), *later]

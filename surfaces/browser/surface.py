@@ -6,9 +6,10 @@ from collections.abc import AsyncGenerator, Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.result import Fault
-from ..protocol import Act, Acted, Capture, Find, Mask, RequestGate, TextProbe, Timer, Traits, View
+from ..protocol import Act, Acted, Capture, Find, Mask, RequestGate, TextProbe, Timer, View
 from .capture.live_view import LiveView
 from .capture.screencast import Screencast
 from .capture.screenshot import capture
@@ -29,7 +30,7 @@ _RESET_S = 30
 class BrowserSurface:
     """A web app in one context of a headless Chromium."""
 
-    traits = Traits(sees_requests=True, shared_screen=False)
+    traits = SURFACES["browser"]
 
     def __init__(self, session: BrowserSession, video_dir: Path | None = None) -> None:
         self.session = session

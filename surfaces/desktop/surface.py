@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.result import Fault
 from ...capabilities.values.text import folded
@@ -26,7 +27,6 @@ from ..protocol import (
     RequestGate,
     TextProbe,
     Timer,
-    Traits,
     View,
 )
 from . import live_view
@@ -56,7 +56,7 @@ _MOST_TEXT = 20_000
 class DesktopSurface:
     """An app's window on the machine's own screen."""
 
-    traits = Traits(sees_requests=False, shared_screen=True, slow_finds=True)
+    traits = SURFACES["desktop"]
 
     def __init__(self, machine: Machine, app: str, window: str) -> None:
         self._machine = machine

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from typing import assert_never
 
+from ...capabilities.model.surfaces import SURFACES, Traits
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.result import Fault
 from ..protocol import (
@@ -18,7 +20,6 @@ from ..protocol import (
     RequestGate,
     TextProbe,
     Timer,
-    Traits,
     View,
 )
 from . import query
@@ -26,7 +27,7 @@ from .network import App, Network
 from .nodes import Node, visible_text
 from .window import Window
 
-LIKE_A_BROWSER = Traits(sees_requests=True, shared_screen=False)
+LIKE_A_BROWSER = SURFACES["memory"]
 LIKE_A_DESKTOP = Traits(sees_requests=False, shared_screen=True)
 
 _ROUND_TRIP_S = 0.003
@@ -181,19 +182,25 @@ class MemorySurface:
         if act.kind == "press":
             self.window.page.focus = node
             self._press(act.text)
-        elif node is None or act.kind == "hover":
-            pass
-        elif act.kind in ("click", "double_click"):
-            self._click(node)
-        elif act.kind == "download":
-            return Acted(file=File(node.name, node.value.encode()))
-        elif act.kind == "read":
-            return Acted(node.value or node.text)
-        elif act.kind == "read_table":
-            return Acted(table=query.read_table(node))
-        else:
-            self._enter(node, _entered(node, act))
-            return Acted(node.value)
+            return Acted()
+        if node is None:
+            return Acted()
+        match act.kind:
+            case "goto" | "hover":
+                pass
+            case "click" | "double_click":
+                self._click(node)
+            case "download":
+                return Acted(file=File(node.name, node.value.encode()))
+            case "read":
+                return Acted(node.value or node.text)
+            case "read_table":
+                return Acted(table=query.read_table(node))
+            case "fill" | "fill_by_keys" | "type" | "select" | "check" | "uncheck" | "upload":
+                self._enter(node, _entered(node, act))
+                return Acted(node.value)
+            case _:
+                assert_never(act.kind)
         return Acted()
 
     def _click(self, node: Node) -> None:

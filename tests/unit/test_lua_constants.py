@@ -9,7 +9,7 @@ from deskhand import broker
 from deskhand.broker.celery_app import TASK
 from deskhand.broker.fleet.status import DURATION_BOUNDS
 from deskhand.broker.store import PREFIX
-from deskhand.jobs.local.run import EXTRA_LOOKS
+from deskhand.jobs.replay.retry import EXTRA_LOOKS
 
 
 @pytest.mark.parametrize(

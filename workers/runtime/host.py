@@ -13,7 +13,7 @@ from ...broker.broker import Broker
 from ...broker.fleet.worker_registration import WorkerRegistration
 from ...broker.pubsub import Countdown
 from ...capabilities.errors import DeskhandError, UsageError, kind_and_place
-from ...capabilities.model.capability import SurfaceName
+from ...capabilities.model.surfaces import SurfaceName
 from ...capabilities.settings import Settings
 from ...jobs.evidence import Evidence
 from ...jobs.fleet.runner import AttemptRunner, JobFactory, replay_kind

@@ -14,9 +14,9 @@ from ....capabilities.runs.result import Result
 from ....capabilities.secrets import Secrets
 from ....capabilities.settings import Settings
 from ....capabilities.values.messages import suggestion
+from ....surfaces.local import LocalOptions, LocalSessions, local_sessions
 from ...client.client import Client
 from ...evidence import Evidence
-from ...local.sessions import LocalSessions
 from ..compile.input_types import typed_samples
 from ..compile.output import write_capability
 from ..local import LocalDiscovery, job_for
@@ -121,7 +121,7 @@ class GuidedDiscovery:
             planner=lambda: agent,
             approved=self._terms.commit,
         )
-        sessions = LocalSessions(profile, secrets, executable=self._settings.browser)
+        sessions = local_sessions(profile, secrets, LocalOptions(self._settings.browser))
         self._work = asyncio.create_task(self._discover(self._run, sessions))
         return await self._next_turn()
 

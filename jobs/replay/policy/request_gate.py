@@ -18,7 +18,6 @@ from ..journal import Claimed, Journal
 from ..recorder import Recorder
 from ..screen.dialogs import Dialogs
 from ..steps.cursor import Cursor
-from ..steps.resolved_target import SENDING
 from .input_guard import RunInputGuard
 from .step_policy import StepPolicy
 
@@ -88,7 +87,7 @@ class RunGate:
 
     def tracks(self, request: Request) -> bool:
         cursor = self._cursor
-        asked_for = cursor.acted and cursor.main is not None and cursor.main.action in SENDING
+        asked_for = cursor.acted and cursor.main is not None and cursor.main.spec.sends
         if self._tracker.is_precaution and request.redirect_of is None:
             return False
         return self._requests.add(request, asked_for=asked_for, logging_in=cursor.logging_in)

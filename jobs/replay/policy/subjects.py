@@ -6,7 +6,7 @@ from ....capabilities.model.steps import Step
 from ....capabilities.policy.decide import PolicyDecision, PolicySubject, decide
 from ....capabilities.policy.urls import absolute, origin
 from ..attempt import Attempt
-from ..steps.resolved_target import SENDING, ResolvedTarget
+from ..steps.resolved_target import ResolvedTarget
 
 
 def address(attempt: Attempt, template: str) -> str:
@@ -21,7 +21,7 @@ def subject_of(attempt: Attempt, step: Step, spot: ResolvedTarget) -> PolicySubj
     if element is None:
         return replace(subject, url=spot.view.url)
     url = element.url if origin(element.url) else spot.view.url
-    leads = element.destination if step.action in SENDING else None
+    leads = element.destination if step.spec.sends else None
     others = tuple(other for other in (leads, spot.view.url) if other and other != url)
     return replace(
         subject, url=url, other_urls=others, controls=element.names, selectors=element.selectors

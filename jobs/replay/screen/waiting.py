@@ -9,6 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from ....capabilities.model.steps import Step
 from ....capabilities.model.targets import Condition
+from ....capabilities.runs.error_groups import UNEXPECTED_SCREEN
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import View
 from ..attempt import Attempt
@@ -26,7 +27,6 @@ GRACE_S = 1.5
 going on would rest on something being absent or unchanged."""
 
 _RECORD_AFTER_S = 0.1
-_UNEXPECTED = ("target_not_found", "target_ambiguous", "target_blocked", "expectation_failed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,7 +240,7 @@ class Waiter:
     def _asks_a_person(self, fault: Fault) -> bool:
         attempt = self._attempt
         choice = attempt.capability.on_unexpected or attempt.profile.on_unexpected
-        return choice == "handoff" and fault.code in _UNEXPECTED and not self._ignored
+        return choice == "handoff" and fault.code in UNEXPECTED_SCREEN and not self._ignored
 
 
 def unsettled() -> Fault:

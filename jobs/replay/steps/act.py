@@ -19,11 +19,10 @@ from . import outputs
 from .fill import act_for, take_in
 from .locate import locate, look_ahead
 from .read import read
-from .resolved_target import SENDING, ResolvedTarget
+from .resolved_target import ResolvedTarget
 from .verify import conclude, confirm, verify
 
 _ENTRY_S = 30
-_LEAVES_NO_DOUBT = ("fill", "goto", "hover")
 
 
 class Actor:
@@ -153,8 +152,8 @@ class Actor:
                 cursor.acted &= not is_main
                 raise
             acted = Acted()
-        attempt.unsure = step.action not in _LEAVES_NO_DOUBT
-        if step.action in SENDING:
+        attempt.unsure = step.spec.late_effects
+        if step.spec.sends:
             attempt.entries.unsent = []
             attempt.sends += is_main
         await take_in(attempt, step, spot, act, acted)

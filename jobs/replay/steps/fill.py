@@ -15,7 +15,7 @@ from ..attempt import Attempt
 from ..policy.subjects import address
 from ..screen.comparing import holds_entry
 from .entries import Field, FieldEntry
-from .resolved_target import SENDING, ResolvedTarget
+from .resolved_target import ResolvedTarget
 
 
 def act_for(attempt: Attempt, step: Step, spot: ResolvedTarget) -> Act:
@@ -52,7 +52,7 @@ def _key_presses(text: str) -> int:
 async def take_in(
     attempt: Attempt, step: Step, spot: ResolvedTarget, act: Act, acted: Acted
 ) -> None:
-    if step.action in ("fill", "select", "type") and step is attempt.cursor.main:
+    if step.spec.enters_text and step is attempt.cursor.main:
         rounds = "".join(f".{r.number}" for r in attempt.cursor.rounds)
         attempt.policy.entered[step.id + rounds] = act.text
     if step.action == "fill":
@@ -66,7 +66,7 @@ async def take_in(
         attempt.entries.typed_into(act.element and act.element.ref)
     elif acted.file is not None:
         await _keep(attempt, step.output or "", acted.file)
-    if step.commit or step.action in SENDING:
+    if step.commit or step.spec.sends:
         attempt.entries.sent(step, act.element, in_loop=bool(attempt.cursor.rounds))
 
 

@@ -15,7 +15,7 @@ from ..screen.probes import Check, Probes, describe_element, describe_find, lone
 from ..screen.waiting import GRACE_S, WaitSpec, unsettled
 from .entries import FormCheck, Recheck
 from .fallbacks import refuse_wrong_fallback
-from .resolved_target import SENDING, ResolvedTarget
+from .resolved_target import ResolvedTarget
 
 _FOCUS = (Locator(css=":focus"),)
 
@@ -37,7 +37,7 @@ def locate(
     if step.action != "read" and (proof := attempt.cursor.proof_of(step)):
         with suppress(Unbound):
             expect = probes.check(proof)
-    sends = step.commit or step.action in SENDING
+    sends = step.commit or step.spec.sends
     entered = Recheck(attempt.entries.unsent if sends else (), probes)
     form = FormCheck(attempt.entries.fields if sends else [], probes, commit=step.commit)
     sensitive = step.output and attempt.capability.outputs[step.output].holds_sensitive
@@ -123,6 +123,6 @@ def _judges_focus(attempt: Attempt, step: Step) -> bool:
     return (
         step.target is None
         and step.action in ("press", "type")
-        and attempt.capability.surface == "browser"
+        and attempt.capability.traits.has_locator("css")
         and bool(attempt.profile.policy.rules)
     )

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from ....surfaces.protocol import Element, Find, View
 from ..screen.probes import Hit
 
-SENDING = ("click", "double_click", "press", "download", "goto")
-"""The actions that can send a form or leave it."""
-
 
 @dataclass(frozen=True, slots=True)
 class ResolvedTarget:

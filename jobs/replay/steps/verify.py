@@ -11,7 +11,7 @@ from ..control_flow import NeedsReconcile
 from ..screen.probes import NO_VIEW, describe, refusal_page
 from ..screen.waiting import GRACE_S, Waiter, WaitSpec, unsettled
 from .cursor import ScreenBefore
-from .resolved_target import SENDING, ResolvedTarget
+from .resolved_target import ResolvedTarget
 
 _ANSWER_S = 10
 """How long the requests of a commit that nothing is awaited of get to be answered."""
@@ -183,7 +183,7 @@ async def _until_shown(
             return None
         if refusal:
             raise refusal
-        if stale and (step.commit or (step.action in SENDING and waited <= GRACE_S)):
+        if stale and (step.commit or (step.spec.sends and waited <= GRACE_S)):
             return None
         return view
 
