@@ -13,7 +13,9 @@ from urllib.parse import quote
 from pydantic import JsonValue
 
 from .model.base import Values
+from .model.capability import Capability
 from .model.fields import FieldSpec
+from .runs.result import Result
 from .values import locales
 from .values.convert import spell
 from .values.dates import spell_date
@@ -120,6 +122,26 @@ def holds_value(text: str, spellings: Iterable[str]) -> bool:
 def masked(specs: Mapping[str, FieldSpec], values: Values) -> Values:
     """Values that are fit to show: no sensitive one, and no file's content."""
     return {name: _masked(value, specs.get(name)) for name, value in values.items()}
+
+
+def masked_inputs(capability: Capability | None, inputs: Values) -> Values:
+    """A run's inputs, safe to show. With no capability to say which are sensitive, all are."""
+    return masked(capability.inputs, inputs) if capability else dict.fromkeys(inputs, REDACTED)
+
+
+def masked_result(capability: Capability | None, result: Result) -> Result:
+    """A run's result, safe to show: the console, the evidence and MCP all mask through this.
+
+    With no capability to say what is sensitive, every output and the key are hidden.
+    """
+    if capability is None:
+        outputs: Values = dict.fromkeys(result.outputs, REDACTED)
+    else:
+        outputs = masked(capability.outputs, result.outputs)
+    # A key is often made from inputs, in ways that a search for their values would miss.
+    hide_key = capability is None or any(s.holds_sensitive for s in capability.inputs.values())
+    key = REDACTED if hide_key and result.key is not None else result.key
+    return result.model_copy(update={"outputs": outputs, "key": key})
 
 
 def without_sensitive_defaults(

@@ -7,9 +7,8 @@ from ..broker.errors import NotFound
 from ..broker.runs.approvals import approvers
 from ..broker.runs.batches import FinishedRow, StoredRow
 from ..broker.views import RunInfo
-from ..capabilities.model.base import Values
 from ..capabilities.model.capability import Capability
-from ..capabilities.redaction import REDACTED, masked
+from ..capabilities.redaction import masked_result
 from ..capabilities.runs.result import Result
 from ..jobs.client.handles import Batch
 from .services import Backend
@@ -32,7 +31,11 @@ def may_reveal(user: User, info: RunInfo) -> bool:
 
 
 def disclosed(backend: Backend, user: User, result: Result) -> Result:
-    if user.ranks_as("operator") or (hidden := concealed(backend, result)) == result:
+    """The result as this user may see it: whole if they are trusted with the run, else masked."""
+    if user.ranks_as("operator"):
+        return result
+    hidden = masked_result(capability_of(backend, result), result)
+    if hidden == result:
         return result
     submitter = backend.broker.runs.record(result.run_id).by
     return result if is_trusted(user, submitter) else hidden
@@ -51,27 +54,9 @@ class DisclosedBatch(Batch):
         return [result and disclosed(self._backend, self._user, result) for result in results]
 
 
-def concealed(backend: Backend, result: Result) -> Result:
-    capability = capability_of(backend, result)
-    # A key is often made from inputs, in ways that a search for their values would miss.
-    secret_key = capability is None or any(s.holds_sensitive for s in capability.inputs.values())
-    outputs = masked(capability.outputs, result.outputs) if capability else _blank(result.outputs)
-    key = REDACTED if result.key is not None and secret_key else result.key
-    return result.model_copy(update={"outputs": outputs, "key": key})
-
-
-def concealed_inputs(backend: Backend, info: RunInfo) -> Values:
-    capability = capability_of(backend, info.result)
-    return masked(capability.inputs, info.inputs) if capability else _blank(info.inputs)
-
-
 def capability_of(backend: Backend, result: Result) -> Capability | None:
     """None for a job that follows no published capability."""
     try:
         return backend.broker.registry.capability(result.capability, result.version)
     except NotFound:
         return None
-
-
-def _blank(values: Values) -> Values:
-    return dict.fromkeys(values, REDACTED)

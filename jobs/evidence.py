@@ -14,7 +14,11 @@ from ..capabilities.errors import UsageError
 from ..capabilities.loading.dumping import dump_yaml
 from ..capabilities.model.base import Model, Values
 from ..capabilities.model.capability import Capability
-from ..capabilities.redaction import REDACTED, Redactor, masked, without_sensitive_defaults
+from ..capabilities.redaction import (
+    Redactor,
+    masked_result,
+    without_sensitive_defaults,
+)
 from ..capabilities.runs.result import Event, Result
 
 EVENTS, RESULT, CAPABILITY, MANIFEST = (
@@ -164,21 +168,14 @@ def _redacted_event(event: Event, redactor: Redactor) -> Event:
 
 
 def _redacted_result(result: Result, capability: Capability, redactor: Redactor) -> Result:
-    outputs = redactor.json(masked(capability.outputs, result.outputs))
+    result = masked_result(capability, result)
     changes: dict[str, object] = {
-        "outputs": outputs,
+        "outputs": redactor.json(result.outputs),
         "message": result.message and redactor.text(result.message),
     }
-    if result.key is not None and _any_sensitive(capability):
-        # A key is often made from inputs, in ways that a search for their values would miss.
-        changes["key"] = REDACTED
     if error := result.error:
         texts = {"message": error.message, "expected": error.expected, "observed": error.observed}
         changes["error"] = error.model_copy(
             update={name: text and redactor.text(text) for name, text in texts.items()}
         )
     return result.model_copy(update=changes)
-
-
-def _any_sensitive(capability: Capability) -> bool:
-    return any(spec.holds_sensitive for spec in capability.inputs.values())

@@ -27,7 +27,7 @@ def describe(routes: Schema, capabilities: Iterable[Capability]) -> Schema:
     schemas = document["components"]["schemas"]
     for unused in ("HTTPValidationError", "ValidationError"):
         del schemas[unused]
-    schemas["HttpProblem"] = HttpProblem.model_json_schema(mode="serialization")
+    schemas["Problem"] = HttpProblem.model_json_schema(mode="serialization") | {"title": "Problem"}
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
     refusal = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _ref("Problem")}}}

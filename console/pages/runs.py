@@ -4,10 +4,11 @@ from typing import get_args
 
 from fastapi import Request, Response
 
+from ...capabilities.redaction import masked_inputs, masked_result
 from ...capabilities.runs.result import Status
 from ..api.parameters import Cursor, Id
 from ..auth import Viewer
-from ..masking import capability_of, concealed, concealed_inputs, is_trusted, may_decide, may_reveal
+from ..masking import capability_of, is_trusted, may_decide, may_reveal
 from ..routing import page_router
 from ..services import Services
 from .rendering import render
@@ -48,7 +49,8 @@ def runs(
 def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
     handle = services.client.run(id)
     info, events = handle.info(), handle.events()
-    result, inputs = concealed(services, info.result), concealed_inputs(services, info)
+    capability = capability_of(services, info.result)
+    result, inputs = masked_result(capability, info.result), masked_inputs(capability, info.inputs)
     has_hidden = inputs != info.inputs or result.outputs != info.result.outputs
     return render(
         request,
@@ -57,7 +59,7 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
         inputs=inputs,
         # Not `info` itself, so that no template can reach a value that is not masked.
         facts=info.model_dump(exclude={"result", "inputs"}),
-        capability=capability_of(services, result),
+        capability=capability,
         events=events[-_EVENTS_SHOWN:],
         earlier_events=max(0, len(events) - _EVENTS_SHOWN),
         may_decide=may_decide(user, info),

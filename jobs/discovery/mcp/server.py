@@ -14,7 +14,7 @@ from ....broker.errors import NotFound, Unavailable, WaitTimeout
 from ....capabilities.errors import DeskhandError, UsageError
 from ....capabilities.model.base import Model
 from ....capabilities.model.capability import Capability
-from ....capabilities.redaction import REDACTED, masked
+from ....capabilities.redaction import masked_result
 from ....capabilities.runs.result import EXIT_CODES
 from ....capabilities.settings import Settings
 from ....capabilities.values.json_schema import inputs_schema
@@ -110,11 +110,10 @@ def _run_for(client: Client, name: str, arguments: dict[str, Any]) -> Run:
 def _reported(client: Client, run: Run) -> types.CallToolResult:
     """What an agent reads goes to its model, so sensitive outputs stay hidden."""
     result = run.result()
-    outputs = dict.fromkeys(result.outputs, REDACTED)
+    capability = None
     with suppress(NotFound):
-        specs = client.broker.registry.capability(result.capability, result.version).outputs
-        outputs = masked(specs, result.outputs)
-    shown = result.model_copy(update={"outputs": outputs})
+        capability = client.broker.registry.capability(result.capability, result.version)
+    shown = result.model_copy(update={"outputs": masked_result(capability, result).outputs})
     text = shown.model_dump_json(exclude_none=True)
     if result.status == "in_doubt":
         text += "\nA write may have landed. Do not call again: a person must look in the app."
