@@ -28,6 +28,7 @@ def test_every_kind_of_fault_leaves_each_invoice_in_either_ledger_once(tmp_path)
     assert struck == dict.fromkeys(LEDGERS, len(KINDS))
 
 
+@pytest.mark.long
 def test_without_reconcile_what_may_have_been_written_is_in_doubt_and_not_done_twice(tmp_path):
     kinds = ["kill_worker", "kill_chromium", "drop_reply", "error_after_write"]
     few = ["--invoices=8", "--faults=4", "--workers=2", *(f"--only={kind}" for kind in kinds)]

@@ -1,6 +1,7 @@
 """The real mlx-vlm, with a model that is too small to aim: so this holds the plumbing only.
 
-It takes minutes on a CPU. Install `mlx[cpu]` and `deskhand[vlm]`, and set DESKHAND_TEST_MLX=1.
+Even `./run test --all` leaves it out, as it downloads a model and needs packages that `./run` does
+not install. Install `mlx[cpu]` and `deskhand[vlm]`, and set DESKHAND_TEST_MLX=1.
 """
 
 import threading

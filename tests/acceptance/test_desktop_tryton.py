@@ -1,6 +1,5 @@
 """Invoices through the queue into Tryton's GTK client, judged by Tryton's own database."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from support.desktop.form import WORKER
 from support.waiting import eventually
 
 pytestmark = [pytest.mark.debian, pytest.mark.timeout(3600)]
-long = pytest.mark.opt_in("DESKHAND_TEST_ALL_ROWS")
 
 PATIENCE_S = 900
 INVOICES = shipped_invoices()
@@ -67,11 +65,11 @@ def test_invoices_wait_for_the_worker_and_one_killed_after_post_is_not_posted_tw
     ("size", "accessible"),
     [
         ((1920, 1080), False),
-        pytest.param((1512, 982), False, marks=long),
-        pytest.param((1920, 1080), True, marks=long),
+        pytest.param((1512, 982), False, marks=pytest.mark.long),
+        pytest.param((1920, 1080), True, marks=pytest.mark.long),
     ],
 )
-def test_the_same_capability_passes_on_other_screens(fleet, submit, size, accessible):
+def test_the_same_capability_passes_on_other_screens(fleet, submit, size, accessible, long_form):
     invoice = INVOICES[0]
     fleet.configure(lease_s=60)
     with Erp(size, accessible=accessible) as erp:
@@ -81,14 +79,14 @@ def test_the_same_capability_passes_on_other_screens(fleet, submit, size, access
         assert erp.stored() == [as_posted(invoice)]
         ways = {event.detail.get("found_by") for event in run.events()} - {None}
         assert ways == {"accessibility" if accessible else "ocr", "crop"}
-        if os.environ.get("DESKHAND_TEST_ALL_ROWS"):
+        if long_form:
             assert submit(invoice).wait(PATIENCE_S).outcome == "already_exists"
             unknown = submit({**invoice, "supplier": "Acme"})
             assert unknown.wait(PATIENCE_S).outcome == "unknown_supplier"
             assert erp.stored() == [as_posted(invoice)]
 
 
-@long
+@pytest.mark.long
 def test_twenty_different_invoices_match_in_every_field(fleet, submit):
     fleet.configure(lease_s=60)
     with Erp() as erp:
@@ -100,7 +98,7 @@ def test_twenty_different_invoices_match_in_every_field(fleet, submit):
         assert erp.stored() == [*map(as_posted, INVOICES)]
 
 
-@long
+@pytest.mark.long
 def test_the_demo_pushes_an_invoice_from_the_billing_page_into_tryton(tmp_path):
     demo = [sys.executable, "-P", "-m", "deskhand.examples.billing.demo"]
     done = subprocess.run(demo, cwd=tmp_path, capture_output=True, text=True)

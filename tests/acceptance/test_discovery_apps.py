@@ -12,8 +12,6 @@ from support.discovery import OTHER, REVIEW_GOAL, SAMPLE, TO_THE_REVIEW, pairs
 from support.model_server import decision_for
 from support.site import Reply
 
-REPLAYS = int(os.environ.get("DISCOVERY_REPLAYS", "3"))
-"""Set it to 50 for the full check."""
 WORDS = ("O'Neil & Søn", "Zoë <b>", 'A "quoted" {name}', "漢字 100%", "Save", "plain")
 
 
@@ -106,7 +104,9 @@ def test_a_file_is_repaired_with_no_fleet(site, tmp_path):
     assert load_capability("new.yaml").steps[0].target[0].label == "Card code"
 
 
-async def test_rules_learns_to_file_an_issue_in_roundup(roundup, discover_with, replay_all):
+async def test_rules_learns_to_file_an_issue_in_roundup(
+    roundup, discover_with, replay_all, long_form
+):
     first = {"title": "Printer jams", "priority": "urgent", "note": "On the second floor"}
     goal, prove = (
         'Create a new issue, until it says "created"',
@@ -117,7 +117,7 @@ async def test_rules_learns_to_file_an_issue_in_roundup(roundup, discover_with, 
     priorities = ("critical", "urgent", "bug", "feature", "wish")
     rows = [
         {"title": f"{WORDS[n % 6]} {n}", "priority": priorities[n % 5], "note": WORDS[~n % 6]}
-        for n in range(REPLAYS)
+        for n in range(50 if long_form else 3)
     ]
 
     await replay_all(found.capability, roundup, rows)
@@ -125,7 +125,9 @@ async def test_rules_learns_to_file_an_issue_in_roundup(roundup, discover_with, 
     assert [{key: issue[key] for key in first} for issue in roundup.issues()] == [first, *rows]
 
 
-async def test_rules_learns_to_add_a_customer_in_django(django_admin, discover_with, replay_all):
+async def test_rules_learns_to_add_a_customer_in_django(
+    django_admin, discover_with, replay_all, long_form
+):
     before = len(django_admin.customers())
     first = {"name": "Zed Quill", "email": "zed@example.com", "city": "Bern"}
     goal, profile = 'Add a customer, until "was added successfully"', django_admin.profile()
@@ -133,7 +135,7 @@ async def test_rules_learns_to_add_a_customer_in_django(django_admin, discover_w
     assert found.result.status == "success", found.result.error
     rows = [
         {"name": f"{WORDS[n % 6]} {n}", "email": f"c{n}@example.com", "city": WORDS[~n % 6]}
-        for n in range(REPLAYS)
+        for n in range(50 if long_form else 3)
     ]
 
     await replay_all(found.capability, django_admin, rows)

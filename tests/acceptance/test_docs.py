@@ -36,6 +36,7 @@ def anchors(page):
 
 
 @each_page
+@pytest.mark.quick
 def test_every_link_leads_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
         name, _, anchor = link.partition("#")
@@ -45,6 +46,7 @@ def test_every_link_leads_somewhere(page):
 
 
 @each_page
+@pytest.mark.quick
 def test_every_whole_file_loads_and_every_command_has_the_flags_shown(page):
     for kind, text in blocks(page):
         if kind == "yaml" and text.startswith("schema_version"):
@@ -58,6 +60,7 @@ def test_every_whole_file_loads_and_every_command_has_the_flags_shown(page):
             assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known, line
 
 
+@pytest.mark.quick
 def test_the_manual_names_every_page_error_code_and_setting():
     manual = "".join(page.read_text() for page in PAGES)
     wanted = [
@@ -68,6 +71,7 @@ def test_the_manual_names_every_page_error_code_and_setting():
     assert [words for words in wanted if words not in manual] == []
 
 
+@pytest.mark.quick
 def test_the_readme_script_enqueues_its_batch(fleet, credit_union):
     fleet.client.publish(credit_union.profile())
     fleet.client.publish(credit_union.capability("create-savings-subaccount"))

@@ -1,7 +1,6 @@
 """The shipped examples replay their rows on four real apps, whose own databases agree."""
 
 import csv
-import os
 from decimal import Decimal
 from itertools import groupby
 
@@ -12,10 +11,7 @@ from deskhand.capabilities.secrets import Secrets
 from support.apps.adminer import Adminer
 from support.apps.tryton import Tryton
 
-# A Tryton row takes seconds, so all 25 are replayed only on request.
-ROWS, TRYTON_ROWS = (25, 25) if os.environ.get("DESKHAND_TEST_ALL_ROWS") else (6, 1)
-
-pytestmark = pytest.mark.timeout(3600 if TRYTON_ROWS == 25 else 900)
+pytestmark = pytest.mark.timeout(900)
 
 
 def read_rows(path, line_columns=()):
@@ -29,7 +25,12 @@ def read_rows(path, line_columns=()):
             for head, lines in groups
         ]
     assert len(rows) == 25
-    return rows[:ROWS]
+    return rows
+
+
+@pytest.fixture
+def row_count(long_form):
+    return 25 if long_form else 6
 
 
 @pytest.fixture
@@ -55,8 +56,8 @@ def replay_rows(browser, replay_with):
     return replay
 
 
-async def test_roundup_holds_the_issues(roundup, replay_rows):
-    rows = read_rows(roundup.folder / "issues.csv")
+async def test_roundup_holds_the_issues(roundup, replay_rows, row_count):
+    rows = read_rows(roundup.folder / "issues.csv")[:row_count]
     outputs = await replay_rows(roundup, "file-issue", rows)
     assert roundup.issues() == [
         {"id": output["issue_id"], "note": None, **row}
@@ -64,8 +65,12 @@ async def test_roundup_holds_the_issues(roundup, replay_rows):
     ]
 
 
-async def test_django_holds_the_orders_with_their_customers_and_lines(django_admin, replay_rows):
-    rows = read_rows(django_admin.folder / "orders.csv", ("product", "quantity", "price"))
+async def test_django_holds_the_orders_with_their_customers_and_lines(
+    django_admin, replay_rows, row_count
+):
+    rows = read_rows(django_admin.folder / "orders.csv", ("product", "quantity", "price"))[
+        :row_count
+    ]
     outputs = await replay_rows(django_admin, "add-order", rows)
     assert django_admin.orders() == [
         {
@@ -80,8 +85,8 @@ async def test_django_holds_the_orders_with_their_customers_and_lines(django_adm
 
 
 @pytest.mark.debian
-async def test_adminer_holds_the_parts(replay_rows):
-    rows = read_rows(Adminer.folder / "parts.csv")
+async def test_adminer_holds_the_parts(replay_rows, row_count):
+    rows = read_rows(Adminer.folder / "parts.csv")[:row_count]
     with Adminer() as adminer:
         outputs = await replay_rows(adminer, "insert-part", rows)
         assert adminer.parts() == [
@@ -91,9 +96,11 @@ async def test_adminer_holds_the_parts(replay_rows):
 
 
 @pytest.mark.debian
-async def test_tryton_holds_the_invoices_with_their_lines(replay_rows):
+@pytest.mark.timeout(3600)
+async def test_tryton_holds_the_invoices_with_their_lines(replay_rows, long_form):
+    row_count = 25 if long_form else 1
     numbers = ("quantity", "unit_price")
-    rows = read_rows(Tryton.folder / "invoices.csv", ("description", *numbers))[:TRYTON_ROWS]
+    rows = read_rows(Tryton.folder / "invoices.csv", ("description", *numbers))[:row_count]
     with Tryton() as tryton:
         outputs = await replay_rows(tryton, "enter-supplier-invoice", rows)
         invoices = tryton.invoices()

@@ -97,6 +97,7 @@ def kill_after_the_click(scene, run):
     scene.ledger.release()
 
 
+@pytest.mark.quick
 def test_a_worker_killed_after_the_click_does_not_post_twice(scene):
     scene.ledger.hold_replies()
     run = scene.submit("clicked")

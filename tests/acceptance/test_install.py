@@ -70,6 +70,7 @@ def test_installed_from_a_wheel_it_replays_the_demo_through_the_queue(wheel, tmp
     assert "6 rows already done, and 5 accounts." in shown
 
 
+@pytest.mark.long
 def test_installed_from_git_it_replays_the_demo(source, tmp_path, credit_union):
     deskhand = install(f"git+{source.as_uri()}", tmp_path)
     shipped = Path(call(deskhand, "demo", "path", "credit-union", cwd=tmp_path).strip())

@@ -18,6 +18,7 @@ each_release = pytest.mark.parametrize(
 
 
 @each_release
+@pytest.mark.quick
 def test_no_name_flag_route_or_key_is_gone(release):
     promised = set((release / "interface.txt").read_text().splitlines())
     assert "deskhand run --json" in promised
@@ -25,6 +26,7 @@ def test_no_name_flag_route_or_key_is_gone(release):
 
 
 @each_release
+@pytest.mark.quick
 def test_stored_files_and_evidence_open_whole(release):
     capability, evidence = load_capability(release / "capability.yaml"), release / "evidence"
     assert load_profile(release / "profile.yaml").app == capability.app

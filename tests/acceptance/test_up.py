@@ -56,8 +56,10 @@ def start_and_fail(folder, *options, **env):
 
 
 @pytest.mark.timeout(900)
-def test_two_workers_file_a_batch_of_issues_in_roundup_and_flower_lists_them(up, roundup):
-    count = 200 if os.environ.get("DESKHAND_TEST_ALL_ROWS") else 40
+def test_two_workers_file_a_batch_of_issues_in_roundup_and_flower_lists_them(
+    up, roundup, long_form
+):
+    count = 200 if long_form else 40
     capability = YAML(typ="safe").load(roundup.capability("file-issue"))
     for step in capability["steps"]:
         step.get("reconcile", {}).pop("precheck", None)  # a third more pages; tested elsewhere

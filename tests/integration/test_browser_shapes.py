@@ -7,6 +7,8 @@ from deskhand.capabilities.secrets import Secrets
 from support.shapes import SHAPES
 from support.site import Site
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def stage(browser):

@@ -10,6 +10,8 @@ from support.site import Reply
 from support.steps import click, fill, form
 from support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 REFUSAL = {"refusal": [{"css": ".error"}]}
 CLOSED = "<p class=error>The period is closed</p>"
 

@@ -6,6 +6,8 @@ from support.shop import BAD_GATEWAY, BANNER, NUMBER, POST, SERVER_ERROR, ended,
 from support.site import DROP, Reply
 from support.steps import click, fill, form, read
 
+pytestmark = pytest.mark.slow
+
 SUCCESS = ("success", "all", None)
 UNPROCESSABLE = Reply(f"That line is not valid. {NUMBER}", 422)
 

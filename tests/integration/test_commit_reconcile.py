@@ -8,6 +8,8 @@ from support.shop import BAD_GATEWAY, ended, grid, save
 from support.site import Reply
 from support.steps import click
 
+pytestmark = pytest.mark.slow
+
 SUCCESS = ("success", "all", None)
 UNAVAILABLE = Reply("Unavailable", 503)
 FETCHED = grid("show(await load('/rows'))")

@@ -512,7 +512,8 @@ def test_without_redis_the_console_says_so_and_then_recovers(console, admin):
     assert admin.get(f"/api/runs/{run_id}").json()["status"] == "queued"
 
 
-def test_schemathesis_finds_no_server_error(console, admin, tmp_path):
+@pytest.mark.slow
+def test_schemathesis_finds_no_server_error(console, admin, tmp_path, long_form):
     run_id = start(admin)
     batch_id = admin.post(f"{OPEN}/batches", json={"rows": [INPUTS]}).json()["id"]
     ids = {"runs": run_id, "batches": batch_id, "capabilities": "post-invoice", "apps": "ledger"}
@@ -528,7 +529,7 @@ def test_schemathesis_finds_no_server_error(console, admin, tmp_path):
         "header": f"Authorization: Bearer {console.token}",
         "checks": "not_a_server_error,response_schema_conformance",
         "phases": "fuzzing",
-        "max-examples": os.environ.get("FUZZ_EXAMPLES", "6"),
+        "max-examples": 50 if long_form else 6,
         "seed": 1,
         "generation-database": "none",
         "suppress-health-check": "all",

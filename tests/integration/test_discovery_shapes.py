@@ -7,9 +7,11 @@ from support.discovery import ScriptedPlanner
 from support.shapes import SHAPES, form
 from support.site import Reply
 
+pytestmark = pytest.mark.slow
 
-def on_request(*names):
-    return [pytest.param(name, marks=pytest.mark.opt_in("DISCOVERY_SHAPES")) for name in names]
+
+def long_only(*names):
+    return [pytest.param(name, marks=pytest.mark.long) for name in names]
 
 
 ONE_OF_EACH_KIND = [
@@ -20,9 +22,9 @@ ONE_OF_EACH_KIND = [
     "a select posts back and rebuilds the form",
     "a rich-text editor in a frame, in place of a textarea",
     "Ann Lee after Ann Leeds",
-    *on_request("a cross-origin frame below the fold", "a prompt gets its value", "a hover menu"),
+    *long_only("a cross-origin frame below the fold", "a prompt gets its value", "a hover menu"),
 ]
-OBSERVED = ONE_OF_EACH_KIND + on_request(
+OBSERVED = ONE_OF_EACH_KIND + long_only(
     "twin forms told apart by frame",
     "a link opens a tab",
     "a scripted select with roles",
@@ -31,7 +33,7 @@ OBSERVED = ONE_OF_EACH_KIND + on_request(
     "ids change on every load",
     "labels in every old layout",
 )
-RECORDED = ONE_OF_EACH_KIND + on_request(
+RECORDED = ONE_OF_EACH_KIND + long_only(
     "checkboxes and radio buttons named by the words after them"
 )
 

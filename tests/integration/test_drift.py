@@ -7,6 +7,8 @@ from deskhand.benchmarks.drift.trial import shipped, try_change
 from deskhand.capabilities.model.targets import Locator
 from support.apps.credit_union import CreditUnion
 
+pytestmark = pytest.mark.slow
+
 BY_NAME = {change.name: change for change in CHANGES}
 
 

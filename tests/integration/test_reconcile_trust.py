@@ -14,6 +14,8 @@ from deskhand.jobs.fleet.journal import RedisJournal
 from support.command import deskhand
 from support.rig import capability
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def journal(rig, monkeypatch):

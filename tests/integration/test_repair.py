@@ -8,6 +8,8 @@ from deskhand.capabilities.loading.load import parse_capability
 from support.discovery import ScriptedPlanner
 from support.shapes import NAME, button, fill, form, sees, step
 
+pytestmark = pytest.mark.slow
+
 SOON = {"timeout_s": 0.3}
 NEW = step("click", {"role": "link", "name": "New"}, id="new", **sees("New record"))
 ENTER = fill("Name", "{name}", id="name")

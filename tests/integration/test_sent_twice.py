@@ -13,6 +13,8 @@ from support.command import deskhand
 from support.release import KEY, RELEASED, restore
 from support.rig import SKIP, capability, pending
 
+pytestmark = pytest.mark.slow
+
 POST = {
     "id": "post",
     "action": "click",
