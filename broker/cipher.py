@@ -4,7 +4,6 @@ import base64
 import hmac
 import json
 import os
-import secrets
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -15,10 +14,6 @@ from .errors import WrongKey
 _FORMAT = "1"
 _NONCE = 12
 _SHORTEST_KEY = 16
-
-
-def new_key() -> str:
-    return secrets.token_urlsafe(32)
 
 
 class Cipher:

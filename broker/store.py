@@ -28,7 +28,9 @@ _SHARED = ("_base", "_status", "_queue", "_admit", "_attempt", "_keys")
 _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 """A full Redis refuses these whole. All others go through, so that work under way can end."""
 _READ_ONLY = {"read", "read_batches", "list", "overview"}
-_REPEATABLE = {*_READ_ONLY, "take", "beat", "sweep", "forget", "close", "quiet", "sign_off"}
+_REPEATABLE = {
+    *_READ_ONLY, "take", "heartbeat", "sweep", "purge", "close", "set_quiet_hours", "sign_off",
+}  # fmt: skip
 """Harmless when sent twice. Any other call carries an id, under which its reply is kept."""
 _REFUSALS: dict[str, type[DeskhandError]] = {
     "not_found": NotFound,
@@ -36,6 +38,11 @@ _REFUSALS: dict[str, type[DeskhandError]] = {
     "forbidden": Forbidden,
     "lease_lost": LeaseLost,
 }
+
+
+def new_key() -> str:
+    """A random value for DESKHAND_KEY."""
+    return secrets.token_urlsafe(32)
 
 
 def new_id() -> str:

@@ -17,7 +17,7 @@ from ..broker.celery_app import make_app
 from ..capabilities.errors import UsageError
 from ..capabilities.settings import Settings
 
-_MEET_EVERY_S = 2
+_DISCOVER_EVERY_S = 2
 
 
 class _GuardedMetrics(Metrics):
@@ -49,13 +49,13 @@ def serve(settings: Settings, host: str, port: int) -> None:
         raise UsageError(f"Flower can't listen on {host}:{port}: {error.strerror}.") from None
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, flower.stop)
-    loop.call_soon(_meet_new_workers, flower)
+    loop.call_soon(_discover_workers, flower)
     flower.start()
 
 
-def _meet_new_workers(flower: Any) -> None:
+def _discover_workers(flower: Any) -> None:
     """Flower asks who is there only as it starts, so its API would miss every later worker."""
-    asyncio.get_running_loop().call_later(_MEET_EVERY_S, _meet_new_workers, flower)
+    asyncio.get_running_loop().call_later(_DISCOVER_EVERY_S, _discover_workers, flower)
     workers = list(flower.events.state.workers.items())
     if any(worker.alive and name not in flower.workers for name, worker in workers):
         flower.update_workers()

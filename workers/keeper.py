@@ -19,43 +19,45 @@ from ..jobs.fleet.endings import close_some
 from .runtime.process import Process
 
 _TICK_S = 0.1
-_CHORES_S = 60
+_MAINTENANCE_S = 60
 _log = structlog.get_logger()
 
 
 def serve(settings: Settings) -> None:
     """Work until SIGTERM or SIGINT. A keeper holds no state, and several may run."""
     process = Process()
-    with closing(Broker(settings)) as broker, ThreadPoolExecutor(2) as helpers:
+    with closing(Broker(settings)) as broker, ThreadPoolExecutor(2) as executor:
         if not process.await_redis(broker):
             return
         _log.info("keeper ready")
         me = KeeperInfo(host=socket.gethostname(), pid=os.getpid())
         # These write evidence, which may be slow, and must not hold up the recovery of a lease.
-        closer = _Chore(helpers, lambda: close_some(broker))
-        housework = _Chore(helpers, lambda: _housework(broker, lambda: bool(process.signals)))
-        sign_in = chores = Countdown(0)
+        closer = _BackgroundTask(executor, lambda: close_some(broker))
+        maintenance = _BackgroundTask(
+            executor, lambda: _maintenance(broker, lambda: bool(process.signals))
+        )
+        next_heartbeat = next_maintenance = Countdown(0)
         away = False
         while not process.signals:
             try:
-                signing_in = not sign_in.left
-                sweep = broker.keeper.sweep(me if signing_in else None)
+                heartbeat_due = not next_heartbeat.left
+                sweep = broker.keeper.sweep(me if heartbeat_due else None)
             except Unavailable as error:
                 if not away:
                     _log.warning("Redis is away", reason=str(error))
                 away = True
                 time.sleep(_TICK_S)
                 continue
-            away, sign_in = False, Countdown(1) if signing_in else sign_in
+            away, next_heartbeat = False, Countdown(1) if heartbeat_due else next_heartbeat
             for run_id in sweep.lost:
                 _log.warning("lease lost", run=run_id)
             for run_id in sweep.resent:
                 _log.warning("message lost", run=run_id)
             if sweep.closing:
                 closer.start()
-            if not chores.left:
-                chores = Countdown(min(_CHORES_S, settings.retention_days * 86_400))
-                housework.start()
+            if not next_maintenance.left:
+                next_maintenance = Countdown(min(_MAINTENANCE_S, settings.retention_days * 86_400))
+                maintenance.start()
             time.sleep(_TICK_S if sweep.wait_ms is None else min(_TICK_S, sweep.wait_ms / 1000))
 
 
@@ -73,17 +75,17 @@ def forget_some(broker: Broker) -> bool:
     return bool(ids)
 
 
-def _housework(broker: Broker, stopping: Callable[[], bool]) -> None:
+def _maintenance(broker: Broker, stopping: Callable[[], bool]) -> None:
     broker.registry.extend_quiet_hours()
     while not stopping() and forget_some(broker):
         pass
 
 
-class _Chore:
+class _BackgroundTask:
     """Work in the background, never two of the same at once."""
 
-    def __init__(self, helpers: ThreadPoolExecutor, work: Callable[[], object]) -> None:
-        self._helpers = helpers
+    def __init__(self, executor: ThreadPoolExecutor, work: Callable[[], object]) -> None:
+        self._executor = executor
         self._work = work
         self._doing: Future[object] | None = None
 
@@ -92,5 +94,5 @@ class _Chore:
             if not self._doing.done():
                 return
             if (error := self._doing.exception()) and not isinstance(error, Unavailable):
-                _log.error("a chore failed", error=type(error).__name__)
-        self._doing = self._helpers.submit(self._work)
+                _log.error("a background task failed", error=type(error).__name__)
+        self._doing = self._executor.submit(self._work)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ...broker.cipher import new_key
 from ...broker.errors import Unavailable
+from ...broker.store import new_key
 from ...capabilities.settings import Settings
 from ...jobs.client.client import Client
 from ...tests.support.apps.ledger import Ledger

@@ -34,4 +34,4 @@ class KeeperCalls:
     def forget(self, ids: Sequence[str]) -> Sequence[str]:
         """Remove these runs, and old batches. Returns the next runs that are past retention."""
         retention_ms = round(self._store.settings.retention_days * 86_400_000)
-        return self._store.call("forget", ids=ids, retention_ms=retention_ms)["ids"]
+        return self._store.call("purge", ids=ids, retention_ms=retention_ms)["ids"]

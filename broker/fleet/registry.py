@@ -129,7 +129,10 @@ class Registry:
         for profile in self.profiles():
             if profile.quiet_hours:
                 self._store.call(
-                    "quiet", app=profile.app, revision=self._digest(profile), quiet=_quiet(profile)
+                    "set_quiet_hours",
+                    app=profile.app,
+                    revision=self._digest(profile),
+                    quiet=_quiet(profile),
                 )
 
     def _digest(self, model: Capability | AppProfile) -> str:

@@ -1,4 +1,4 @@
-"""A worker's place in the fleet: its heartbeat, its seats, and the leases that it takes."""
+"""A worker's place in the fleet: its heartbeat, its session slots, and the leases that it takes."""
 
 import os
 import socket
@@ -22,7 +22,7 @@ class Assignment:
     """All that one attempt starts from."""
 
     lease: Lease
-    order: RunSpec
+    spec: RunSpec
     profile: AppProfile
     revision: str
     """Of the profile."""
@@ -46,10 +46,10 @@ class LeaseRenewal(Model):
 
 class HeartbeatReply(Model):
     known: bool
-    """False on the first beat, and after a silence in which the worker's seats were given up."""
+    """False on the first beat, and after a silence that cost the worker its session slots."""
     leases: tuple[LeaseRenewal, ...]
     closing: tuple[tuple[str, int], ...]
-    """Apps and seats whose idle sessions must make way."""
+    """Apps and session slots whose idle sessions must make way."""
     revisions: tuple[tuple[str, str], ...]
     """Each app, with its profile's revision."""
 
@@ -74,7 +74,7 @@ class WorkerRegistration:
         held = [lease for lease in leases if lease.left_s]
         beat = HeartbeatReply.model_validate(
             self._store.call(
-                "beat",
+                "heartbeat",
                 worker=self.id,
                 host=socket.gethostname(),
                 pid=os.getpid(),
@@ -98,10 +98,10 @@ class WorkerRegistration:
         )
         if not reply:
             return None
-        run = RunRecord.model_validate(reply["run"])
+        run = RunRecord.load(reply["run"], self._store.cipher)
         return Assignment(
             lease=Lease(self._store, run, token, asked_at),
-            order=run.read_spec(self._store.cipher),
+            spec=run.read_spec(),
             profile=self._registry.open_profile(reply["profile"]),
             revision=reply["revision"],
             unsettled_s=reply["unsettled_ms"] / 1000,
@@ -109,15 +109,15 @@ class WorkerRegistration:
             offset_ms=reply["now"] - clock() * 1000,
         )
 
-    def retire_seat(self, app: str, seat: int) -> Literal["retired", "in_use", "gone"]:
+    def retire_session_slot(self, app: str, slot: int) -> Literal["retired", "in_use", "gone"]:
         """Keep runs off an idle session, so that it can be closed."""
-        reply = self._store.call("seat", worker=self.id, app=app, seat=seat)
+        reply = self._store.call("retire_session_slot", worker=self.id, app=app, slot=slot)
         return "in_use" if "in_use" in reply else "retired" if reply["mine"] else "gone"
 
-    def free_seat(self, app: str, seat: int) -> None:
-        self._store.call("seat", worker=self.id, app=app, seat=seat, closed=True)
+    def free_session_slot(self, app: str, slot: int) -> None:
+        self._store.call("retire_session_slot", worker=self.id, app=app, slot=slot, closed=True)
 
-    def nudges(self) -> AbstractContextManager[Callable[[float], str | None]]:
+    def notifications(self) -> AbstractContextManager[Callable[[float], str | None]]:
         """Each is a run's id, perhaps followed by "watched"; or empty, to ask for a beat."""
         return listening(self._store, f"nudge:{self.id}")
 

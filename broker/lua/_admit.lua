@@ -1,22 +1,22 @@
 -- Moves runs from the backlogs into Celery: one per slot at most, and only those that may start.
 
 local PRIORITY_STEP = 1e12
-local next_look -- when a gate that is shut now opens by itself
+local next_sweep -- when a gate that is shut now opens by itself
 
-local function shut_until(at)
-  if at > now and (not next_look or at < next_look) then next_look = at end
+local function blocked_until(at)
+  if at > now and (not next_sweep or at < next_sweep) then next_sweep = at end
   return at > now
 end
 
-local function quiet(app)
+local function in_quiet_hours(app)
   for _, window in ipairs(cjson.decode(app.quiet)) do
-    if window[1] <= now and shut_until(window[2]) then return true end
+    if window[1] <= now and blocked_until(window[2]) then return true end
   end
   return false
 end
 
-local function app_shut(app)
-  return app.paused or quiet(app) or shut_until(number(app.retry_at))
+local function app_blocked(app)
+  return app.paused or in_quiet_hours(app) or blocked_until(number(app.retry_at))
 end
 
 -- One run goes ahead alone after a fault, and also when no login has worked lately: with a wrong
@@ -33,37 +33,37 @@ local function has_room(worker)
   return load < number(db('HGET', 'worker:' .. worker, 'slots'))
 end
 
--- A seat, and the worker whose idle session is on it. Sending the run to that session saves a
+-- A session slot, and the worker whose idle session is on it. Sending the run to that session saves a
 -- login; if its worker is busy, the session is asked to make way instead.
-local function find_seat(app, queue)
-  local seats, limit, taken, in_the_way, making_way = {}, number(app.limit), 0, nil, false
-  for seat, stored in pairs(hash('seats:' .. app.id)) do
+local function find_session_slot(app, queue)
+  local slots, limit, taken, in_the_way, making_way = {}, number(app.limit), 0, nil, false
+  for slot, stored in pairs(hash('seats:' .. app.id)) do
     local state = cjson.decode(stored)
     if state.run or alive(state.worker) then
-      seats[tonumber(seat)], taken = state, taken + 1
+      slots[tonumber(slot)], taken = state, taken + 1
     else
-      db('HDEL', 'seats:' .. app.id, seat)
+      db('HDEL', 'seats:' .. app.id, slot)
     end
   end
-  for seat, state in pairs(seats) do
+  for slot, state in pairs(slots) do
     if state.closing then
       making_way = true
     elseif not state.run then
       local serves = db('HEXISTS', 'slots:' .. queue, state.worker) == 1
-      if seat < limit and serves and has_room(state.worker) then return seat, state.worker end
-      in_the_way = seat
+      if slot < limit and serves and has_room(state.worker) then return slot, state.worker end
+      in_the_way = slot
     end
   end
   if taken < limit then
-    for seat = 0, limit - 1 do
-      if not seats[seat] then return seat end
+    for slot = 0, limit - 1 do
+      if not slots[slot] then return slot end
     end
   end
   if in_the_way and not making_way then
     for _, worker in ipairs(db('HKEYS', 'slots:' .. queue)) do
       if has_room(worker) then
-        put_seat(app.id, in_the_way, {worker = seats[in_the_way].worker, closing = true})
-        nudge(seats[in_the_way].worker, '')
+        set_session_slot(app.id, in_the_way, {worker = slots[in_the_way].worker, closing = true})
+        notify_worker(slots[in_the_way].worker, '')
         break
       end
     end
@@ -75,13 +75,13 @@ local function set_aside(run)
   local batch = controlling_batch(run)
   if batch.cancelled then
     return cancel(run)
-  elseif too_late(run) then
-    doom(run, 'deadline_passed')
+  elseif past_deadline(run) then
+    mark_closing(run, 'deadline_passed')
   elseif batch.paused then
-    leave(run)
+    dequeue(run)
     set(run, {place = 'held'})
     db('ZADD', batch._key .. ':held', run.rank, run.id)
-    pass_serial(run)
+    release_serial(run)
   else
     return false
   end
@@ -89,27 +89,27 @@ local function set_aside(run)
 end
 
 local function try_to_admit(run, app)
-  if app_shut(app) then return 'stuck' end
+  if app_blocked(app) then return 'stuck' end
   -- The rate is charged when a run is taken, so one at a time, or they could start in a bunch.
-  if app.interval and (app.starting or shut_until(number(app.next_start))) then return 'stuck' end
+  if app.interval and (app.starting or blocked_until(number(app.next_start))) then return 'stuck' end
   if needs_probe(app) and app.probe then return 'stuck' end
   if app.limit and db('SCARD', 'active:' .. app.id) >= number(app.limit) then return 'stuck' end
   if set_aside(run) then return 'moved' end
   if run.serial and (db('HGET', 'serials:' .. app.id, run.serial) or run.id) ~= run.id then
-    leave(run)
+    dequeue(run)
     set(run, {place = 'blocked'})
     db('ZADD', blocked_key(run), run.rank, run.id)
     return 'moved'
   end
-  local seat, worker
+  local slot, worker
   if app.limit then
-    seat, worker = find_seat(app, run.queue)
-    if not seat then return 'stuck' end
-    put_seat(app.id, seat, {worker = worker, run = run.id})
+    slot, worker = find_session_slot(app, run.queue)
+    if not slot then return 'stuck' end
+    set_session_slot(app.id, slot, {worker = worker, run = run.id})
     if worker then db('HSET', 'work:' .. worker, run.id, 'routed') end
   end
-  leave(run)
-  set(run, {place = 'admitted', ticket = number(run.ticket) + 1, seat = seat, routed = worker})
+  dequeue(run)
+  set(run, {place = 'admitted', ticket = number(run.ticket) + 1, seat = slot, routed = worker})
   if run.serial then db('HSET', 'serials:' .. app.id, run.serial, run.id) end
   if app.interval then set(app, {starting = run.id}) end
   if needs_probe(app) then set(app, {probe = run.id}) end
@@ -155,7 +155,7 @@ local function admit()
       end
       -- Redis serves nobody else meanwhile, so a long job is left for the next call.
       if moves > 200 then
-        next_look = now
+        next_sweep = now
       elseif outcome ~= 'stuck' then
         offer(chosen.name)
       end

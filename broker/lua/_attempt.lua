@@ -4,7 +4,7 @@ local EXTRA_LOOKS = 3 -- attempts beyond the cap, to learn whether a write lande
 local TRUST_MS = 60000
 local DURATION_BOUNDS = {250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 300000, 1800000}
 
-local function answer_wish(run, refusal)
+local function answer_hand_back(run, refusal)
   if not run.wish_id then return end
   db('RPUSH', 'answer:' .. run.wish_id, refusal or '')
   db('PEXPIRE', 'answer:' .. run.wish_id, 120000)
@@ -13,18 +13,18 @@ end
 
 -- The ownership lock goes back to the robot, or to nobody while the run is parked.
 local function unlock(run, refusal)
-  answer_wish(run, refusal)
+  answer_hand_back(run, refusal)
   if not run.holder then return end
   set(run, {holder = false, lapse_ms = false, epoch = run.epoch + 1})
   if run.patience then set(run, {parked_until = now + run.patience}) end
   clear_timer('lapse', run)
   db('DEL', 'inbox:' .. run.id)
-  nudge(run.worker, run.id)
-  announce(run)
+  notify_worker(run.worker, run.id)
+  publish_change(run)
 end
 
 -- The caller's run, if the caller holds its lock under that epoch; else a refusal.
-local function held(id, epoch, by)
+local function run_locked_by(id, epoch, by)
   local run = record('run', id)
   if not run then return nil, no_run(id) end
   if run.holder ~= by or number(run.epoch) ~= epoch or not leased(id, run.lease)
@@ -39,7 +39,7 @@ end
 local function end_lease(run, ended, keep_session)
   unlock(run, '!')
   db('ZREM', 'leases', run.id)
-  vacate(run, keep_session)
+  undo_admission(run, keep_session)
   db('HDEL', 'body:' .. run.id, 'handoff')
   set(run, {
     lease = false, epoch = run.epoch + 1, patience = false, parked_until = false,
@@ -48,7 +48,7 @@ local function end_lease(run, ended, keep_session)
   })
 end
 
-local function forget_request(run)
+local function clear_approval_request(run)
   if not run.asked_until then return end
   set(run, {digest = false, roles = false, asked_until = false, grant_ms = false})
   db('HDEL', 'body:' .. run.id, 'approval')
@@ -59,7 +59,7 @@ local function settled_at(run)
   return number(run.stamp) + number(record('app', run.app).settle_ms)
 end
 
-local function prove(run)
+local function close_breaker(run)
   local app = record('app', run.app)
   -- A run that began before the breaker opened says nothing about the app now.
   if app.trips and app.probe ~= run.id then return end
@@ -68,9 +68,9 @@ local function prove(run)
 end
 
 -- Judges the app by an attempt that is ending. True if it only met an outage already known.
-local function judge_app(run, code, proven)
+local function update_breaker(run, code, past_login)
   local app = record('app', run.app)
-  if proven then prove(run) end
+  if past_login then close_breaker(run) end
   if code ~= 'app_unreachable' and code ~= 'login_failed' then return false end
   local known = app.trips ~= nil
   if not known or app.probe == run.id then
@@ -79,20 +79,20 @@ local function judge_app(run, code, proven)
     if code == 'login_failed' then pause = math.min(10000 * 3 ^ trips, 1800000) end
     set(app, {trips = trips + 1, breaker = code, retry_at = now + pause, trusted_until = false})
   end
-  return known and not proven
+  return known and not past_login
 end
 
-local function another_attempt(run, why, at)
-  forget_request(run)
+local function retry_or_close(run, why, at)
+  clear_approval_request(run)
   local cap = number(record('app', run.app).max_attempts) + (run.pending and EXTRA_LOOKS or 0)
   if run.pending == 'blind' or number(run.faults) >= cap then
-    doom(run, why)
+    mark_closing(run, why)
   elseif run.cancel and not run.pending then
-    doom(run, 'cancelled')
+    mark_closing(run, 'cancelled')
   elseif run.rejected and not run.pending then
-    doom(run, 'approval_rejected')
-  elseif too_late(run) then
-    doom(run, 'deadline_passed')
+    mark_closing(run, 'approval_rejected')
+  elseif past_deadline(run) then
+    mark_closing(run, 'deadline_passed')
   else
     enqueue(run, at)
   end
@@ -122,9 +122,9 @@ local function count_streak(run)
   end
 end
 
-local function conclude(run, ending)
-  leave(run)
-  forget_request(run)
+local function finish_run(run, ending)
+  dequeue(run)
+  clear_approval_request(run)
   db('HSET', 'body:' .. run.id, 'ending', ending.sealed)
   db('DEL', 'grants:' .. run.id)
   if run.deadline then clear_timer('deadline', run) end
@@ -135,14 +135,14 @@ local function conclude(run, ending)
   if run.serial and run.written == 'unknown' and settled_at(run) > now then
     set_timer('serial', run, settled_at(run))
   else
-    pass_serial(run)
+    release_serial(run)
   end
   count_finished(run)
   count_streak(run)
 end
 
 -- What the last call of an attempt tells its worker.
-local function standing(run)
+local function attempt_outcome(run)
   admit()
   return {status = run.status, closing = run.place == 'closing'}
 end
@@ -153,12 +153,12 @@ local function remove_worker(id)
     db('HDEL', 'slots:' .. queue, id)
   end
   for run, state in pairs(hash('work:' .. id)) do
-    if state == 'routed' then put_back(record('run', run)) end
+    if state == 'routed' then requeue(record('run', run)) end
   end
   for _, app in ipairs(db('SMEMBERS', 'apps')) do
-    for seat, stored in pairs(hash('seats:' .. app)) do
+    for slot, stored in pairs(hash('seats:' .. app)) do
       local state = cjson.decode(stored)
-      if state.worker == id and not state.run then db('HDEL', 'seats:' .. app, seat) end
+      if state.worker == id and not state.run then db('HDEL', 'seats:' .. app, slot) end
     end
   end
   db('ZREM', 'workers', id)

@@ -149,7 +149,7 @@ local function alive(worker)
 end
 
 -- Only a hint: a worker that misses it learns the same from its next renewal or poll.
-local function nudge(worker, subject)
+local function notify_worker(worker, subject)
   if worker then db('PUBLISH', 'nudge:' .. worker, subject) end
 end
 
@@ -159,17 +159,17 @@ local function audit(action, subject, by, sealed)
 end
 
 -- A line of the run's timeline that no engine wrote.
-local function note(run, kind, by, sealed)
+local function add_event(run, kind, by, sealed)
   db('RPUSH', 'events:' .. run.id, cjson.encode(
     {at = now, attempt = number(run.attempts), kind = kind, by = by, sealed = sealed}))
 end
 
-local function witness(run, action, by, sealed)
-  note(run, action, by, sealed)
+local function audit_run(run, action, by, sealed)
+  add_event(run, action, by, sealed)
   audit(action, run.id, by, sealed)
 end
 
-local function keep_events(run)
+local function append_events(run)
   if A.events then db('RPUSH', 'events:' .. run.id, A.events) end
 end
 

@@ -33,27 +33,27 @@ local function destination(run)
   return run.routed and 'worker.' .. run.routed or run.queue
 end
 
-local function get_seat(app, seat)
-  local stored = db('HGET', 'seats:' .. app, seat)
+local function get_session_slot(app, slot)
+  local stored = db('HGET', 'seats:' .. app, slot)
   return stored and cjson.decode(stored)
 end
 
-local function put_seat(app, seat, state)
-  db('HSET', 'seats:' .. app, seat, cjson.encode(state))
+local function set_session_slot(app, slot, state)
+  db('HSET', 'seats:' .. app, slot, cjson.encode(state))
 end
 
--- Give back what admission took. With `keep_session`, the seat stays its worker's, idle.
-local function vacate(run, keep_session)
+-- Give back what admission took. With `keep_session`, the session slot stays its worker's, idle.
+local function undo_admission(run, keep_session)
   local app = record('app', run.app)
   db('SREM', 'active:' .. run.app, run.id)
   if app.probe == run.id then set(app, {probe = false}) end
   if app.starting == run.id then set(app, {starting = false}) end
   local worker = run.worker or run.routed
   if worker then db('HDEL', 'work:' .. worker, run.id) end
-  local seat = run.seat and get_seat(run.app, run.seat)
-  if seat and seat.run == run.id then
-    if keep_session and seat.worker then
-      put_seat(run.app, run.seat, {worker = seat.worker})
+  local slot = run.seat and get_session_slot(run.app, run.seat)
+  if slot and slot.run == run.id then
+    if keep_session and slot.worker then
+      set_session_slot(run.app, run.seat, {worker = slot.worker})
     else
       db('HDEL', 'seats:' .. run.app, run.seat)
     end
@@ -65,7 +65,7 @@ local function blocked_key(run)
   return 'blocked:' .. run.app .. ':' .. run.serial
 end
 
-local function leave(run)
+local function dequeue(run)
   if run.place == 'backlog' then
     db('ZREM', 'backlog:' .. lane(run), run.id)
   elseif run.place == 'delayed' then
@@ -77,32 +77,32 @@ local function leave(run)
   elseif run.place == 'admitted' then
     db('ZREM', 'admitted:' .. run.queue, run.id)
     redis.call('LREM', destination(run), 0, message(run))
-    vacate(run, true)
+    undo_admission(run, true)
   elseif run.place == 'closing' then
     db('ZREM', 'closing', run.id)
   end
   set(run, {place = false})
 end
 
-local function put_back(run)
-  leave(run)
+local function requeue(run)
+  dequeue(run)
   enqueue(run)
 end
 
 -- Also called for a run that never had the value: it may have been the one woken to take it.
-local function pass_serial(run)
+local function release_serial(run)
   if not run.serial then return end
   local holder = db('HGET', 'serials:' .. run.app, run.serial)
   if holder and holder ~= run.id then return end
   db('HDEL', 'serials:' .. run.app, run.serial)
   local waiting = db('ZRANGE', blocked_key(run), 0, 0)[1]
-  if waiting then put_back(record('run', waiting)) end
+  if waiting then requeue(record('run', waiting)) end
 end
 
 -- The run will have no further attempt. Its ending is worked out from its sealed progress, which
 -- Lua can't read, so it waits in `closing` for the caller, or else a keeper, to close it.
-local function doom(run, why)
-  leave(run)
+local function mark_closing(run, why)
+  dequeue(run)
   set(run, {place = 'closing', why = why, finished = now, epoch = number(run.epoch) + 1})
   db('ZADD', 'closing', now, run.id)
 end
@@ -111,17 +111,17 @@ end
 local function cancel(run, by)
   if FINAL[run.status] or run.place == 'closing' or run.cancel then return false end
   set(run, {cancel = 1})
-  note(run, 'cancel_requested', by)
+  add_event(run, 'cancel_requested', by)
   if run.lease then
-    nudge(run.worker, run.id)
+    notify_worker(run.worker, run.id)
   elseif not run.pending then
-    doom(run, 'cancelled')
+    mark_closing(run, 'cancelled')
   end
   return true
 end
 
 -- Anybody may repeat a key, and so follow its run. That must give them no say over it.
-local function may_steer(batch, run)
+local function may_control(batch, run)
   return not batch.by or batch.by == run.by
 end
 
@@ -130,6 +130,6 @@ local function controlling_batch(run)
   return run.control and run.written == 'none' and record('batch', run.control) or {}
 end
 
-local function too_late(run)
+local function past_deadline(run)
   return run.deadline and number(run.deadline) <= now and run.written == 'none'
 end

@@ -17,7 +17,7 @@ local function move_in_batch(run, old, batch, index, row)
   join_batch(run, batch, index, row)
 end
 
-local function announce(run)
+local function publish_change(run)
   db('PUBLISH', 'changed:' .. run.id, run.status)
 end
 
@@ -48,7 +48,7 @@ local function set_status(run, status)
   end
   if FINAL[status] then notice('finished') end
   if status == 'in_doubt' or status:sub(1, 7) == 'waiting' then notice('needs_person') end
-  announce(run)
+  publish_change(run)
 end
 
 -- What a result is made from.

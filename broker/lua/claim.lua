@@ -1,7 +1,7 @@
 local run = record('run', A.id)
 if not run then return no_run(A.id) end
 if run.holder and number(db('ZSCORE', 'timers', 'lapse:' .. run.id)) <= now then
-  witness(run, 'lock_lapsed', run.holder)
+  audit_run(run, 'lock_lapsed', run.holder)
   unlock(run, '!')
 end
 if run.holder then return refuse('conflict', run.holder .. ' holds run ' .. A.id .. '.') end
@@ -11,7 +11,7 @@ if not leased(A.id, run.lease) or run.status == 'waiting_approval' or run.cancel
 end
 set(run, {holder = A.by, epoch = run.epoch + 1, lapse_ms = A.lapse_ms})
 set_timer('lapse', run, now + A.lapse_ms)
-witness(run, 'claimed', A.by)
-nudge(run.worker, run.id)
-announce(run)
+audit_run(run, 'claimed', A.by)
+notify_worker(run.worker, run.id)
+publish_change(run)
 return {epoch = run.epoch}

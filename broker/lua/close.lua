@@ -2,7 +2,7 @@
 for _, ending in ipairs(A.endings) do
   local run = record('run', ending.id)
   if run and run.place == 'closing' and number(run.epoch) == ending.epoch then
-    conclude(run, ending)
+    finish_run(run, ending)
   end
 end
 admit()

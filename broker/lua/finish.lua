@@ -1,7 +1,7 @@
 local run = leased(A.id, A.token)
 if not run then return LOST end
-keep_events(run)
-judge_app(run, A.code, A.proven)
+append_events(run)
+update_breaker(run, A.code, A.past_login)
 end_lease(run, now, A.keep_session)
-conclude(run, A.ending)
-return standing(run)
+finish_run(run, A.ending)
+return attempt_outcome(run)

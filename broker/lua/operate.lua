@@ -1,5 +1,5 @@
 -- All that the lock's holder may do. Each also keeps the lock from lapsing.
-local run, refusal = held(A.id, A.epoch, A.by)
+local run, refusal = run_locked_by(A.id, A.epoch, A.by)
 if not run then return refusal end
 
 if A.action == 'stay' then
@@ -13,16 +13,16 @@ elseif A.action == 'input' then
   end
   db('RPUSH', 'inbox:' .. run.id, A.sealed)
 elseif A.action == 'release' then
-  witness(run, 'released', A.by)
+  audit_run(run, 'released', A.by)
   unlock(run, '!')
 elseif A.action == 'abort' then
-  witness(run, 'aborted', A.by)
+  audit_run(run, 'aborted', A.by)
   set(run, {cancel = 1})
   db('DEL', 'inbox:' .. run.id)
 elseif A.action == 'withdraw' then
-  if run.wish_id == A.wish_id then set(run, {wish = false, wish_id = false}) end
+  if run.wish_id == A.hand_back_id then set(run, {wish = false, wish_id = false}) end
 else
   if run.wish then return refuse('conflict', 'The screen is still being checked.') end
-  set(run, {wish = A.action, wish_id = A.wish_id})
+  set(run, {wish = A.action, wish_id = A.hand_back_id})
 end
-nudge(run.worker, run.id)
+notify_worker(run.worker, run.id)

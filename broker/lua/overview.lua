@@ -36,7 +36,7 @@ end
 for _, id in ipairs(db('SMEMBERS', 'apps')) do
   local app = record('app', id)
   apps[#apps + 1] = {
-    app = id, paused = app.paused ~= nil, quiet = quiet(app), breaker = app.breaker,
+    app = id, paused = app.paused ~= nil, quiet = in_quiet_hours(app), breaker = app.breaker,
     retry_at = tonumber(app.retry_at), active = db('SCARD', 'active:' .. id),
     sessions = app.limit and db('HLEN', 'seats:' .. id),
   }

@@ -1,7 +1,7 @@
 -- Parks a run for a person if it is not parked yet, and says what has happened since.
 local run = leased(A.id, A.token)
 if not run then return LOST end
-keep_events(run)
+append_events(run)
 
 local function unpark(state)
   unlock(run, '!')
@@ -13,12 +13,12 @@ local function unpark(state)
 end
 
 if A.handoff then
-  set(run, {patience = A.patience_ms, parked_until = now + A.patience_ms})
+  set(run, {patience = A.timeout_ms, parked_until = now + A.timeout_ms})
   db('HSET', 'body:' .. run.id, 'handoff', A.handoff)
   if A.frees_slot then db('HSET', 'work:' .. run.worker, run.id, 'parked') end
   set_status(run, 'waiting_operator')
   -- It would hold up the whole app if it stayed the probe.
-  prove(run)
+  close_breaker(run)
   admit()
 end
 
@@ -27,21 +27,22 @@ if run.cancel then return unpark('cancelled') end
 if not run.holder and number(run.parked_until) <= now then return unpark('unanswered') end
 
 if A.answered and A.answered == run.wish_id then
-  local wish = run.wish
+  local request = run.wish
   if A.refusal then
     -- The reason may quote what the person typed, so it goes to them alone.
-    witness(run, wish .. '_refused', run.holder)
-    answer_wish(run, A.refusal)
+    audit_run(run, request .. '_refused', run.holder)
+    answer_hand_back(run, A.refusal)
   else
-    witness(run, wish == 'resume' and 'resumed' or 'verified', run.holder)
-    answer_wish(run)
-    return unpark(wish)
+    audit_run(run, request == 'resume' and 'resumed' or 'verified', run.holder)
+    answer_hand_back(run)
+    return unpark(request)
   end
 end
 
 -- The inbox is emptied whenever the lock changes hands, so all this is the present holder's.
 return {
-  state = 'parked', epoch = run.epoch, holder = run.holder, wish = run.wish, wish_id = run.wish_id,
+  state = 'parked', epoch = run.epoch, holder = run.holder,
+  hand_back_request = run.wish, hand_back_id = run.wish_id,
   inputs = db('LPOP', 'inbox:' .. run.id, 500) or {},
   watchers = redis.call('PUBSUB', 'NUMSUB', 'dh1:frames:' .. run.id)[2],
 }

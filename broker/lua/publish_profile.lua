@@ -19,6 +19,6 @@ set(app, {
 })
 db('HINCRBY', 'fleet', 'revision', 1)
 audit('published', A.app, A.by)
-for _, worker in ipairs(db('ZRANGE', 'workers', 0, -1)) do nudge(worker, '') end
+for _, worker in ipairs(db('ZRANGE', 'workers', 0, -1)) do notify_worker(worker, '') end
 admit()
 return {changed = true}

@@ -3,17 +3,17 @@ if not run then return no_run(A.id) end
 if run.status ~= 'in_doubt' or number(run.epoch) ~= A.epoch then
   return refuse('conflict', 'Run ' .. A.id .. ' is ' .. run.status .. ' and has just been resolved.')
 end
-witness(run, A.done and 'resolved_done' or 'resolved_not_done', A.by, A.reason)
+audit_run(run, A.done and 'resolved_done' or 'resolved_not_done', A.by, A.reason)
 db('HSET', 'body:' .. run.id, 'progress', A.progress)
 db('HDEL', 'body:' .. run.id, 'ending', 'error')
 clear_timer('serial', run)
 set(run, {epoch = run.epoch + 1, pending = false, written = A.written, faults = false, why = false})
 if A.ending then
-  conclude(run, A.ending)
+  finish_run(run, A.ending)
 else
   set(run, {finished = false, duration = false})
   set_status(run, 'queued')
   if run.deadline then set_timer('deadline', run, run.deadline) end
-  another_attempt(run)
+  retry_or_close(run)
 end
-return standing(run)
+return attempt_outcome(run)

@@ -80,9 +80,9 @@ local function follow(run, index, row)
   db('ZADD', 'retained', 'XX', now, run.id)
   set(run, {followed = 1})
   join_batch(run, batch.id, index, row.number)
-  if not may_steer(batch, run) then return end
+  if not may_control(batch, run) then return end
   -- Running a batch again means "go on", so the new one takes over what a paused one holds.
-  if run.place == 'held' then put_back(run) end
+  if run.place == 'held' then requeue(run) end
   if not FINAL[run.status] then set(run, {control = batch.id}) end
 end
 
@@ -121,7 +121,7 @@ local function create(row, index, seq)
     append(by_index, place, id .. ':' .. place .. ':' .. row_number)
   end
   db('HSET', 'run:' .. id, unpack(fields))
-  local body = {'order', row.order}
+  local body = {'order', row.spec}
   append(body, 'label', row.label)
   db('HSET', 'body:' .. id, unpack(body))
   append(by_age, seq, id)

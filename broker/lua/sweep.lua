@@ -3,7 +3,7 @@ local LIMIT = 100
 local reply = {lost = {}, resent = {}}
 local function some(key)
   local entries = due(key, LIMIT)
-  if #entries == LIMIT then next_look = now end
+  if #entries == LIMIT then next_sweep = now end
   return ipairs(entries)
 end
 
@@ -16,11 +16,11 @@ for _, id in some('workers') do remove_worker(id) end
 
 for _, id in some('leases') do
   local run = record('run', id)
-  note(run, 'lease_lost')
+  add_event(run, 'lease_lost')
   end_lease(run, number(db('ZSCORE', 'leases', id)), false)
   set(run, {faults = number(run.faults) + 1})
   db('HINCRBY', 'counters', 'lost_leases', 1)
-  another_attempt(run, 'worker_lost')
+  retry_or_close(run, 'worker_lost')
   table.insert(reply.lost, id)
 end
 
@@ -33,7 +33,7 @@ for queue in pairs(queues) do
     if waiting and not run.routed then
       db('ZADD', 'admitted:' .. queue, now + A.lease_ms / 2, id)
     elseif waiting or run.missing then
-      put_back(run)
+      requeue(run)
       if not waiting then table.insert(reply.resent, id) end
     else
       -- A worker may have the message in hand this very moment.
@@ -51,23 +51,23 @@ for _, timer in some('timers') do
     if kind == 'wake' then
       enqueue(run)
     elseif kind == 'serial' then
-      pass_serial(run)
+      release_serial(run)
     elseif kind == 'lapse' then
-      witness(run, 'lock_lapsed', run.holder)
+      audit_run(run, 'lock_lapsed', run.holder)
       unlock(run, '!')
     elseif run.lease or run.place == 'closing' then
       -- Its attempt sees to it.
     elseif kind == 'approval' then
-      doom(run, 'approval_required')
-    elseif too_late(run) then
-      doom(run, 'deadline_passed')
+      mark_closing(run, 'approval_required')
+    elseif past_deadline(run) then
+      mark_closing(run, 'deadline_passed')
     end
   end
 end
 
 admit()
 local first_timer = db('ZRANGE', 'timers', 0, 0, 'WITHSCORES')[2]
-if first_timer then shut_until(tonumber(first_timer)) end
+if first_timer then blocked_until(tonumber(first_timer)) end
 reply.closing = db('EXISTS', 'closing') == 1
-reply.wait_ms = next_look and next_look - now
+reply.wait_ms = next_sweep and next_sweep - now
 return reply

@@ -7,14 +7,14 @@ local app = record('app', run.app)
 if not leased(A.id, A.token) then
   if run.place ~= 'admitted' then return end
   local batch = controlling_batch(run)
-  local seat_fits = (app.limit == nil) == (run.seat == nil)
+  local slot_fits = (app.limit == nil) == (run.seat == nil)
     and (not run.seat or number(run.seat) < number(app.limit))
   -- Things may have changed while the message waited.
   if (run.routed or A.worker) ~= A.worker then return end
-  if app_shut(app) or (app.trips and app.probe ~= run.id) or not seat_fits or too_late(run)
+  if app_blocked(app) or (app.trips and app.probe ~= run.id) or not slot_fits or past_deadline(run)
     or batch.paused or batch.cancelled or not alive(A.worker)
     or db('HEXISTS', 'slots:' .. run.queue, A.worker) == 0 then
-    put_back(run)
+    requeue(run)
     admit()
     return
   end
@@ -23,7 +23,7 @@ if not leased(A.id, A.token) then
   db('ZADD', 'leases', now + A.lease_ms, run.id)
   db('HSET', 'work:' .. A.worker, run.id, 'running')
   db('HSET', 'body:' .. run.id, 'evidence', A.evidence)
-  if run.seat then put_seat(app.id, run.seat, {worker = A.worker, run = run.id}) end
+  if run.seat then set_session_slot(app.id, run.seat, {worker = A.worker, run = run.id}) end
   if app.interval then
     -- A little of the delay in getting here is forgiven, or the rate would never be reached.
     local slot = math.max(number(app.next_start), now - math.min(app.interval / 2, 50))

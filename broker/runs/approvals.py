@@ -25,7 +25,7 @@ class Approvals:
     ) -> None:
         """`roles` are those that `by` is known to have, never ones that a request claims."""
         self._store.call(
-            "decide",
+            "decide_approval",
             id=checked_id(run_id, "run"),
             approved=approved,
             digest=digest,
@@ -48,7 +48,7 @@ class Approvals:
         count, cursor, lacking = 0, -1, None
         while cursor is not None:
             reply = self._store.call(
-                "decide",
+                "decide_approval",
                 batch=batch,
                 by=by,
                 roles=list(roles),

@@ -10,9 +10,10 @@ from itertools import count
 from ...capabilities.model.base import Model
 from ...capabilities.runs.result import EXIT_CODES
 from ..errors import NotFound
-from ..store import BLOCK_S, PREFIX, Store, checked_id
+from ..store import BLOCK_S, PREFIX, Store, checked_id, new_id
 from ..views import BatchStatus
 from .records import moment
+from .runs import NewBatch
 
 _CHUNK = 200
 _ABANDONED_MS = 60_000
@@ -45,6 +46,12 @@ class Batches:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def new_batch(self, name: str, stop_after: int | None) -> NewBatch:
+        """A batch with a new id. `Runs.submit` stores it, with its first rows."""
+        batch_id = new_id()
+        label = self._store.cipher.seal(BatchLabel(name=name).model_dump_json(), batch_id)
+        return NewBatch(batch_id, label, stop_after)
 
     def statuses(self, ids: Sequence[str]) -> list[BatchStatus]:
         statuses: list[BatchStatus] = []
@@ -117,17 +124,17 @@ class Batches:
         ]
 
     def pause(self, batch_id: str, by: str | None) -> None:
-        self._store.call("steer_batch", id=batch_id, action="pause", by=by)
+        self._store.call("control_batch", id=batch_id, action="pause", by=by)
 
     def resume(self, batch_id: str, by: str | None) -> None:
-        while self._store.call("steer_batch", id=batch_id, action="resume", by=by)["more"]:
+        while self._store.call("control_batch", id=batch_id, action="resume", by=by)["more"]:
             pass
 
     def cancel(self, batch_id: str, by: str | None) -> int:
         start = cancelled = 0
         while True:
             reply = self._store.call(
-                "steer_batch", id=batch_id, action="cancel", by=by, start=start, size=_CHUNK
+                "control_batch", id=batch_id, action="cancel", by=by, start=start, size=_CHUNK
             )
             start, cancelled = start + _CHUNK, cancelled + reply["count"]
             if not reply["more"]:

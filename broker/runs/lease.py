@@ -44,8 +44,8 @@ class ParkedState(Model):
     state: Literal["parked", "resume", "verify", "cancelled", "unanswered"]
     epoch: int
     holder: str | None = None
-    wish: Literal["resume", "verify"] | None = None
-    wish_id: str | None = None
+    hand_back_request: Literal["resume", "verify"] | None = None
+    hand_back_id: str | None = None
     inputs: tuple[OperatorInput, ...] = ()
     watchers: int = 0
 
@@ -63,8 +63,8 @@ class Lease:
         self._store = store
         self.run = run
         self.token = token
-        self.progress = run.read_progress(store.cipher)
-        self.proven = False
+        self.progress = run.read_progress()
+        self.past_login = False
         """The attempt has got past the app's login, or has met none."""
         self.met_login = False
         self._until = asked_at + store.settings.lease_s * USABLE
@@ -96,7 +96,7 @@ class Lease:
         return bool(self._events)
 
     def flush(self) -> None:
-        self._call("record", proven=self.proven, met_login=self.met_login)
+        self._call("record", past_login=self.past_login, met_login=self.met_login)
 
     def save(self, progress: Progress, *, intent: bool) -> Literal["cancelled", "claimed"] | None:
         """Returns what kept an intent from being recorded, if anything did."""
@@ -109,64 +109,66 @@ class Lease:
             pending=pending and ("reconcilable" if pending.reconcilable else "blind"),
             writes=pending is not None and (intent or pending != self.progress.pending),
         )
-        if "hindrance" not in reply:
+        if "blocked_by" not in reply:
             self.progress = progress
-        return reply.get("hindrance")
+        return reply.get("blocked_by")
 
     def finish(self, result: Result, *, keep_session: bool) -> AttemptOutcome:
         reply = self._call(
             "finish",
             ending=ending_fields(self._store.cipher, result),
             code=result.error and result.error.code,
-            proven=self.proven,
+            past_login=self.past_login,
             keep_session=keep_session,
         )
         return AttemptOutcome.model_validate(reply)
 
-    def again(self, error: ErrorInfo, wait_s: float | None) -> AttemptOutcome:
+    def retry(self, error: ErrorInfo, wait_s: float | None) -> AttemptOutcome:
         """With no `wait_s` this is a fault: it is counted, and the next attempt backs off."""
         reply = self._call(
-            "again",
+            "retry",
             error=self._seal(error),
             code=error.code,
-            proven=self.proven,
+            past_login=self.past_login,
             wait_ms=None if wait_s is None else wait_s * 1000,
             jitter=random.uniform(0.5, 1),
         )
         return AttemptOutcome.model_validate(reply)
 
-    def shelve(self) -> AttemptOutcome:
+    def suspend(self) -> AttemptOutcome:
         """Let the run wait for its approval with no worker."""
-        return AttemptOutcome.model_validate(self._call("shelve"))
+        return AttemptOutcome.model_validate(self._call("suspend"))
 
-    def park(self, handoff: Handoff, patience_s: float, *, frees_slot: bool) -> ParkedState:
+    def park(self, handoff: Handoff, timeout_s: float, *, frees_slot: bool) -> ParkedState:
         return self._parked(
-            handoff=self._seal(handoff), patience_ms=round(patience_s * 1000), frees_slot=frees_slot
+            handoff=self._seal(handoff), timeout_ms=round(timeout_s * 1000), frees_slot=frees_slot
         )
 
     def poll(self) -> ParkedState:
         return self._parked()
 
-    def answer(self, wish_id: str, refusal: str | None) -> ParkedState:
+    def answer(self, hand_back_id: str, refusal: str | None) -> ParkedState:
         sealed = None if refusal is None else self._store.cipher.seal(refusal or "No.", "audit")
-        return self._parked(answered=wish_id, refusal=sealed)
+        return self._parked(answered=hand_back_id, refusal=sealed)
 
     def show(self, frame: Frame) -> int:
         """Returns how many watch."""
         with self._store.translated():
             return self._store.redis.publish(f"{PREFIX}frames:{self.run.id}", self._seal(frame))
 
-    def ask(self, approval: Approval, patience_s: float, *, frees_slot: bool) -> ApprovalState:
+    def request_approval(
+        self, approval: Approval, timeout_s: float, *, frees_slot: bool
+    ) -> ApprovalState:
         """Use up an approval of this, or else wait for one. Call again to learn what came of it."""
         # The engine's digest is a plain hash of values that may be few enough to guess.
         digest = self._store.cipher.digest("approval", self.run.id, approval.digest)
         reply = self._call(
-            "ask",
+            "request_approval",
             digest=digest,
             approval=self._seal(approval.model_copy(update={"digest": digest})),
             roles=json.dumps(approvers(approval.roles)),
             ttl_ms=round(approval.ttl_s * 1000),
-            patience_ms=round(patience_s * 1000),
+            timeout_ms=round(timeout_s * 1000),
             frees_slot=frees_slot,
         )
         if "reason" in reply:
@@ -175,7 +177,7 @@ class Lease:
 
     def withdraw(self) -> None:
         """What was asked for no longer needs an answer."""
-        self._call("ask", withdraw=True)
+        self._call("request_approval", withdraw=True)
 
     def _parked(self, **arguments: object) -> ParkedState:
         reply = self._call("park", **arguments)

@@ -42,7 +42,7 @@ class Lists:
             limit=limit,
             cursor=cursor,
         )
-        results = (RunRecord.model_validate(r).result(self._store.cipher) for r in reply["runs"])
+        results = (RunRecord.load(r, self._store.cipher).result() for r in reply["runs"])
         return Page[Result](items=tuple(results), cursor=reply.get("cursor"))
 
     def counts(self) -> dict[Status, int]:

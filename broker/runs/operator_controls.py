@@ -13,7 +13,7 @@ from ..store import BLOCK_S, PREFIX, Store, checked_id, new_id
 from .runs import Runs
 
 _LOCK_GONE = "!"
-"""The scripts' answer to a wish that the worker will never look at."""
+"""The scripts' answer to a request that the worker will never look at."""
 
 
 class OperatorControls:
@@ -42,14 +42,14 @@ class OperatorControls:
         self,
         run_id: str,
         epoch: int,
-        wish: Literal["resume", "verify"],
+        request: Literal["resume", "verify"],
         by: str,
         timeout: float = 30,
     ) -> None:
         """Raises Conflict with the worker's reason if the screen is wrong; the lock then stays."""
-        wish_id = new_id()
-        self._operate(run_id, epoch, by, wish, wish_id=wish_id)
-        key = f"{PREFIX}answer:{wish_id}"
+        hand_back_id = new_id()
+        self._operate(run_id, epoch, by, request, hand_back_id=hand_back_id)
+        key = f"{PREFIX}answer:{hand_back_id}"
         countdown = Countdown(timeout)
         answer: str | None = None
         with self._store.translated():
@@ -58,7 +58,7 @@ class OperatorControls:
                 answer = self._store.redis.blmove(key, key, min(countdown.left + 0.01, BLOCK_S))
             if answer is None:
                 with suppress(Conflict):
-                    self._operate(run_id, epoch, by, "withdraw", wish_id=wish_id)
+                    self._operate(run_id, epoch, by, "withdraw", hand_back_id=hand_back_id)
                 answer = self._store.redis.lindex(key, 0)
         if answer is None:
             raise Conflict(f"The worker has not checked the screen within {timeout:g} s.")
@@ -87,7 +87,7 @@ class OperatorControls:
                         await asyncio.to_thread(self._operate, run_id, run.epoch, by, "stay")
                 if seen != (run.status, run.epoch):
                     seen = (run.status, run.epoch)
-                    yield (result := run.result(store.cipher))
+                    yield (result := run.result())
                     if result.finished:
                         return
                 countdown = Countdown(min(BLOCK_S, store.settings.lock_lapse_s / 4))

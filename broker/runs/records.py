@@ -1,16 +1,26 @@
 """A run as Redis holds it, and the sealed parts of it."""
 
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import ConfigDict, JsonValue
+from pydantic import ConfigDict, Field, JsonValue, PrivateAttr
 
 from ...capabilities.model.base import Model, Values
 from ...capabilities.runs.progress import Ending, Progress
-from ...capabilities.runs.result import Approval, ErrorCode, Handoff, Result, Status, Written
+from ...capabilities.runs.result import (
+    Approval,
+    ErrorCode,
+    ErrorInfo,
+    Handoff,
+    Result,
+    Status,
+    Written,
+)
 from ..cipher import Cipher
 
 M = TypeVar("M", bound=Model)
+SPEC = "order"
+"""The stored name of a run's sealed `RunSpec`."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -23,16 +33,24 @@ def milliseconds(at: datetime) -> int:
     return round(at.timestamp() * 1000)
 
 
-class RunSpec(Model):
-    """What was asked for."""
+class ReplayOptions(Model):
+    """The options of a run that the engine reads. `Job` has a field of the same name for each."""
 
-    schema_version: int = 1
-    inputs: Values
     tags: tuple[str, ...] = ()
     rehearse: bool = False
     screenshot_each_step: bool = False
+
+
+class RunSpec(ReplayOptions):
+    """What the submitter asked for: a run's inputs and options. It never changes."""
+
+    schema_version: int = 1
+    inputs: Values
     brief: JsonValue = None
-    """Whatever else a kind of job needs."""
+    """The request of a discovery job; None for a replay."""
+
+    def replay_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ReplayOptions.model_fields}
 
 
 class RunRecord(Model):
@@ -57,17 +75,17 @@ class RunRecord(Model):
     by: str | None = None
     worker: str | None = None
     holder: str | None = None
-    seat: int | None = None
+    session_slot: int | None = Field(default=None, validation_alias="seat")
     routed: str | None = None
-    """Set when the run was sent to an idle session on its seat."""
+    """Set when the run was sent to an idle session on its session slot."""
     cancel: bool = False
     place: str | None = None
-    why: ErrorCode | None = None
+    closing_reason: ErrorCode | None = Field(default=None, validation_alias="why")
     """Why it gets no further attempt."""
     evidence: str | None = None
 
     label: str | None = None
-    order: str | None = None
+    spec: str | None = Field(default=None, validation_alias=SPEC)
     progress: str | None = None
     ending: str | None = None
     error: str | None = None
@@ -75,36 +93,55 @@ class RunRecord(Model):
     handoff: str | None = None
     approval: str | None = None
     """These eight are sealed, and some are read only on request."""
+    _cipher: Cipher = PrivateAttr()
+
+    @classmethod
+    def load(cls, fields: object, cipher: Cipher) -> Self:
+        """A script's view of a run, with the cipher that opens its sealed parts."""
+        record = cls.model_validate(fields)
+        record._cipher = cipher
+        return record
 
     @property
     def kind(self) -> str:
         return self.queue.partition(".")[0]
 
-    def unseal(self, cipher: Cipher, sealed: str | None, model: type[M]) -> M | None:
-        return None if sealed is None else model.model_validate_json(cipher.open(sealed, self.id))
+    def _open(self, sealed: str | None, model: type[M]) -> M | None:
+        return (
+            None
+            if sealed is None
+            else model.model_validate_json(self._cipher.open(sealed, self.id))
+        )
 
-    def read_spec(self, cipher: Cipher) -> RunSpec:
-        return RunSpec.model_validate_json(cipher.open(self.order or "", self.id))
+    def read_spec(self) -> RunSpec:
+        return RunSpec.model_validate_json(self._cipher.open(self.spec or "", self.id))
 
-    def read_progress(self, cipher: Cipher) -> Progress:
-        return self.unseal(cipher, self.progress, Progress) or Progress()
+    def read_progress(self) -> Progress:
+        return self._open(self.progress, Progress) or Progress()
 
-    def result(self, cipher: Cipher) -> Result:
-        ending = self.unseal(cipher, self.ending, Ending)
+    def read_error(self) -> ErrorInfo | None:
+        """The error that ended the latest attempt."""
+        return self._open(self.error, ErrorInfo)
+
+    def read_rejection_reason(self) -> str:
+        return self._cipher.open(self.reason, "audit") if self.reason else ""
+
+    def result(self) -> Result:
+        ending = self._open(self.ending, Ending)
         if ending is not None and self.finished is not None:
-            return self.concluded(cipher, ending, self.finished).model_copy(
+            return self.result_of(ending, self.finished).model_copy(
                 update={"duration_ms": self.duration}
             )
         asks: dict[str, object] = {}
         if self.status == "waiting_approval":
-            asks["approval"] = self.unseal(cipher, self.approval, Approval)
+            asks["approval"] = self._open(self.approval, Approval)
         elif self.status == "waiting_operator":
-            asks["handoff"] = self.unseal(cipher, self.handoff, Handoff)
-        return self._so_far(cipher).model_copy(update=asks)
+            asks["handoff"] = self._open(self.handoff, Handoff)
+        return self._so_far().model_copy(update=asks)
 
-    def concluded(self, cipher: Cipher, ending: Ending, finished: int) -> Result:
+    def result_of(self, ending: Ending, finished: int) -> Result:
         """The result that this ending makes."""
-        return self._so_far(cipher).model_copy(
+        return self._so_far().model_copy(
             update={
                 **dict(ending),
                 "finished_at": moment(finished),
@@ -112,13 +149,13 @@ class RunRecord(Model):
             }
         )
 
-    def _so_far(self, cipher: Cipher) -> Result:
+    def _so_far(self) -> Result:
         return Result(
             run_id=self.id,
             capability=self.capability,
             version=self.version,
             app=self.app,
-            key=self.label and cipher.open(self.label, self.id),
+            key=self.label and self._cipher.open(self.label, self.id),
             batch_id=self.batch,
             row=self.row,
             status=self.status,

@@ -13,7 +13,7 @@ from ...capabilities.runs.result import Event, Result, Status
 from ..errors import NotFound, Unavailable
 from ..store import PREFIX, Store, checked_id
 from ..views import Priority, RunInfo
-from .records import RunRecord, ending_fields, milliseconds, moment
+from .records import SPEC, RunRecord, ending_fields, milliseconds, moment
 
 EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
 _PRIORITIES: tuple[Priority, ...] = get_args(Priority)
@@ -41,7 +41,7 @@ class NewRun(NamedTuple):
     """One run, ready for Redis: all but the ids and the number is sealed or a digest."""
 
     id: str
-    order: str
+    spec: str
     key: str | None = None
     inputs: str | None = None
     label: str | None = None
@@ -99,9 +99,18 @@ class Runs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
+    def new_run(self, run_id: str, spec_json: str, key_label: str | None = None) -> NewRun:
+        """Seal a `RunSpec`, given as JSON, and the key as results will show it."""
+        seal = self._store.cipher.seal
+        return NewRun(run_id, seal(spec_json, run_id), label=key_label and seal(key_label, run_id))
+
+    def digest(self, *parts: str) -> str:
+        """A keyed hash, by which Redis can match a value that it must not hold in the clear."""
+        return self._store.cipher.digest(*parts)
+
     def submit(
         self,
-        terms: QueueOptions,
+        options: QueueOptions,
         rows: Sequence[NewRun],
         batch: NewBatch | None = None,
         *,
@@ -110,18 +119,18 @@ class Runs:
         """Queue all these rows or none. With `check`, only look for conflicts."""
         reply = self._store.call(
             "submit",
-            queue=terms.queue,
-            capability=terms.capability,
-            version=terms.version,
-            app=terms.app,
-            priority=_PRIORITIES.index(terms.priority),
-            retry=terms.retry,
-            not_before=terms.not_before and milliseconds(terms.not_before),
-            deadline=terms.deadline and milliseconds(terms.deadline),
-            by=terms.by,
-            key_inputs=terms.key_inputs,
-            rows=[_given(row) for row in rows],
-            batch=batch and _given(batch),
+            queue=options.queue,
+            capability=options.capability,
+            version=options.version,
+            app=options.app,
+            priority=_PRIORITIES.index(options.priority),
+            retry=options.retry,
+            not_before=options.not_before and milliseconds(options.not_before),
+            deadline=options.deadline and milliseconds(options.deadline),
+            by=options.by,
+            key_inputs=options.key_inputs,
+            rows=[_without_none(row) for row in rows],
+            batch=batch and _without_none(batch),
             check=check,
         )
         return Submitted(
@@ -130,20 +139,20 @@ class Runs:
             [Repeat(*each) for each in reply.get("repeats", ())],
         )
 
-    def are_keyed(self, terms: QueueOptions) -> bool:
-        """Whether all runs of this capability and app can be found by `terms.key_inputs`."""
-        shard = f"{terms.queue}|{terms.capability}|{terms.app}"
+    def are_keyed(self, options: QueueOptions) -> bool:
+        """Whether all runs of this capability and app can be found by `options.key_inputs`."""
+        shard = f"{options.queue}|{options.capability}|{options.app}"
         with self._store.translated():
-            return self._store.redis.hget(f"{PREFIX}keyed", shard) == terms.key_inputs
+            return self._store.redis.hget(f"{PREFIX}keyed", shard) == options.key_inputs
 
-    def add_keys(self, terms: QueueOptions, keys: Mapping[str, str], *, done: bool) -> None:
+    def add_keys(self, options: QueueOptions, keys: Mapping[str, str], *, done: bool) -> None:
         """Give older runs their keys, by run id. `done` says that no run is left without."""
         self._store.call(
             "index_keys",
-            queue=terms.queue,
-            capability=terms.capability,
-            app=terms.app,
-            key_inputs=terms.key_inputs,
+            queue=options.queue,
+            capability=options.capability,
+            app=options.app,
+            key_inputs=options.key_inputs,
             keys=[{"id": run_id, "key": key} for run_id, key in keys.items()],
             done=done,
         )
@@ -162,7 +171,7 @@ class Runs:
     def records(self, ids: Sequence[str], *extra: str) -> list[RunRecord]:
         """Those that exist. `extra` names sealed parts that a result does not need."""
         reply = self._store.call("read", ids=ids, extra=extra)
-        return [RunRecord.model_validate(fields) for fields in reply["runs"]]
+        return [RunRecord.load(fields, self._store.cipher) for fields in reply["runs"]]
 
     def record(self, run_id: str, *extra: str) -> RunRecord:
         for record in self.records([checked_id(run_id, "run")], *extra):
@@ -170,17 +179,17 @@ class Runs:
         raise NotFound(f"There is no run {run_id}. It may have passed its retention.")
 
     def result(self, run_id: str) -> Result:
-        return self.record(run_id).result(self._store.cipher)
+        return self.record(run_id).result()
 
     def info(self, run_id: str) -> RunInfo:
-        record = self.record(run_id, "order")
-        order = record.read_spec(self._store.cipher)
-        result = record.result(self._store.cipher)
+        record = self.record(run_id, SPEC)
+        spec = record.read_spec()
+        result = record.result()
         return RunInfo(
             result=result,
             kind=record.kind,
-            inputs=order.inputs,
-            tags=order.tags,
+            inputs=spec.inputs,
+            tags=spec.tags,
             priority=_PRIORITIES[record.rank // _PRIORITY_STEP],
             submitter=record.by,
             worker=record.worker,
@@ -249,5 +258,6 @@ class Runs:
         )
 
 
-def _given(row: NewRun | NewBatch) -> dict[str, object]:
-    return {name: value for name, value in zip(row._fields, row, strict=True) if value is not None}
+def _without_none(row: NewRun | NewBatch) -> dict[str, object]:
+    pairs = zip(row._fields, row, strict=True)
+    return {name: value for name, value in pairs if value is not None}

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, Field
 from ...broker.runs.lists import MAX_PAGE
 from ...broker.views import Priority
 from ...capabilities.model.base import Model, Slug
-from ...jobs.client.submission import Options
+from ...jobs.client.submission import MAX_TAG, MAX_TAGS, Options
 
 
 def _near(at: datetime) -> datetime:
@@ -34,7 +34,9 @@ class RunOptions(Model):
     """Another app profile than the capability's own, such as a test system's."""
     version: int | None = Field(default=None, ge=1, le=2**31)
     """The current one if not given."""
-    tags: list[Annotated[str, Field(min_length=1, max_length=100)]] = Field([], max_length=20)
+    tags: list[Annotated[str, Field(min_length=1, max_length=MAX_TAG)]] = Field(
+        [], max_length=MAX_TAGS
+    )
     rehearse: bool = False
     """Stop before the commit."""
     retry: bool = False

@@ -15,6 +15,7 @@ from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, Values
 from ...capabilities.runs.result import Event, Result, Status
 from ...jobs.client.handles import Run
+from ...jobs.client.submission import MAX_KEY
 from ...jobs.evidence import Evidence
 from ..auth import Submitter, Viewer, require_own_or_operator
 from ..masking import disclosed, is_trusted, may_reveal
@@ -28,7 +29,7 @@ Filter = Annotated[str | None, Query(max_length=100)]
 
 class RunRequest(RunOptions):
     inputs: dict[str, Any] = {}
-    key: str | None = Field(default=None, min_length=1, max_length=500)
+    key: str | None = Field(default=None, min_length=1, max_length=MAX_KEY)
     """The idempotency key, for a caller that can't put it in the header."""
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...broker.runs.records import RunRecord
+from ...broker.runs.records import SPEC, RunRecord
 from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
@@ -30,9 +30,10 @@ class SubmitResult(NamedTuple):
 class EarlierRuns:
     """The runs of one capability and app, as a new submission meets them."""
 
-    def __init__(self, broker: "Broker", capability: Capability, terms: QueueOptions) -> None:
-        self._broker, self._capability, self._terms = broker, capability, terms
-        self._cipher = broker.store.cipher
+    def __init__(
+        self, broker: "Broker", capability: Capability, queue_options: QueueOptions
+    ) -> None:
+        self._broker, self._capability, self._queue_options = broker, capability, queue_options
         self._notes_repeats = bool(capability.commits) and not capability.key
 
     def keyed(self, run: NewRun, inputs: Values, key: str | None, run_id: str | None) -> NewRun:
@@ -40,7 +41,7 @@ class EarlierRuns:
         specs, own = self._capability.inputs, record_key(self._capability, inputs)
         digest = None
         if key or own or run_id:
-            digest = self._cipher.digest(_SORTED.encode(by_values(inputs, specs)))
+            digest = self._broker.runs.digest(_SORTED.encode(by_values(inputs, specs)))
         return run._replace(
             key=key and self._digest("key", key),
             own_key=own and self._digest("record", own),
@@ -62,20 +63,20 @@ class EarlierRuns:
         here, and the rows that agree after all are sent again with the run to follow."""
         rows = list(rows)
         while True:
-            reply = self._broker.runs.submit(self._terms, rows, batch, check=check)
+            reply = self._broker.runs.submit(self._queue_options, rows, batch, check=check)
             if not reply.conflicts:
                 return SubmitResult(reply.ids, {}, reply.repeats)
-            found = self._broker.runs.records([each.run_id for each in reply.conflicts], "order")
+            found = self._broker.runs.records([each.run_id for each in reply.conflicts], SPEC)
             records = {record.id: record for record in found}
             conflicts: dict[int, str] = {}
             for index, run_id, by in reply.conflicts:
                 if (record := records.get(run_id)) is None:  # it has just passed its retention
                     continue
-                order = record.read_spec(self._cipher)
+                spec = record.read_spec()
                 specs, loose = self._capability.inputs, self._capability.key
-                if order.rehearse:
+                if spec.rehearse:
                     rows[index] = rows[index]._replace(sent_back=None)
-                elif names := differing_inputs(order.inputs, inputs[index], specs, loose):
+                elif names := differing_inputs(spec.inputs, inputs[index], specs, loose):
                     conflicts[index] = self._conflict(record, by, names)
                 else:
                     rows[index] = rows[index]._replace(same_as=run_id)
@@ -84,29 +85,34 @@ class EarlierRuns:
 
     def index(self) -> None:
         """Make the capability's key cover the runs of versions that had none, or another."""
-        runs, terms = self._broker.runs, self._terms
-        if not self._capability.key or runs.are_keyed(terms):
+        runs, queue_options = self._broker.runs, self._queue_options
+        if not self._capability.key or runs.are_keyed(queue_options):
             return
         cursor = None
         while True:
             page = self._broker.lists.runs(
-                capability=terms.capability, app=terms.app, limit=_PAGE, cursor=cursor
+                capability=queue_options.capability,
+                app=queue_options.app,
+                limit=_PAGE,
+                cursor=cursor,
             )
             ids = [run.run_id for run in page.items if not run.finished or run.written != "none"]
             keys: dict[str, str] = {}
-            for record in runs.records(ids, "order"):
-                order = record.read_spec(self._cipher)
-                if record.kind == "replay" and not order.rehearse:
-                    inputs = carried_over(order.inputs, self._capability.inputs)
+            for record in runs.records(ids, SPEC):
+                spec = record.read_spec()
+                if record.kind == "replay" and not spec.rehearse:
+                    inputs = carried_over(spec.inputs, self._capability.inputs)
                     own = record_key(self._capability, inputs) or ""
                     keys[record.id] = self._digest("record", own)
             cursor = page.cursor
-            runs.add_keys(terms, keys, done=cursor is None)
+            runs.add_keys(queue_options, keys, done=cursor is None)
             if cursor is None:
                 return
 
     def _digest(self, kind: str, text: str) -> str:
-        return self._cipher.digest(kind, self._terms.capability, self._terms.app, text)
+        return self._broker.runs.digest(
+            kind, self._queue_options.capability, self._queue_options.app, text
+        )
 
     def _conflict(self, run: RunRecord, by: str, names: Sequence[str]) -> str:
         subject = {

@@ -28,7 +28,7 @@ class _Wait(Countdown):
         self._failed_at = self._failing_since = float("-inf")
 
     @contextmanager
-    def patiently(self) -> Generator[None]:
+    def tolerating_outage(self) -> Generator[None]:
         try:
             yield
         except Unavailable:
@@ -63,7 +63,10 @@ class Run:
         """Block until the run is finished, or has a status in `until`."""
         wait = _Wait(timeout)
         while True:
-            with wait.patiently(), listening(self._broker.store, f"changed:{self.id}") as receive:
+            with (
+                wait.tolerating_outage(),
+                listening(self._broker.store, f"changed:{self.id}") as receive,
+            ):
                 while not ((result := self.result()).finished or result.status in until):
                     wait.check(f"Run {self.id} is still {result.status}.")
                     receive(wait.left)
@@ -134,7 +137,7 @@ class Batch:
         status = self.status()
         expected, given, blocking = status.total if status.complete else None, 0, False
         while given != expected:
-            with wait.patiently():
+            with wait.tolerating_outage():
                 rows = self._broker.batches.finished_after(
                     self.id, position, wait.left if blocking else 0
                 )
@@ -162,7 +165,7 @@ class Batch:
         """Block until every row is finished, or the batch is paused and nothing of it runs."""
         wait = _Wait(timeout)
         while True:
-            with wait.patiently():
+            with wait.tolerating_outage():
                 position = self._broker.batches.position(self.id)
                 status = self.status()
                 if status.finished or _stopped(status):
@@ -212,9 +215,8 @@ class Batch:
 
     def _results(self, rows: Sequence[StoredRow | FinishedRow]) -> list[Result | None]:
         """None for a run that has passed its retention."""
-        cipher = self._broker.store.cipher
         records = self._broker.runs.records([row.run_id for row in rows]) if rows else []
-        results = {record.id: record.result(cipher) for record in records}
+        results = {record.id: record.result() for record in records}
         # A run that an earlier batch made is shown in its place in this one.
         return [
             result.model_copy(update={"batch_id": self.id, "row": row.number})

@@ -1,17 +1,17 @@
 """Turns checked inputs into sealed runs, and queues them."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 from datetime import datetime
-from typing import TYPE_CHECKING, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, get_args
 
 from pydantic_core import to_json
 
 from ...broker.errors import KeyConflict, Unavailable
-from ...broker.runs.batches import BatchLabel
-from ...broker.runs.records import RunSpec, milliseconds
-from ...broker.runs.runs import NewBatch, NewRun, QueueOptions
+from ...broker.runs.records import ReplayOptions, RunSpec, milliseconds
+from ...broker.runs.runs import NewRun, QueueOptions
 from ...broker.store import new_id
 from ...broker.views import Priority
 from ...capabilities.errors import InputError, UsageError
@@ -43,7 +43,7 @@ def chunked(
         yield chunk
 
 
-def ahead(chunks: Iterator[list[T]]) -> Generator[list[T]]:
+def prefetched(chunks: Iterator[list[T]]) -> Generator[list[T]]:
     """Prepare the next chunk while Redis works on this one."""
     with ThreadPoolExecutor(1) as helper:
         coming = helper.submit(lambda: next(chunks, None))
@@ -58,6 +58,10 @@ if TYPE_CHECKING:
 
 MAX_KEY = 1000
 MAX_TAGS = 50
+MAX_TAG = 100
+"""The most characters in a key, tags on a run, and characters in a tag, for every way in."""
+_QUEUE_OPTIONS = {field.name for field in fields(QueueOptions)} - {"app", "version"}
+"""The options that `QueueOptions` takes as given. The registry resolves the other two."""
 _RUN_BYTES = 1600
 """What Redis needs for a queued row, besides its inputs."""
 _TABLE_LINES = 5000
@@ -88,40 +92,31 @@ class Submission:
     def __init__(self, broker: "Broker", capability_id: str, options: Options) -> None:
         _check(options)
         self._broker = broker
-        self._cipher = broker.store.cipher
         capability = broker.registry.capability(capability_id, options.get("version"))
         profile = broker.registry.profile(options.get("app") or capability.app)
         check_pair(capability, profile)
         self.capability = capability
         self._locale = profile.locale
-        order = RunSpec(
-            inputs={},
-            tags=_tags(options),
-            rehearse=options.get("rehearse", False),
-            screenshot_each_step=options.get("screenshot_each_step", False),
-        )
-        self._rehearse = order.rehearse
-        self._order = {name: value for name, value in order if value}
+        given = {**options, "tags": _tags(options)}
+        spec = RunSpec(inputs={}, **_only(given, ReplayOptions.model_fields))
+        self._rehearse = spec.rehearse
+        self._shared_spec = {name: value for name, value in spec if value}
         """What the runs' orders share, without the defaults."""
-        self._terms = QueueOptions(
+        self._queue_options = QueueOptions(
             queue=f"replay.{capability.surface}",
             capability=capability.id,
             version=capability.version,
             app=profile.app,
-            priority=options.get("priority", "normal"),
-            retry=options.get("retry", False),
-            not_before=options.get("not_before"),
-            deadline=options.get("deadline"),
-            by=options.get("by"),
             key_inputs=None if self._rehearse else " ".join(sorted(capability.key)),
+            **_only(given, _QUEUE_OPTIONS),
         )
-        self._earlier = EarlierRuns(broker, capability, self._terms)
+        self._earlier = EarlierRuns(broker, capability, self._queue_options)
 
     def queue_run(self, inputs: Values, key: str | None) -> tuple[str, bool]:
         """The run's id, and whether it is a new run."""
         if key is not None and not 0 < len(key.strip()) <= MAX_KEY:
             raise UsageError(f"A key has 1 to {MAX_KEY} characters.")
-        hide_key = key is not None and self._quotes_a_secret(key, inputs)
+        hide_key = key is not None and self._contains_sensitive_input(key, inputs)
         run = self._sealed(inputs, key and key.strip(), hide_key)
         if not self._rehearse:
             self._earlier.index()
@@ -137,12 +132,12 @@ class Submission:
     def check_batch(self, sheet: "Sheet") -> None:
         """Compare the rows with earlier runs. Adds to the sheet's notes, and leaves rows out."""
         capability = self.capability
-        if self._terms.retry and not (sheet.has_keys or sheet.has_run_ids):
+        if self._queue_options.retry and not (sheet.has_keys or sheet.has_run_ids):
             raise UsageError(
                 "--retry needs a key in the capability, --key-column or a results file: without "
                 "one, every row would run again."
             )
-        if self._rehearse or sheet.checked_under == self._terms:
+        if self._rehearse or sheet.checked_under == self._queue_options:
             return
         self._earlier.index()
         conflicts: list[str] = []
@@ -156,25 +151,23 @@ class Submission:
             raise KeyConflict([*conflicts, f"Nothing was queued.{advice}"])
         if not len(sheet):
             raise InputError([*sheet.notes, "No row is left to queue."])
-        sheet.checked_under = self._terms
+        sheet.checked_under = self._queue_options
 
     def queue_batch(self, sheet: "Sheet", name: str, stop_after: int | None) -> str:
         """For a sheet that has passed `check_batch`."""
         # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
         self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
-        batch_id = new_id()
-        label = self._cipher.seal(BatchLabel(name=name).model_dump_json(), batch_id)
-        batch = NewBatch(batch_id, label, stop_after)
+        batch = self._broker.batches.new_batch(name, stop_after)
         queued = 0
         rows = (
             (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
             for e in sheet
         )
-        chunks = ahead(chunked(rows, lambda row: len(row[0].order)))
+        chunks = prefetched(chunked(rows, lambda row: len(row[0].spec)))
         try:
             for lines in chunked(sheet.table(), len, _TABLE_LINES):
-                table = self._broker.batches.seal_table(batch_id, lines)
-                self._broker.runs.submit(self._terms, [], batch._replace(table=table))
+                table = self._broker.batches.seal_table(batch.id, lines)
+                self._broker.runs.submit(self._queue_options, [], batch._replace(table=table))
             for chunk in chunks:
                 runs, inputs = [run for run, _ in chunk], [values for _, values in chunk]
                 last = queued + len(chunk) == len(sheet)
@@ -182,19 +175,19 @@ class Submission:
                 for index, reason in answer.conflicts.items():
                     raise KeyConflict(
                         f"Row {runs[index].number}: its {reason} "
-                        f"Batch {batch_id} ends after its first {queued} runs."
+                        f"Batch {batch.id} ends after its first {queued} runs."
                     )
                 queued += len(chunk)
         except Unavailable as error:
             raise Unavailable(
-                f"{error} Batch {batch_id} got {queued} of its {len(sheet)} runs. With keys, "
+                f"{error} Batch {batch.id} got {queued} of its {len(sheet)} runs. With keys, "
                 "running it again does only what is missing."
             ) from None
         finally:
             chunks.close()
-        return batch_id
+        return batch.id
 
-    def _quotes_a_secret(self, key: str, inputs: Values) -> bool:
+    def _contains_sensitive_input(self, key: str, inputs: Values) -> bool:
         """For those who may see the inputs anyway. Evidence and pages hide such a run's key
         whatever it reads, since one can be made from an input in ways that this would miss."""
         redactor = Redactor()
@@ -246,24 +239,19 @@ class Submission:
         number: int | None = None,
         sent_back: str | None = None,
     ) -> NewRun:
-        cipher, run_id, name = self._cipher, new_id(), self.capability.serialize_by
-        order = to_json({**self._order, "inputs": inputs}).decode()
+        runs, name = self._broker.runs, self.capability.serialize_by
+        spec = to_json({**self._shared_spec, "inputs": inputs}).decode()
         serial = None
         if name is not None and name in inputs:
             value = by_value(inputs[name], self.capability.inputs[name])
             # An app seldom tells "acme" from "ACME", and keeping them apart costs only time.
-            serial = cipher.digest("serial", " ".join(str(value).casefold().split()))
+            serial = runs.digest("serial", " ".join(str(value).casefold().split()))
         label = key
         if key is None and self.capability.key:
             label = record_key_label(self.capability, inputs)[:MAX_KEY]
             hide_key = key_is_sensitive(self.capability)
-        run = NewRun(
-            id=run_id,
-            order=cipher.seal(order, run_id),
-            label=label and cipher.seal(REDACTED if hide_key else label, run_id),
-            serial=serial,
-            number=number,
-        )
+        run = runs.new_run(new_id(), spec, label and (REDACTED if hide_key else label))
+        run = run._replace(serial=serial, number=number)
         return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
 
 
@@ -273,13 +261,17 @@ def _check(options: Options) -> None:
     if options.get("priority", "normal") not in get_args(Priority):
         raise UsageError("A priority is high, normal or low.")
     tags = _tags(options)
-    if len(tags) > MAX_TAGS or any(len(tag) > 100 for tag in tags):
-        raise UsageError(f"A run has at most {MAX_TAGS} tags, of at most 100 characters each.")
+    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG for tag in tags):
+        raise UsageError(f"A run has at most {MAX_TAGS} tags of at most {MAX_TAG} characters each.")
     start, end = options.get("not_before"), options.get("deadline")
     if any(at and not 1971 <= at.year <= 2200 for at in (start, end)):
         raise UsageError("A not-before time or a deadline lies between the years 1971 and 2200.")
     if start and end and milliseconds(end) <= milliseconds(start):
         raise UsageError("The deadline is not after the not-before time, so nothing could start.")
+
+
+def _only(options: Mapping[str, object], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
 
 
 def _tags(options: Options) -> tuple[str, ...]:

@@ -65,7 +65,7 @@ class Audits:
         self._broker = broker
         self._reconciles = broker.reconciles
         self._run = assignment.lease.run
-        self._inputs = assignment.order.inputs
+        self._inputs = assignment.spec.inputs
         self._lease_guard = lease_guard
 
     async def wanted(self, step: str) -> bool:
@@ -106,5 +106,5 @@ class Audits:
             try:
                 return await asyncio.to_thread(call)
             except Unavailable:
-                self._lease_guard.prove()
+                self._lease_guard.require_lease()
                 await asyncio.sleep(0.1)

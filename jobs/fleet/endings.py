@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ...broker.errors import Conflict
-from ...broker.runs.records import RunRecord, milliseconds
+from ...broker.runs.records import SPEC, RunRecord, milliseconds
 from ...capabilities.errors import InputError, UsageError
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
@@ -31,12 +31,11 @@ _log = logging.getLogger("deskhand")
 
 def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
     """Give an ending to those of these runs that wait for one."""
-    cipher = broker.store.cipher
     endings: list[tuple[RunRecord, Result]] = []
     for run in broker.runs.records(ids, "progress", "error", "reason"):
         if run.place == "closing" and run.finished is not None:
-            ending = run.read_progress(cipher).give_up(_last_error(broker, run))
-            result = run.concluded(cipher, ending, run.finished)
+            ending = run.read_progress().give_up(_last_error(run))
+            result = run.result_of(ending, run.finished)
             seal_evidence(broker, run, result)
             endings.append((run, result))
     if endings:
@@ -61,7 +60,6 @@ def resolve(
     outputs: Mapping[str, object] | None = None,
 ) -> Result:
     """The script refuses a run that has changed since it was read here, so the checks hold."""
-    cipher = broker.store.cipher
     run = broker.runs.record(run_id, "progress")
     if run.status != "in_doubt":
         raise Conflict(f"Run {run_id} is {run.status}. Only a run that is in_doubt is resolved.")
@@ -74,15 +72,15 @@ def resolve(
         raise InputError("Outputs go only with a write that is done.")
     capability = broker.registry.capability(run.capability, run.version) if run.version else None
     given = _checked_outputs(capability.outputs if capability else {}, outputs or {})
-    progress = run.read_progress(cipher).resolved(done=done)
+    progress = run.read_progress().resolved(done=done)
     progress = progress.model_copy(update={"outputs": progress.outputs | given})
     result = None
     if done and progress.written == "all":
-        doubted = run.result(cipher)
+        doubted = run.result()
         known = doubted.outputs | given
         message = capability and _missing_outputs(capability, known)
         ending = Ending(status="success", written="all", outputs=known, message=message)
-        result = run.concluded(cipher, ending, milliseconds(datetime.now(UTC))).model_copy(
+        result = run.result_of(ending, milliseconds(datetime.now(UTC))).model_copy(
             update={"duration_ms": doubted.duration_ms}
         )
     broker.runs.resolve(run, done, progress, result, by, reason)
@@ -127,8 +125,7 @@ def seal_evidence(
         return
     from ..evidence import Evidence
 
-    ordered = run if run.order else broker.runs.record(run.id, "order")
-    order = ordered.read_spec(broker.store.cipher)
+    spec = (run if run.spec else broker.runs.record(run.id, SPEC)).read_spec()
     if run.version:
         capability = broker.registry.capability(run.capability, run.version)
     else:
@@ -136,25 +133,25 @@ def seal_evidence(
 
         profile = broker.registry.profile(run.app)
         try:
-            capability = DiscoveryRequest.model_validate(order.brief).stand_in(profile)
+            capability = DiscoveryRequest.model_validate(spec.brief).stand_in(profile)
         except ValueError:  # the run has failed on the same brief, and must still get its ending
             return
     events = broker.runs.events(run.id) if events is None else events
     locale = locale or broker.registry.profile(run.app).locale
     try:
-        Evidence(run.evidence).seal(capability, result, events, order.inputs, locale)
+        Evidence(run.evidence).seal(capability, result, events, spec.inputs, locale)
     except Exception as error:  # an object store's client has exceptions of its own
         reason = error if isinstance(error, OSError | UsageError) else type(error).__name__
         _log.warning("The evidence of run %s could not be written: %s", run.id, reason)
 
 
-def _last_error(broker: "Broker", run: RunRecord) -> ErrorInfo:
-    cipher, why = broker.store.cipher, run.why or "worker_lost"
-    error = run.unseal(cipher, run.error, ErrorInfo)
+def _last_error(run: RunRecord) -> ErrorInfo:
+    why = run.closing_reason or "worker_lost"
+    error = run.read_error()
     if error is not None and error.code == why:
         return error
     message = _MESSAGES.get(why, "The run has no attempts left.")
     if why == "approval_rejected" and run.reason:
-        message = f"{message} {cipher.open(run.reason, 'audit')}".strip()
-    pending = run.read_progress(cipher).pending
+        message = f"{message} {run.read_rejection_reason()}".strip()
+    pending = run.read_progress().pending
     return ErrorInfo(code=why, step=pending and pending.step, message=message)

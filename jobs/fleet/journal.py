@@ -46,10 +46,10 @@ class RedisJournal:
 
     def renewed(self, renewal: LeaseRenewal) -> None:
         if not renewal.held:
-            self.lease_guard.depart("lost")
+            self.lease_guard.stop("lost")
             return
         self.lease_guard.cancelled |= renewal.cancelled
-        self.lease_guard.learn(renewal.epoch, claimed=renewal.claimed)
+        self.lease_guard.update_lock(renewal.epoch, claimed=renewal.claimed)
 
     def event(self, kind: str, step: str | None, detail: dict[str, JsonValue]) -> None:
         at, attempt = moment(self._assignment.now_ms()), self._lease.run.attempts
@@ -57,9 +57,9 @@ class RedisJournal:
         self.events.append(event)
         self._lease.add(event)
         if kind == "login":
-            self._lease.proven, self._lease.met_login = False, True
-        elif kind in _PAST_LOGIN and not self._lease.proven:
-            self._lease.proven = True
+            self._lease.past_login, self._lease.met_login = False, True
+        elif kind in _PAST_LOGIN and not self._lease.past_login:
+            self._lease.past_login = True
             if self._assignment.probe:
                 self._flush_now.set()
         if self._flushing is None or self._flushing.done():
@@ -77,14 +77,14 @@ class RedisJournal:
         return await asyncio.to_thread(screenshots.attach, evidence, profile, run.id, name, data)
 
     def prove_ownership(self) -> None:
-        self.lease_guard.prove()
+        self.lease_guard.require_lease()
 
     async def intend(self, progress: Progress) -> None:
-        hindrance = await self.lease_guard.call(lambda: self._lease.save(progress, intent=True))
-        if hindrance == "cancelled":
+        blocked_by = await self.lease_guard.call(lambda: self._lease.save(progress, intent=True))
+        if blocked_by == "cancelled":
             self.lease_guard.cancelled = True
             raise Fault("cancelled", "The run was cancelled.")
-        if hindrance == "claimed":
+        if blocked_by == "claimed":
             self.lease_guard.claimed = True
             raise Claimed("A person has claimed the run.")
 

@@ -10,7 +10,7 @@ from ...broker.runs.lease import Lease
 from ..replay.journal import Released
 
 T = TypeVar("T")
-Departure = Literal["lost", "shelved", "given_back"]
+StopReason = Literal["lost", "suspended", "worker_stopping"]
 """Why an attempt ends with no verdict: its lease is gone; its run waits for approval off the
 worker; or the worker is stopping."""
 
@@ -36,40 +36,40 @@ class LeaseGuard:
         self.slot = slot
         self.cancelled = lease.run.cancel
         self.claimed = False
-        self.departure: Departure | None = None
-        self.departed = asyncio.Event()
+        self.stop_reason: StopReason | None = None
+        self.stopped = asyncio.Event()
         self._epoch = lease.run.epoch
-        self._nudged = asyncio.Event()
+        self._notified = asyncio.Event()
 
-    def learn(self, epoch: int, *, claimed: bool) -> None:
+    def update_lock(self, epoch: int, *, claimed: bool) -> None:
         """Replies come over several connections, so an old one may arrive last."""
         if epoch >= self._epoch:
             self._epoch, self.claimed = epoch, claimed
 
-    def depart(self, why: Departure) -> Released:
+    def stop(self, why: StopReason) -> Released:
         """Nothing more is done in the app from now on."""
-        self.departure = self.departure or why
-        self.departed.set()
+        self.stop_reason = self.stop_reason or why
+        self.stopped.set()
         return Released("The attempt no longer holds its run.")
 
-    def prove(self) -> None:
-        if self.departure or not self.lease.left_s:
-            raise self.depart("lost")
+    def require_lease(self) -> None:
+        if self.stop_reason or not self.lease.left_s:
+            raise self.stop("lost")
 
     async def call(self, blocking: Callable[[], T]) -> T:
-        self.prove()
+        self.require_lease()
         try:
             return await asyncio.to_thread(blocking)
         except LeaseLost:
-            raise self.depart("lost") from None
+            raise self.stop("lost") from None
 
-    def nudge(self) -> None:
-        self._nudged.set()
-        self._nudged = asyncio.Event()
+    def notify(self) -> None:
+        self._notified.set()
+        self._notified = asyncio.Event()
 
-    def next_nudge(self) -> asyncio.Event:
-        """Take it before looking, so that a nudge during the look is not missed."""
-        return self._nudged
+    def next_notification(self) -> asyncio.Event:
+        """Take it before looking, so that a notification during the look is not missed."""
+        return self._notified
 
 
 async def pause(until: asyncio.Event, at_most_s: float) -> None:

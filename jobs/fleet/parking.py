@@ -18,7 +18,7 @@ from ..replay.journal import HandBack, OperatorScreen, Released
 from .lease_guard import LeaseGuard, pause
 
 _POLL_S = 1
-"""A nudge ends the pause at once. This is for time-outs, and for a nudge that was lost."""
+"""A notification ends the wait at once. Polling covers time-outs and lost notifications."""
 _FRAME_GAP_S = 1 / 30
 
 Recorder = Callable[[str, str | None, dict[str, JsonValue]], None]
@@ -30,7 +30,7 @@ class Parking:
     ) -> None:
         self._lease_guard = lease_guard
         self._lease = lease_guard.lease
-        self._patience_s = profile.handoff_timeout_s
+        self._handoff_timeout_s = profile.handoff_timeout_s
         self._shared_screen = profile.traits.shared_screen
         """Its frames leave the machine only while an operator has claimed the run."""
         self._park_s = park_s
@@ -51,12 +51,12 @@ class Parking:
     async def hand_over(self, handoff: Handoff, visit: OperatorScreen) -> HandBack:
         lease_guard, lease = self._lease_guard, self._lease
         with self._parked() as frees_slot:
-            call = partial(lease.park, handoff, self._patience_s, frees_slot=frees_slot)
+            call = partial(lease.park, handoff, self._handoff_timeout_s, frees_slot=frees_slot)
             try:
                 while True:
-                    nudged = lease_guard.next_nudge()
+                    notified = lease_guard.next_notification()
                     parked = await lease_guard.call(call)
-                    lease_guard.learn(parked.epoch, claimed=parked.holder is not None)
+                    lease_guard.update_lock(parked.epoch, claimed=parked.holder is not None)
                     if parked.state != "parked":
                         break
                     private = self._shared_screen and parked.holder is None
@@ -64,21 +64,23 @@ class Parking:
                     for event in parked.inputs:
                         await self._apply(visit, event, parked, handoff.step)
                     call = lease.poll
-                    if parked.wish and parked.wish_id:
+                    if parked.hand_back_request and parked.hand_back_id:
                         call = partial(
-                            lease.answer, parked.wish_id, await visit.refusal(parked.wish)
+                            lease.answer,
+                            parked.hand_back_id,
+                            await visit.refusal(parked.hand_back_request),
                         )
                     elif lease_guard.slot.draining and not parked.holder and self._can_start_again:
-                        raise lease_guard.depart("given_back")
+                        raise lease_guard.stop("worker_stopping")
                     else:
-                        await pause(nudged, _POLL_S)
+                        await pause(notified, _POLL_S)
             finally:
                 await self._stop_showing()
         if parked.state == "cancelled":
             lease_guard.cancelled = True
             raise Fault("cancelled", "The run was aborted while it waited for an operator.")
         if parked.state == "unanswered":
-            message = f"No operator came within {self._patience_s:g} s. {handoff.reason}"
+            message = f"No operator came within {self._handoff_timeout_s:g} s. {handoff.reason}"
             raise Fault("needs_operator", message)
         return parked.state
 
@@ -87,19 +89,21 @@ class Parking:
         async with self._one_request:
             # A run that has written can't be replayed to this point, so it must keep its screen.
             movable = self._can_start_again and not self.depth
-            patience_s = approval.ttl_s if movable else min(approval.ttl_s, self._patience_s)
+            timeout_s = approval.ttl_s if movable else min(approval.ttl_s, self._handoff_timeout_s)
             with self._parked() as frees_slot:
                 on_screen = Countdown(self._park_s if frees_slot else 0)
-                ask = partial(self._lease.ask, approval, patience_s, frees_slot=frees_slot)
+                ask = partial(
+                    self._lease.request_approval, approval, timeout_s, frees_slot=frees_slot
+                )
                 try:
                     while True:
-                        nudged = lease_guard.next_nudge()
+                        notified = lease_guard.next_notification()
                         asked = await lease_guard.call(ask)
                         if asked.state != "waiting":
                             break
                         if movable and (lease_guard.slot.draining or not on_screen.left):
-                            raise lease_guard.depart("shelved")
-                        await pause(nudged, _POLL_S)
+                            raise lease_guard.stop("suspended")
+                        await pause(notified, _POLL_S)
                 except asyncio.CancelledError:
                     with suppress(Released):
                         await lease_guard.call(self._lease.withdraw)
@@ -110,7 +114,7 @@ class Parking:
         if asked.state == "rejected":
             raise Fault("approval_rejected", f"The approval was rejected. {asked.reason}".strip())
         if asked.state == "expired":
-            message = f"Nobody decided on the approval within {patience_s:g} s."
+            message = f"Nobody decided on the approval within {timeout_s:g} s."
             raise Fault("approval_required", message)
 
     @property
@@ -135,7 +139,7 @@ class Parking:
     ) -> None:
         if event.epoch != parked.epoch:
             return
-        self._lease_guard.prove()
+        self._lease_guard.require_lease()
         kind = "typed" if event.type in ("text", "key") else event.type
         # One line for a stretch of typing: a line per key would give away a password's length.
         repeated = kind == "typed" and self._last_input == (kind, parked.epoch)

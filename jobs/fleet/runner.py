@@ -50,13 +50,13 @@ class SessionProvider(Protocol):
         """Unless it is kept, no request of it can leave afterwards."""
         ...
 
-    async def disown(self, session: PooledSession) -> None:
-        """Close a session that was kept, if its seat has turned out to be lost."""
+    async def discard(self, session: PooledSession) -> None:
+        """Close a session that was kept, if its session slot has turned out to be lost."""
         ...
 
 
 def replay_kind(broker: Broker, assignment: Assignment) -> JobFunction:
-    run, order = assignment.lease.run, assignment.order
+    run, spec = assignment.lease.run, assignment.spec
     capability = broker.registry.capability(run.capability, run.version)
 
     async def perform(
@@ -65,14 +65,12 @@ def replay_kind(broker: Broker, assignment: Assignment) -> JobFunction:
         job = Job(
             capability,
             assignment.profile,
-            order.inputs,
+            spec.inputs,
             secrets,
-            rehearse=order.rehearse,
-            tags=order.tags,
-            screenshot_each_step=order.screenshot_each_step,
             progress=assignment.lease.progress,
             unsettled_s=assignment.unsettled_s,
             cancelled=run.cancel,
+            **spec.replay_options(),
         )
         return await replay(job, surface, journal)
 
@@ -80,7 +78,7 @@ def replay_kind(broker: Broker, assignment: Assignment) -> JobFunction:
 
 
 @dataclass(frozen=True, slots=True)
-class _Played:
+class _Execution:
     verdict: AttemptResult | None
     session: PooledSession | None
 
@@ -89,13 +87,13 @@ class AttemptRunner:
     def __init__(
         self,
         broker: Broker,
-        post: WorkerRegistration,
+        registration: WorkerRegistration,
         sessions: SessionProvider,
         kinds: Mapping[str, JobFactory],
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self._broker = broker
-        self._post = post
+        self._registration = registration
         self._sessions = sessions
         self._kinds = kinds
         self._loop = loop
@@ -106,10 +104,10 @@ class AttemptRunner:
     def run(self, run_id: str, slot: WorkerSlot) -> str:
         """Blocks a thread of its own. Returns the run's status, or why it has none to give."""
         try:
-            assignment = self._post.take(run_id)
+            assignment = self._registration.take(run_id)
             if assignment is None:
                 return "not_taken"
-            return self._carry(assignment, slot)
+            return self._run_attempt(assignment, slot)
         except (LeaseLost, Unavailable):
             _log.warning("run left to the keeper", run=run_id)
             return "lease_lost"
@@ -117,36 +115,38 @@ class AttemptRunner:
             _log.error("attempt failed", run=run_id, error=kind_and_place(error))
             return "internal_error"
 
-    def _carry(self, assignment: Assignment, slot: WorkerSlot) -> str:
+    def _run_attempt(self, assignment: Assignment, slot: WorkerSlot) -> str:
         lease, run = assignment.lease, assignment.lease.run
         journal = RedisJournal(self._broker, assignment, slot)
         self.journals[lease.token] = journal
-        played, recorded = None, False
+        execution, recorded = None, False
         try:
             perform = self._kinds[run.kind](self._broker, assignment)
-            playing = self._play(assignment, perform, journal)
-            played = asyncio.run_coroutine_threadsafe(playing, self._loop).result()
-            if run.seat is None:
-                # The next run need not wait for this one's evidence. With a seat it is the other
-                # way round: the slot is kept for the run that the seat is about to be given to.
+            running = self._execute(assignment, perform, journal)
+            execution = asyncio.run_coroutine_threadsafe(running, self._loop).result()
+            if run.session_slot is None:
+                # The next run need not wait for this one's evidence. But where sessions are
+                # limited, the worker stays free for the run that will be routed to this session.
                 slot.free()
-            standing = self._record(assignment, journal, played.verdict)
+            outcome = self._record(assignment, journal, execution.verdict)
             recorded = True
         finally:
             del self.journals[lease.token]
-            if not recorded and played and played.session and run.seat is not None:
-                asyncio.run_coroutine_threadsafe(self._sessions.disown(played.session), self._loop)
+            if not recorded and execution and execution.session and run.session_slot is not None:
+                asyncio.run_coroutine_threadsafe(
+                    self._sessions.discard(execution.session), self._loop
+                )
         slot.free()
-        status = standing.status
-        if standing.closing:
+        status = outcome.status
+        if outcome.closing:
             close_runs(self._broker, [run.id])
             status = self._broker.runs.result(run.id).status
         _log.info("attempt", run=run.id, capability=run.capability, n=run.attempts, status=status)
         return status
 
-    async def _play(
+    async def _execute(
         self, assignment: Assignment, perform: JobFunction, journal: RedisJournal
-    ) -> _Played:
+    ) -> _Execution:
         lease_guard, lease = journal.lease_guard, assignment.lease
         session: PooledSession | None = None
         verdict: AttemptResult | None = None
@@ -159,71 +159,73 @@ class AttemptRunner:
             session = await self._sessions.check_out(assignment, fresh=True)
             return session.surface
 
-        async def play() -> AttemptResult:
+        async def run_job() -> AttemptResult:
             nonlocal session
             session = await self._sessions.check_out(assignment)
             return await perform(session.secrets, session.surface, journal, renew)
 
-        playing, departed = (
-            asyncio.create_task(play()),
-            asyncio.create_task(lease_guard.departed.wait()),
+        running, stopped = (
+            asyncio.create_task(run_job()),
+            asyncio.create_task(lease_guard.stopped.wait()),
         )
         try:
-            while not playing.done():
-                lease_guard.prove()
+            while not running.done():
+                lease_guard.require_lease()
                 if session and journal.parking.depth and not session.alive:
                     raise Fault("surface_lost", "The screen was lost while the run was parked.")
                 await asyncio.wait(
-                    (playing, departed), timeout=min(lease.left_s, 1), return_when="FIRST_COMPLETED"
+                    (running, stopped), timeout=min(lease.left_s, 1), return_when="FIRST_COMPLETED"
                 )
-            verdict = playing.result()
+            verdict = running.result()
         except Released:
-            lease_guard.depart("lost")
+            lease_guard.stop("lost")
         except Exception as error:
-            verdict = _after(error, assignment)
-        if lease_guard.departure and not isinstance(verdict, Finished):
+            verdict = _result_after_error(error, assignment)
+        if lease_guard.stop_reason and not isinstance(verdict, Finished):
             verdict = None
-        departed.cancel()
-        playing.cancel()
+        stopped.cancel()
+        running.cancel()
         if session is None:
-            await asyncio.gather(playing, return_exceptions=True)
-        keep = isinstance(verdict, Finished) and verdict.keep_session and not lease_guard.departure
+            await asyncio.gather(running, return_exceptions=True)
+        keep = (
+            isinstance(verdict, Finished) and verdict.keep_session and not lease_guard.stop_reason
+        )
         if session is not None:
             await self._sessions.check_in(session, keep=keep)
-        await asyncio.gather(playing, return_exceptions=True)
+        await asyncio.gather(running, return_exceptions=True)
         journal.stop_flushing()
-        return _Played(verdict, session if keep else None)
+        return _Execution(verdict, session if keep else None)
 
     def _record(
         self, assignment: Assignment, journal: RedisJournal, verdict: AttemptResult | None
     ) -> AttemptOutcome:
-        lease, run, departure = (
+        lease, run, stop_reason = (
             assignment.lease,
             assignment.lease.run,
-            journal.lease_guard.departure,
+            journal.lease_guard.stop_reason,
         )
-        if departure == "lost" or not lease.left_s:
+        if stop_reason == "lost" or not lease.left_s:
             raise LeaseLost("The lease has passed.")
-        if departure == "shelved":
-            return lease.shelve()
+        if stop_reason == "suspended":
+            return lease.suspend()
         if verdict is None:
-            return lease.again(ErrorInfo(code="worker_lost", message="The worker was stopped."), 0)
+            return lease.retry(ErrorInfo(code="worker_lost", message="The worker was stopped."), 0)
         if isinstance(verdict, Again):
-            return lease.again(verdict.error, verdict.wait_s)
-        result = run.concluded(self._broker.store.cipher, verdict.ending, assignment.now_ms())
+            return lease.retry(verdict.error, verdict.wait_s)
+        result = run.result_of(verdict.ending, assignment.now_ms())
         events = journal.events
         if run.attempts > 1 or journal.parking.used or journal.cancelled or journal.claimed:
             lease.flush()
             events = None
         # Before the result can be seen, since whoever sees it may open the evidence at once.
         seal_evidence(self._broker, run, result, events, assignment.profile.locale)
-        standing = lease.finish(result, keep_session=verdict.keep_session and not departure)
+        outcome = lease.finish(result, keep_session=verdict.keep_session and not stop_reason)
         if run.kind == "replay":
             self._drift.note(result, journal.events)
-        return standing
+        return outcome
 
 
-def _after(error: Exception, assignment: Assignment) -> AttemptResult:
+def _result_after_error(error: Exception, assignment: Assignment) -> AttemptResult:
     """For a fault outside the engine, as when no session could be opened."""
     progress = assignment.lease.progress
     if isinstance(error, Fault):

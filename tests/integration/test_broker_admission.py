@@ -11,7 +11,7 @@ from support.rig import LEASE_S, LOGIN, QUEUE, capability, pending, profile
 
 
 def numbers(assignments):
-    return [each.order.inputs["number"] for each in assignments]
+    return [each.spec.inputs["number"] for each in assignments]
 
 
 def app_status(rig):
@@ -118,7 +118,7 @@ def test_max_sessions_holds_across_workers_and_each_session_has_a_seat_of_its_ow
     first, second = rig.worker(4), rig.worker(4)
     rig.batch(10)
     one, two = first.take(), second.take()
-    assert {one.lease.run.seat, two.lease.run.seat} == {0, 1}
+    assert {one.lease.run.session_slot, two.lease.run.session_slot} == {0, 1}
     rig.submit("elsewhere", app="other")
     assert first.work() + second.work() == ["elsewhere"]
 
@@ -142,9 +142,9 @@ def test_an_idle_session_on_a_busy_worker_makes_way_and_counts_until_it_is_close
     busy.take()
     rig.submit("waiting")
     assert busy.beat().closing == (("books", 0),)
-    assert busy.post.retire_seat("books", 0) == "retired"
+    assert busy.post.retire_session_slot("books", 0) == "retired"
     assert free.take() is None
-    busy.post.free_seat("books", 0)
+    busy.post.free_session_slot("books", 0)
     assert free.work() == ["waiting"]
 
 
@@ -157,7 +157,7 @@ def test_a_dead_workers_idle_seat_is_given_to_another(rig):
     rig.skip(LEASE_S)
     assert heir.work() == ["1"]
     assert not dead.beat().known
-    assert dead.post.retire_seat("books", 0) == "gone"
+    assert dead.post.retire_session_slot("books", 0) == "gone"
 
 
 def test_a_limit_that_is_published_later_counts_the_runs_under_way(rig):
@@ -223,7 +223,7 @@ def test_an_outage_is_probed_by_one_run_at_a_time_and_costs_the_batch_nothing(ri
     assert worker.take() is None
     rig.skip(32)
     (probe,) = worker.take_all()
-    probe.lease.proven = True
+    probe.lease.past_login = True
     probe.lease.flush()
     assert len(worker.work()) == 3
     worker.finish(probe)
@@ -266,7 +266,7 @@ def test_steps_before_a_login_do_not_close_a_breaker_that_a_login_opened(rig):
     worker.again(worker.take(), "login_failed")
     rig.skip(30)
     (probe,) = worker.take_all()
-    probe.lease.proven = True
+    probe.lease.past_login = True
     probe.lease.flush()
     assert app_status(rig).breaker == "login_failed"
     probe.lease.met_login = True

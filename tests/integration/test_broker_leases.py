@@ -78,7 +78,7 @@ def test_a_renewed_lease_does_not_pass(rig):
         lambda worker, it: it.lease.save(pending(), intent=True),
         lambda worker, it: it.lease.save(Progress(), intent=False),
         lambda worker, it: it.lease.flush(),
-        lambda worker, it: it.lease.shelve(),
+        lambda worker, it: it.lease.suspend(),
         lambda worker, it: it.lease.park(Handoff(reason="x"), 60, frees_slot=True),
         lambda worker, it: it.lease.withdraw(),
         lambda worker, it: worker.finish(it),

@@ -104,12 +104,12 @@ class RunsLife(RuleBasedStateMachine):
         elif act == "park":
             lease.park(Handoff(reason="Help."), 600, frees_slot=True)
         elif act == "ask":
-            lease.ask(ASKED, 900, frees_slot=True)
+            lease.request_approval(ASKED, 900, frees_slot=True)
         elif act == "shelve":
-            if lease.ask(ASKED, 900, frees_slot=True).state == "waiting":
-                return lease.progress.written == "none" and lease.shelve()
+            if lease.request_approval(ASKED, 900, frees_slot=True).state == "waiting":
+                return lease.progress.written == "none" and lease.suspend()
         elif act in ("fault", "wait"):
-            return lease.again(error("app_unreachable"), 0 if act == "wait" else None)
+            return lease.retry(error("app_unreachable"), 0 if act == "wait" else None)
         else:
             outside = self.rig.worker(0)
             self.rig.workers.remove(outside)
@@ -163,11 +163,11 @@ class RunsLife(RuleBasedStateMachine):
             self.epochs[run.id] = run.epoch
             assert self.final.get(run.id, run.status) == run.status, "a final status changed"
             assert (run.worker is not None) == (run.id in self.owner)
-            if run.result(broker.store.cipher).finished:
+            if run.result().finished:
                 self.final[run.id] = run.status
                 if run.id in self.may_have_written:
                     assert run.status in ("success", "in_doubt"), "a write was forgotten"
-        owned = [each.order.inputs["vendor"] for each in self.owner.values()]
+        owned = [each.spec.inputs["vendor"] for each in self.owner.values()]
         assert len(owned) == len(set(owned)), "runs that share a value overlap"
         seats = [json.loads(seat) for seat in self.rig.redis.hvals("dh1:seats:books")]
         assert self.limit is None or len(owned) <= len(seats) <= self.limit

@@ -48,7 +48,7 @@ def test_a_run_with_no_screen_cannot_be_claimed(rig):
     run = rig.submit()
     with pytest.raises(Conflict, match="queued"):
         rig.broker.operator_controls.claim(run.id, "ann")
-    rig.worker().take().lease.ask(ASKED, 900, frees_slot=True)
+    rig.worker().take().lease.request_approval(ASKED, 900, frees_slot=True)
     with pytest.raises(Conflict, match="waiting_approval"):
         rig.broker.operator_controls.claim(run.id, "ann")
 
@@ -76,12 +76,14 @@ def test_a_refused_resume_gives_the_reason_and_leaves_the_lock(rig, parked):
     epoch = desk.claim(run.id, "ann")
     with ThreadPoolExecutor(1) as pool:
         refused = pool.submit(desk.hand_back, run.id, epoch, "resume", "ann", 90)
-        assignment.lease.answer(eventually(lambda: assignment.lease.poll().wish_id), "Still open.")
+        assignment.lease.answer(
+            eventually(lambda: assignment.lease.poll().hand_back_id), "Still open."
+        )
         with pytest.raises(Conflict, match="Still open"):
             refused.result()
         assert (run.info().holder, run.info().epoch) == ("ann", epoch)
         accepted = pool.submit(desk.hand_back, run.id, epoch, "verify", "ann", 90)
-        wish = eventually(lambda: assignment.lease.poll().wish_id)
+        wish = eventually(lambda: assignment.lease.poll().hand_back_id)
         assert assignment.lease.answer(wish, None).state == "verify"
         accepted.result()
     assert (run.result().status, run.info().holder, run.info().epoch) == (
@@ -98,7 +100,7 @@ def test_a_resume_that_the_worker_does_not_answer_is_withdrawn(rig, parked):
     epoch = rig.broker.operator_controls.claim(run.id, "ann")
     with pytest.raises(Conflict, match="has not checked"):
         rig.broker.operator_controls.hand_back(run.id, epoch, "resume", "ann", timeout=0.05)
-    assert assignment.lease.poll().wish is None
+    assert assignment.lease.poll().hand_back_request is None
 
 
 def test_an_operator_who_walks_away_loses_the_lock_and_the_handoff_then_times_out(rig, parked):
@@ -156,7 +158,7 @@ def asking(rig):
 
 
 def ask(assignment, approval=ASKED):
-    return assignment.lease.ask(approval, approval.ttl_s, frees_slot=True).state
+    return assignment.lease.request_approval(approval, approval.ttl_s, frees_slot=True).state
 
 
 def decide(rig, run, approved=True, **changes):
@@ -165,7 +167,7 @@ def decide(rig, run, approved=True, **changes):
 
 
 def shelve(rig, assignment):
-    assignment.lease.shelve()
+    assignment.lease.suspend()
     rig.workers[0].held.clear()
 
 

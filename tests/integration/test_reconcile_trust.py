@@ -102,7 +102,7 @@ def test_an_endings_message_reaches_the_result_and_is_encrypted(rig):
     run, assignment = rig.submit(), rig.worker().take()
     ending = Ending(status="business_outcome", outcome="refused", message="No such canary.")
     lease = assignment.lease
-    result = lease.run.concluded(rig.broker.store.cipher, ending, assignment.now_ms())
+    result = lease.run.result_of(ending, assignment.now_ms())
     lease.finish(result, keep_session=False)
     assert run.result().message == "No such canary."
     assert "canary" not in repr(rig.dump())

@@ -309,7 +309,7 @@ def test_a_runs_message_is_printed_and_is_text_in_the_results(rig, tmp_path, com
     assignment = worker.take()
     lease = assignment.lease
     ending = Ending(status="business_outcome", written="none", outcome="refused", message="=No way")
-    result = lease.run.concluded(rig.broker.store.cipher, ending, assignment.now_ms())
+    result = lease.run.result_of(ending, assignment.now_ms())
     lease.finish(result, keep_session=False)
     reply = command("results", batch.id, "--out", tmp_path / "out.csv")
     assert "refused: =No way" in reply.out

@@ -12,7 +12,7 @@ from typing import Any
 import redis
 
 from deskhand import Client, Run, Settings
-from deskhand.broker.cipher import new_key
+from deskhand.broker.store import new_key
 
 from .apps.launcher import free_port
 from .waiting import PATIENCE_S, eventually

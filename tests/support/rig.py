@@ -105,19 +105,19 @@ class ScriptedWorker:
 
     def finish(self, assignment, status="success", *, keep_session=False, code=None, outputs=None):
         lease = assignment.lease
-        lease.proven = code not in ("app_unreachable", "login_failed")
+        lease.past_login = code not in ("app_unreachable", "login_failed")
         if status == "failure":
             ending = lease.progress.give_up(error(code or "expectation_failed"))
         else:
             written = "all" if status == "success" else "none"
             ending = Ending(status=status, written=written, outputs=outputs or {})
-        result = lease.run.concluded(self._rig.broker.store.cipher, ending, assignment.now_ms())
+        result = lease.run.result_of(ending, assignment.now_ms())
         self.held.pop(lease.run.id, None)
         return lease.finish(result, keep_session=keep_session)
 
     def again(self, assignment, code, wait_s=None):
         self.held.pop(assignment.lease.run.id, None)
-        standing = assignment.lease.again(error(code), wait_s)
+        standing = assignment.lease.retry(error(code), wait_s)
         close_some(self._rig.broker)
         return standing
 
@@ -125,7 +125,7 @@ class ScriptedWorker:
         """Finish all there is, one at a time. Returns each run's number."""
         numbers = []
         while assignment := self.take():
-            numbers.append(assignment.order.inputs["number"])
+            numbers.append(assignment.spec.inputs["number"])
             self.finish(assignment, status)
         return numbers
 

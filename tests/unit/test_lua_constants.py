@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -9,6 +10,7 @@ from deskhand import broker
 from deskhand.broker.celery_app import TASK
 from deskhand.broker.fleet.status import DURATION_BOUNDS
 from deskhand.broker.store import PREFIX
+from deskhand.capabilities.runs.result import EXIT_CODES, Status
 from deskhand.jobs.replay.retry import EXTRA_LOOKS
 
 
@@ -24,3 +26,13 @@ from deskhand.jobs.replay.retry import EXTRA_LOOKS
 def test_lua_and_python_agree(script, pattern, value):
     source = (Path(broker.__file__).parent / "lua" / f"{script}.lua").read_text()
     assert re.findall(pattern, source) == [value]
+
+
+@pytest.mark.parametrize(
+    ("table", "statuses"),
+    [("FINAL", set(EXIT_CODES)), ("OPEN", set(get_args(Status)) - set(EXIT_CODES))],
+)
+def test_lua_and_python_agree_on_which_statuses_are_final(table, statuses):
+    source = (Path(broker.__file__).parent / "lua" / "_base.lua").read_text()
+    (members,) = re.findall(rf"local {table} = \{{(.*?)\}}", source, re.DOTALL)
+    assert set(re.findall(r"\w+", members)) - {"true"} == statuses

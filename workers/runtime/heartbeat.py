@@ -1,4 +1,4 @@
-"""A worker's two ties to Redis besides its messages: renewing, and listening for nudges.
+"""A worker's two ties to Redis besides its messages: renewing, and listening for notifications.
 
 Both have threads of their own, so that a busy event loop does not cost a lease.
 """
@@ -23,14 +23,14 @@ _log = structlog.get_logger()
 class Heartbeat:
     def __init__(
         self,
-        post: WorkerRegistration,
+        registration: WorkerRegistration,
         slots: Slots,
         attempts: AttemptRunner,
         pool: SessionPool,
         loop: asyncio.AbstractEventLoop,
         lease_s: float,
     ) -> None:
-        self._post = post
+        self._registration = registration
         self._slots = slots
         self._attempts = attempts
         self._pool = pool
@@ -38,14 +38,14 @@ class Heartbeat:
         self._period_s = lease_s / 4
         self._due = threading.Event()
         self._stopped = threading.Event()
-        self._echo = False
+        self._beat_twice = False
         self._beating = threading.Thread(target=self._beat_for_ever, name="beat", daemon=True)
         self.refusal: DeskhandError | None = None
         """Why this worker can't go on, such as a wrong key."""
 
     def start(self) -> None:
         self._beating.start()
-        threading.Thread(target=self._listen, name="nudges", daemon=True).start()
+        threading.Thread(target=self._listen, name="notifications", daemon=True).start()
 
     def beat_now(self) -> None:
         self._due.set()
@@ -60,12 +60,12 @@ class Heartbeat:
         away = False
         while not self._stopped.is_set():
             self._due.clear()
-            began, echo, self._echo = time.monotonic(), self._echo, False
+            began, again, self._beat_twice = time.monotonic(), self._beat_twice, False
             leases = [
                 journal.lease_guard.lease for journal in list(self._attempts.journals.values())
             ]
             try:
-                beat = self._post.beat(self._slots.offered, leases)
+                beat = self._registration.beat(self._slots.offered, leases)
             except Unavailable as error:
                 if not away:
                     _log.warning("Redis is away", reason=str(error))
@@ -78,36 +78,36 @@ class Heartbeat:
                     _log.info("Redis is back")
                 away = False
                 self._loop.call_soon_threadsafe(self._deliver, beat)
-            pause_s = _AGAIN_S if away or echo else self._period_s - (time.monotonic() - began)
+            pause_s = _AGAIN_S if away or again else self._period_s - (time.monotonic() - began)
             self._due.wait(max(0, pause_s))
 
     def _deliver(self, beat: HeartbeatReply) -> None:
         for renewal in beat.leases:
             if journal := self._attempts.journals.get(renewal.token):
                 journal.renewed(renewal)
-        self._pool.tidy(beat)
+        self._pool.evict(beat)
 
     def _listen(self) -> None:
         while not self._stopped.is_set():
             try:
-                with self._post.nudges() as receive:
+                with self._registration.notifications() as receive:
                     self.beat_now()
                     while not self._stopped.is_set():
                         if (text := receive(self._period_s)) is not None:
-                            self._loop.call_soon_threadsafe(self._nudged, text)
+                            self._loop.call_soon_threadsafe(self._notified, text)
             except DeskhandError:
                 self._stopped.wait(_AGAIN_S * 2)
 
-    def _nudged(self, text: str) -> None:
+    def _notified(self, text: str) -> None:
         run_id, _, hint = text.partition(" ")
         for journal in list(self._attempts.journals.values()):
             if journal.lease_guard.lease.run.id == run_id:
                 if hint == "watched":
                     journal.parking.watched()
-                journal.lease_guard.nudge()
+                journal.lease_guard.notify()
                 if not journal.parking.depth:
                     self.beat_now()
                 return
         # It may be about a run that is being taken this very moment, so a second beat follows.
-        self._echo = bool(run_id)
+        self._beat_twice = bool(run_id)
         self.beat_now()

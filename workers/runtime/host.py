@@ -54,8 +54,8 @@ def serve(
     Evidence(settings.evidence)  # refuses a place that no run's evidence could go to
     with closing(Broker(settings)) as broker:
         if process.await_redis(broker):
-            post = WorkerRegistration(broker.store, [f"{kind}.{surface}" for kind in kinds])
-            _Host(process, broker, post, source, kinds, concurrency).serve()
+            registration = WorkerRegistration(broker.store, [f"{kind}.{surface}" for kind in kinds])
+            _Host(process, broker, registration, source, kinds, concurrency).serve()
 
 
 class _Host:
@@ -63,23 +63,25 @@ class _Host:
         self,
         process: Process,
         broker: Broker,
-        post: WorkerRegistration,
+        registration: WorkerRegistration,
         source: SessionSource,
         kinds: Mapping[str, JobFactory],
         concurrency: int,
     ) -> None:
         settings = self._settings = broker.store.settings
         self._process = process
-        self._post = post
+        self._registration = registration
         self._source = source
         self._loop = loop = asyncio.new_event_loop()
         loop.set_default_executor(ThreadPoolExecutor(3 * (concurrency + settings.max_parked)))
         self._slots = slots = Slots(concurrency, settings.max_parked)
-        self._pool = pool = SessionPool(source, post, 2 * concurrency, settings.idle_session_s)
-        self._attempts = attempts = AttemptRunner(broker, post, pool, kinds, loop)
-        self._heartbeat = Heartbeat(post, slots, attempts, pool, loop, settings.lease_s)
-        queues = (post.own_queue, *post.queues)
-        self._consumer = Consumer(settings, post.id, queues, slots, attempts.run)
+        self._pool = pool = SessionPool(
+            source, registration, 2 * concurrency, settings.idle_session_s
+        )
+        self._attempts = attempts = AttemptRunner(broker, registration, pool, kinds, loop)
+        self._heartbeat = Heartbeat(registration, slots, attempts, pool, loop, settings.lease_s)
+        queues = (registration.own_queue, *registration.queues)
+        self._consumer = Consumer(settings, registration.id, queues, slots, attempts.run)
 
     def serve(self) -> None:
         threading.Thread(target=self._loop.run_forever, name="loop", daemon=True).start()
@@ -90,7 +92,7 @@ class _Host:
             while self._working and not self._consumer.ready.wait(_TICK_S):
                 pass
             self._heartbeat.start()
-            _log.info("worker ready", id=self._post.id, slots=self._slots.count)
+            _log.info("worker ready", id=self._registration.id, slots=self._slots.count)
             while self._working:
                 time.sleep(_TICK_S)
             self._drain()
@@ -100,7 +102,7 @@ class _Host:
             self._heartbeat.stop()
             self._consumer.stop()
             with suppress(DeskhandError):
-                self._post.sign_off()
+                self._registration.sign_off()
         if not self._process.signals:
             raise self._heartbeat.refusal or DeskhandError("The worker's Celery consumer stopped.")
         _log.info("worker stopped")
@@ -114,13 +116,13 @@ class _Host:
         _log.info("draining", runs=len(journals))
         self._slots.draining = True
         self._heartbeat.beat_now()
-        fetching, patience = Countdown(_LAST_FETCH_S), Countdown(self._settings.drain_s)
-        while fetching.left or (journals and patience.left and self._process.signals < 2):
+        fetching, countdown = Countdown(_LAST_FETCH_S), Countdown(self._settings.drain_s)
+        while fetching.left or (journals and countdown.left and self._process.signals < 2):
             time.sleep(_TICK_S)
         for journal in list(journals.values()):
-            self._loop.call_soon_threadsafe(journal.lease_guard.depart, "given_back")
-        patience = Countdown(_GIVE_BACK_S)
-        while journals and patience.left:
+            self._loop.call_soon_threadsafe(journal.lease_guard.stop, "worker_stopping")
+        countdown = Countdown(_GIVE_BACK_S)
+        while journals and countdown.left:
             time.sleep(_TICK_S)
 
     async def _check_source(self) -> None:

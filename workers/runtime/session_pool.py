@@ -54,7 +54,7 @@ class _Pooled:
     secrets: Secrets
     profile: AppProfile
     revision: str
-    seat: int | None
+    slot: int | None
     idle_since: float = field(default_factory=time.monotonic)
 
     @property
@@ -71,29 +71,29 @@ class _Pooled:
 
 class SessionPool:
     def __init__(
-        self, source: SessionSource, post: WorkerRegistration, max_idle: int, idle_s: float
+        self, source: SessionSource, registration: WorkerRegistration, max_idle: int, idle_s: float
     ) -> None:
         self._source = source
-        self._post = post
+        self._registration = registration
         self._max_idle = max_idle
         self._idle_s = idle_s
         self._idle: list[_Pooled] = []
         """Longest idle first."""
-        self._leaving: dict[object, asyncio.Task[None]] = {}
+        self._closing: dict[object, asyncio.Task[None]] = {}
 
     async def check_out(self, assignment: Assignment, *, fresh: bool = False) -> PooledSession:
         run, profile = assignment.lease.run, assignment.profile
-        for session in reversed(self._on_seat(run.app, run.seat)):
-            # A seat that the run was not sent to has been somebody else's since we last used it.
-            ours = run.seat is None or run.routed is not None
+        for session in reversed(self._on_session_slot(run.app, run.session_slot)):
+            # Unless the run was routed here, another worker has used this slot since we did.
+            ours = run.session_slot is None or run.routed is not None
             if ours and not fresh and session.fits(assignment.revision):
                 self._idle.remove(session)
                 return session
-            if run.seat is not None:
-                await self._close_idle(session, politely=ours)
-        secrets = Secrets(profile, run.seat or 0)
+            if run.session_slot is not None:
+                await self._close_idle(session, log_out_first=ours)
+        secrets = Secrets(profile, run.session_slot or 0)
         opened = await self._source.open(profile, secrets)
-        return _Pooled(opened, secrets, profile, assignment.revision, run.seat)
+        return _Pooled(opened, secrets, profile, assignment.revision, run.session_slot)
 
     async def check_in(self, session: PooledSession, *, keep: bool) -> None:
         assert isinstance(session, _Pooled)
@@ -103,62 +103,62 @@ class SessionPool:
         else:
             await session.opened.close()
 
-    async def disown(self, session: PooledSession) -> None:
+    async def discard(self, session: PooledSession) -> None:
         assert isinstance(session, _Pooled)
-        await self._close_idle(session, politely=False)
+        await self._close_idle(session, log_out_first=False)
 
-    def tidy(self, beat: HeartbeatReply) -> None:
+    def evict(self, beat: HeartbeatReply) -> None:
         """Begin to close the idle sessions that are in the way, out of date or too many."""
         revisions, now = dict(beat.revisions), time.monotonic()
-        for app, seat in beat.closing:
-            self._vacate(app, seat)
+        for app, slot in beat.closing:
+            self._vacate(app, slot)
         surplus = len(self._idle) - self._max_idle
         for position, session in enumerate(self._idle):
             stale = not session.fits(revisions.get(session.profile.app))
-            seat_lost = session.seat is not None and not beat.known
-            if stale or seat_lost or position < surplus or now - session.idle_since > self._idle_s:
+            slot_lost = session.slot is not None and not beat.known
+            if stale or slot_lost or position < surplus or now - session.idle_since > self._idle_s:
                 self._retire(session)
 
     async def close(self) -> None:
         for session in self._idle:
             self._retire(session)
-        await asyncio.gather(*self._leaving.values(), return_exceptions=True)
+        await asyncio.gather(*self._closing.values(), return_exceptions=True)
         await self._source.close()
 
     def _retire(self, session: _Pooled) -> None:
-        if session.seat is not None:
-            self._vacate(session.profile.app, session.seat)
-        elif session not in self._leaving:
-            self._track(session, asyncio.create_task(self._close_idle(session, politely=True)))
+        if session.slot is not None:
+            self._vacate(session.profile.app, session.slot)
+        elif session not in self._closing:
+            self._track(session, asyncio.create_task(self._close_idle(session, log_out_first=True)))
 
-    def _vacate(self, app: str, seat: int) -> None:
-        if (app, seat) not in self._leaving:
-            self._track((app, seat), asyncio.create_task(self._give_up_seat(app, seat)))
+    def _vacate(self, app: str, slot: int) -> None:
+        if (app, slot) not in self._closing:
+            self._track((app, slot), asyncio.create_task(self._give_up_session_slot(app, slot)))
 
     def _track(self, what: object, task: asyncio.Task[None]) -> None:
-        self._leaving[what] = task
-        task.add_done_callback(lambda _: self._leaving.pop(what))
+        self._closing[what] = task
+        task.add_done_callback(lambda _: self._closing.pop(what))
 
-    async def _give_up_seat(self, app: str, seat: int) -> None:
+    async def _give_up_session_slot(self, app: str, slot: int) -> None:
         # If Redis is away, the next heartbeat brings us here again.
         with suppress(Unavailable):
-            state = await asyncio.to_thread(self._post.retire_seat, app, seat)
+            state = await asyncio.to_thread(self._registration.retire_session_slot, app, slot)
             if state != "in_use":
-                for session in self._on_seat(app, seat):
-                    # On a seat that is gone, a logout could end its new holder's login.
-                    await self._close_idle(session, politely=state == "retired")
+                for session in self._on_session_slot(app, slot):
+                    # On a session slot that is gone, a logout could end its new holder's login.
+                    await self._close_idle(session, log_out_first=state == "retired")
             if state == "retired":
-                await asyncio.to_thread(self._post.free_seat, app, seat)
+                await asyncio.to_thread(self._registration.free_session_slot, app, slot)
 
-    def _on_seat(self, app: str, seat: int | None) -> list[_Pooled]:
-        return [each for each in self._idle if each.profile.app == app and each.seat == seat]
+    def _on_session_slot(self, app: str, slot: int | None) -> list[_Pooled]:
+        return [each for each in self._idle if each.profile.app == app and each.slot == slot]
 
-    async def _close_idle(self, session: _Pooled, *, politely: bool) -> None:
+    async def _close_idle(self, session: _Pooled, *, log_out_first: bool) -> None:
         if session not in self._idle:
             return
         self._idle.remove(session)
         try:
-            if politely and session.alive:
+            if log_out_first and session.alive:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LOG_OUT_S):
                         await log_out(session.profile, session.secrets, session.surface)

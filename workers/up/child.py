@@ -73,7 +73,7 @@ class Child:
             self.process.wait()
             self.process = None
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - 4000))
             return "\n".join(log.read().decode(errors="replace").splitlines()[-8:])

@@ -8,8 +8,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from ...broker.broker import Broker
-from ...broker.cipher import new_key
 from ...broker.errors import Unavailable
+from ...broker.store import new_key
 from ...capabilities.settings import Settings
 from .child import Child
 from .home import Home, State, occupy
@@ -90,7 +90,7 @@ class LocalFleet:
         return self._child(name, lambda _: _answers(port, health_path), name, f"--port={port}")
 
     def _child(self, name: str, ready: Callable[[int], bool], *arguments: str) -> Child:
-        def patiently(pid: int) -> bool:
+        def is_ready(pid: int) -> bool:
             try:
                 return ready(pid)
             except Unavailable:
@@ -98,7 +98,7 @@ class LocalFleet:
 
         log = self.home.folder("logs") / f"{name}.log"
         env = {**self._plan.env, **self.variables}
-        return Child(name, [*DESKHAND, *arguments], log, patiently, env)
+        return Child(name, [*DESKHAND, *arguments], log, is_ready, env)
 
 
 @contextmanager

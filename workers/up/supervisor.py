@@ -52,7 +52,7 @@ class Supervisor:
         for child in children:
             self._children.append(child)
             child.start()
-            self._brief_janitor()
+            self._update_janitor()
         waiting = list(children)
         deadline = time.monotonic() + _READY_S
         while waiting := [c for c in waiting if not (c.process and c.ready(c.process.pid))]:
@@ -84,7 +84,7 @@ class Supervisor:
                 if hurried:
                     child.kill()
                 child.reap()
-            self._brief_janitor()
+            self._update_janitor()
             self.tend(others)
             time.sleep(_TICK_S)
         self._children = others
@@ -94,11 +94,11 @@ class Supervisor:
         if self._janitor.poll() is not None:
             self._janitor.communicate()
             self._janitor = self._start_janitor()
-            self._brief_janitor()
+            self._update_janitor()
         for child in children:
             child.trim_log()
             if ending := child.reap():
-                self._brief_janitor()
+                self._update_janitor()
                 self._say(f"{child.name} {ending}, and will be restarted. See {child.log}")
             elif child.process is None and time.monotonic() >= child.restart_at:
                 try:
@@ -106,7 +106,7 @@ class Supervisor:
                 except OSError as error:
                     child.restart_at = time.monotonic() + 5
                     self._say(f"{child.name} could not be restarted: {error}")
-                self._brief_janitor()
+                self._update_janitor()
 
     def _start_janitor(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -119,7 +119,7 @@ class Supervisor:
             start_new_session=True,
         )
 
-    def _brief_janitor(self) -> None:
+    def _update_janitor(self) -> None:
         groups = [str(child.process.pid) for child in reversed(self._children) if child.process]
         assert self._janitor.stdin is not None
         with suppress(BrokenPipeError):  # its successor is briefed
@@ -130,4 +130,4 @@ class Supervisor:
 
 
 def _failed_start(child: Child, how: str) -> DeskhandError:
-    return DeskhandError(f"{child.name} {how}. The end of {child.log}:\n{child.last_words()}")
+    return DeskhandError(f"{child.name} {how}. The end of {child.log}:\n{child.log_tail()}")

@@ -6,7 +6,7 @@ from ....broker.broker import Broker
 from ....broker.errors import Conflict, Unavailable
 from ....broker.fleet.discoveries import Discoveries
 from ....broker.runs.records import RunSpec
-from ....broker.runs.runs import NewRun, QueueOptions
+from ....broker.runs.runs import QueueOptions
 from ....broker.store import new_id
 from ....capabilities.errors import DeskhandError
 from ....capabilities.model.base import Model
@@ -42,9 +42,9 @@ class Tasks:
         broker, run_id = self._broker, run_id or new_id()
         profile = broker.registry.profile(app)
         order = RunSpec(inputs=brief.inputs, brief=brief.model_dump(mode="json"))
-        sealed = broker.store.cipher.seal(order.model_dump_json(), run_id)
+        run = broker.runs.new_run(run_id, order.model_dump_json())
         terms = QueueOptions(f"discover.{profile.surface}", brief.id, 0, profile.app, by=by)
-        broker.runs.submit(terms, [NewRun(run_id, sealed)])
+        broker.runs.submit(terms, [run])
         return Run(broker, run_id, created=True)
 
     def product(self, run_id: str) -> Capability | None:
@@ -99,5 +99,5 @@ class Tasks:
         return self.queue(checked(DiscoveryRequest, {**dict(brief), **saving}), result.app, by)
 
     def _brief(self, run: Run) -> DiscoveryRequest:
-        order = self._broker.runs.record(run.id, "order").read_spec(self._broker.store.cipher)
+        order = self._broker.runs.record(run.id, "order").read_spec()
         return DiscoveryRequest.model_validate(order.brief)

@@ -27,7 +27,7 @@ from ..request import DiscoveryRequest
 
 def discovery_kind(broker: Broker, assignment: Assignment) -> JobFunction:
     run, profile = assignment.lease.run, assignment.profile
-    brief = DiscoveryRequest.model_validate(assignment.order.brief)
+    brief = DiscoveryRequest.model_validate(assignment.spec.brief)
 
     async def perform(
         secrets: Secrets, surface: Surface, journal: Journal, renew: RenewSession

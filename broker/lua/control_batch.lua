@@ -9,7 +9,7 @@ if A.action == 'pause' then
 elseif A.action == 'resume' then
   if batch.paused then audit('batch_resumed', batch.id, A.by) end
   set(batch, {paused = false, streak = false})
-  for _, id in ipairs(db('ZRANGE', batch._key .. ':held', 0, 499)) do put_back(record('run', id)) end
+  for _, id in ipairs(db('ZRANGE', batch._key .. ':held', 0, 499)) do requeue(record('run', id)) end
   reply.more = db('EXISTS', batch._key .. ':held') == 1
 else
   -- The mark alone keeps every row from starting, should the caller die half-way.
@@ -20,7 +20,7 @@ else
     if A.start == 0 then reply.count = reply.count + db('ZCARD', key) end
     for _, entry in ipairs(db('ZRANGE', key, A.start, A.start + A.size - 1, 'BYSCORE')) do
       local run = record('run', entry:match('^%w+'))
-      if may_steer(batch, run) then cancel(run, A.by) else reply.count = reply.count - 1 end
+      if may_control(batch, run) then cancel(run, A.by) else reply.count = reply.count - 1 end
     end
   end
   reply.more = A.start + A.size < number(batch.total)

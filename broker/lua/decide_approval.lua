@@ -5,7 +5,7 @@ local function waiting(run)
 end
 
 local function decide(run, approved)
-  witness(run, approved and 'approved' or 'rejected', A.by, A.reason)
+  audit_run(run, approved and 'approved' or 'rejected', A.by, A.reason)
   if approved then
     db('HSET', 'grants:' .. run.id, run.digest, now + run.grant_ms)
   else
@@ -13,11 +13,11 @@ local function decide(run, approved)
     db('HSET', 'body:' .. run.id, 'reason', A.reason)
   end
   if run.lease then
-    forget_request(run)
+    clear_approval_request(run)
     set_status(run, 'running')
-    nudge(run.worker, run.id)
+    notify_worker(run.worker, run.id)
   else
-    another_attempt(run)
+    retry_or_close(run)
   end
 end
 
@@ -74,4 +74,4 @@ if run.digest ~= A.digest then
     .. ' asks for now. Look at the request again.')
 end
 decide(run, A.approved)
-return standing(run)
+return attempt_outcome(run)

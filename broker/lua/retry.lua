@@ -1,9 +1,9 @@
 -- Ends an attempt whose run needs another. Its session is closed by now.
 local run = leased(A.id, A.token)
 if not run then return LOST end
-keep_events(run)
+append_events(run)
 local app = record('app', run.app)
-local outage = judge_app(run, not A.wait_ms and A.code, A.proven)
+local outage = update_breaker(run, not A.wait_ms and A.code, A.past_login)
 end_lease(run, now, false)
 db('HSET', 'body:' .. run.id, 'error', A.error)
 
@@ -18,5 +18,5 @@ elseif not wait then
   set(run, {faults = number(run.faults) + 1})
   wait = math.min(1000 * 2 ^ run.faults, 60000) * A.jitter
 end
-another_attempt(run, A.code, now + math.ceil(wait))
-return standing(run)
+retry_or_close(run, A.code, now + math.ceil(wait))
+return attempt_outcome(run)

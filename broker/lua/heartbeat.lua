@@ -1,7 +1,7 @@
--- A worker's heartbeat: it renews the worker's place in the fleet, its seats and all its leases.
+-- A worker's heartbeat: it renews the worker's place in the fleet, its session slots and all its leases.
 local reply = {leases = {}, closing = {}, revisions = {}, known = alive(A.worker)}
 
--- Its seats may have gone to others while it was away.
+-- Its session slots may have gone to others while it was away.
 if not reply.known then remove_worker(A.worker) end
 db('ZADD', 'workers', now + A.lease_ms, A.worker)
 db('HSETNX', 'worker:' .. A.worker, 'started', now)
@@ -27,9 +27,9 @@ end
 admit()
 for _, app in ipairs(db('SMEMBERS', 'apps')) do
   table.insert(reply.revisions, {app, record('app', app).revision})
-  for seat, stored in pairs(hash('seats:' .. app)) do
+  for slot, stored in pairs(hash('seats:' .. app)) do
     local state = cjson.decode(stored)
-    if state.worker == A.worker and state.closing then table.insert(reply.closing, {app, seat}) end
+    if state.worker == A.worker and state.closing then table.insert(reply.closing, {app, slot}) end
   end
 end
 return reply
