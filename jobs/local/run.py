@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
@@ -78,18 +77,19 @@ class LocalRun:
 
     async def _attempt_until_over(self, sessions: SessionFactory) -> Ending:
         profile, faults, settled_at = self._job.profile, 0, 0.0
+        now = asyncio.get_running_loop().time
         while True:
             self._attempts += 1
             self._intended = False
             self.event("attempt", None, {})
-            unsettled_s = max(0, settled_at - time.monotonic())
+            unsettled_s = max(0, settled_at - now())
             job = replace(self._job, progress=self._progress, unsettled_s=unsettled_s)
             verdict = await self._attempt(job, sessions)
             if not isinstance(verdict, Again):
                 return verdict.ending
             progress = self._progress = verdict.progress
             if self._intended:
-                settled_at = time.monotonic() + profile.settle_s
+                settled_at = now() + profile.settle_s
             faults += verdict.wait_s is None
             most = attempts_allowed(profile, progress)
             # Whoever is at the terminal would rather hear at once that the app is away.
@@ -98,7 +98,7 @@ class LocalRun:
             if progress.pending and faults >= profile.max_attempts and not progress.stop:
                 self._progress = progress.model_copy(update={"stop": verdict.error})
             if verdict.wait_s is not None:
-                await asyncio.sleep(max(0, settled_at - time.monotonic()) if verdict.wait_s else 0)
+                await asyncio.sleep(max(0, settled_at - now()) if verdict.wait_s else 0)
             elif not self._intended:
                 await asyncio.sleep(min(0.25 * 2 ** (faults - 2), 2))
 

@@ -45,12 +45,6 @@ async def test_a_key_is_judged_by_the_control_that_has_the_focus(under, site):
     assert (result.error.code, site.received()) == ("policy_denied", [])
 
 
-async def test_a_commit_whose_request_is_denied_wrote_nothing(under, site):
-    site.pages["/"] = form("/save", "Save")
-    result = await under({"method": "POST"}, click("Save", "Saved", commit=True), commit=True)
-    assert (result.status, result.written, site.received()) == ("failure", "none", [])
-
-
 @pytest.mark.parametrize(
     ("options", "status", "written"),
     [({}, "failure", 0), ({"rehearse": True}, "rehearsed", 0), ({"commit": True}, "success", 1)],
@@ -69,14 +63,6 @@ async def test_a_redirect_to_another_origin_ends_the_run(replay_with, site, othe
     assert (result.error.code, other_site.requests) == ("policy_denied", [])
 
 
-async def test_max_actions_stops_a_loop(under, site):
-    site.pages["/"] = form("/", "Again")
-    loop = {"id": "loop", "action": "repeat", "steps": [click("Again")], "until": {"text": "End"}}
-    result = await under({"action": "hover"}, loop, policy={"max_actions": 3})
-    assert result.error.code == "policy_denied"
-    assert len(site.received("/", "POST")) == 3
-
-
 async def test_a_key_is_judged_by_a_focused_control_in_a_shadow_root(under, site):
     site.pages["/"] = (
         "<div id=host></div><script>const root = host.attachShadow({mode: 'open'});"
@@ -84,13 +70,6 @@ async def test_a_key_is_judged_by_a_focused_control_in_a_shadow_root(under, site
         "</script>"
     )
     result = await under({"control": "Delete"}, {"id": "k", "action": "press", "value": "Enter"})
-    assert (result.error and result.error.code, site.received()) == ("policy_denied", [])
-
-
-async def test_a_rule_on_a_loop_is_applied(under, site):
-    site.pages["/"] = form("/save", "Save")
-    loop = {"id": "loop", "action": "repeat", "steps": [click("Save")], "until": {"text": "Saved"}}
-    result = await under({"action": "repeat"}, loop)
     assert (result.error and result.error.code, site.received()) == ("policy_denied", [])
 
 

@@ -33,22 +33,25 @@ class Books:
         self.url = site.url
         self.written = []
         self.faults = {"a": [], "b": []}
-        field = "<label>Item <input name=item></label>"
-        forms = form("/a", "A", field) + form("/b", "B")
-        site.pages["/"] = forms
+        site.pages["/"] = self.page("")
         for kind in "ab":
-            site.pages[f"/{kind}"] = lambda request, kind=kind: self._post(kind, request, forms)
-        site.pages["/find"] = lambda request: (
-            f"{'Present' if request.form['q'] in self.written else 'Absent'} {forms}"
+            site.pages[f"/{kind}"] = lambda request, kind=kind: self._post(kind, request)
+        site.pages["/find"] = lambda request: self.page(
+            "Present" if request.form["q"] in self.written else "Absent"
         )
 
-    def _post(self, kind, request, forms):
+    @staticmethod
+    def page(words):
+        forms = form("/a", "A", "<label>Item <input name=item></label>") + form("/b", "B")
+        return f"{words} {forms}".lstrip()
+
+    def _post(self, kind, request):
         record = kind + request.form.get("item", "")
         faults = self.faults[kind]
         lands, reply = faults.pop(0) if faults else (True, None)
         if lands:
             self.written.append(record)
-        return reply or f"Saved {record}. {forms}"
+        return reply or self.page(f"Saved {record}.")
 
     @staticmethod
     def commit(kind, record=None, *, reconcile=True, **look):
