@@ -36,7 +36,8 @@ class Node:
 
     @property
     def text(self) -> str:
-        return visible_text([self])
+        """Its visible text, without the label beside it."""
+        return self.name if self.label else visible_text([self])
 
 
 def walk(nodes: Iterable[Node]) -> Iterator[Node]:

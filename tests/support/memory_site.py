@@ -30,7 +30,7 @@ def form(action, button, *labels):
 
 
 def labelled(label, value):
-    return nodes.Node("cell", value, value, label=label)
+    return nodes.text(value, label=label)
 
 
 class MemorySite:
