@@ -60,6 +60,8 @@ class Find:
 
 @dataclass(frozen=True, slots=True)
 class Element:
+    """One thing on the screen that a locator matched."""
+
     ref: str
     """The same for the same element, for as long as it exists."""
     role: str
@@ -123,6 +125,8 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A file that is uploaded or was downloaded."""
+
     name: str
     """A bare name, safe as part of a path."""
     data: bytes
@@ -130,6 +134,8 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """The text of a table's cells."""
+
     headers: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
@@ -142,6 +148,8 @@ ActKind = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Act:
+    """One input to send, or one costly read to make."""
+
     kind: ActKind
     element: Element | None = None
     text: str = ""
@@ -156,6 +164,8 @@ class Act:
 
 @dataclass(frozen=True, slots=True)
 class Acted:
+    """What came back from an `Act`."""
+
     value: str | None = None
     """After a fill: what the field holds once it has seen the change and lost the focus. None if
     the field was gone by then."""
@@ -183,6 +193,8 @@ class Mask:
 
 @dataclass(frozen=True, slots=True)
 class Capture:
+    """A masked screenshot, and the text on it."""
+
     png: bytes
     text: str
     """The visible text, at most 20,000 characters, without that of the mask's `finds`."""
@@ -190,6 +202,8 @@ class Capture:
 
 @dataclass(frozen=True, slots=True)
 class DialogAnswer:
+    """How to close a native dialog; `text` is for a prompt."""
+
     accept: bool
     text: str | None = None
 

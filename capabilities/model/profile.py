@@ -32,6 +32,8 @@ class SecretSource(Model):
 
 
 class Login(Model):
+    """How to tell the app's login screen, and get past it."""
+
     when: SomeConditions
     """How the login screen is known."""
     steps: tuple[Step, ...] = Field(min_length=1)
@@ -55,6 +57,8 @@ class Credentials(Model):
 
 
 class BrowserOptions(Model):
+    """How the browser reaches the app, and what it leaves unloaded."""
+
     http_auth: Credentials | None = None
     """HTTP Basic, sent to the origin of `base_url` alone."""
     ca_file: Text | None = None

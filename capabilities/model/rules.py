@@ -68,6 +68,8 @@ class When(Model):
 
 
 class Rule(Model):
+    """Allows, denies or asks approval for the steps or requests that `when` matches."""
+
     id: Slug
     when: When = When.model_construct()
     effect: Effect
@@ -79,6 +81,8 @@ class Rule(Model):
 
 
 class Policy(Model):
+    """What may be done in an app. The first rule that matches decides."""
+
     origins: OneOrMany[Text] = ()
     """Allowed besides the origin of `base_url`."""
     max_actions: int = Field(default=500, ge=1)

@@ -16,6 +16,8 @@ class Dialog(Model):
 
 
 class Choice(Model):
+    """One option of an open select, whose own list a screenshot does not show."""
+
     label: str
     selected: bool = False
     disabled: bool = False

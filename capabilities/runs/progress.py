@@ -68,6 +68,8 @@ class Ending(Model):
 
 
 class Progress(Model):
+    """What a run has written, or may have. Each new attempt starts from it."""
+
     schema_version: int = 1
     outputs: Values = {}
     """Those read before the latest commit."""

@@ -35,6 +35,8 @@ EXIT_CODES: dict[Status, int] = {
 
 
 class ErrorInfo(Model):
+    """Why a run did not succeed, and whether it is safe to run again."""
+
     code: ErrorCode
     step: str | None = None
     message: str

@@ -32,6 +32,8 @@ _CANCEL_POLL_S = 0.25
 
 
 class Attempt:
+    """Builds the parts of one attempt, and puts a time limit on each call to the surface."""
+
     def __init__(self, job: Job, surface: Surface, journal: Journal) -> None:
         self.job = job
         self.capability = job.capability
@@ -56,17 +58,12 @@ class Attempt:
             journal,
             sees_requests=surface.traits.sees_requests,
         )
-        self.policy = guard = StepPolicy(job, self.cursor, bindings, recorder, journal, self.clock)
+        self.policy = policy = StepPolicy(job, self.cursor, bindings, recorder, journal, self.clock)
         self.gate = RunGate(
-            job, self.cursor, guard, tracker, requests, self.dialogs, recorder, journal, self.clock
+            job, self.cursor, policy, tracker, requests, self.dialogs, recorder, journal, self.clock
         )
         self.view: View | None = None
-        """The latest."""
-        self.unsure = False
-        """The latest action may have set off something that no `expect` waited for."""
-        self.sends = 0
-        """How many of the capability's actions could have sent a form."""
-        self.visited = False
+        """The screen as the latest look saw it."""
 
     async def begin(self, *, fresh: bool = False) -> None:
         """Start, or start over, from a session with only its login. `fresh` is for a reconcile."""

@@ -1,4 +1,4 @@
-"""The course of one attempt: find out what was written, do what is left, and check the end."""
+"""The order of one attempt: find out what was written, do what is left, and check the end."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,6 +22,8 @@ _ANSWER_S = 10
 
 
 class AttemptFlow:
+    """Settles any pending commit, takes the steps that are left, and makes the ending."""
+
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._flow = Flow(attempt)
@@ -37,7 +39,7 @@ class AttemptFlow:
             except Rehearsed:
                 await attempt.recorder.screenshot("before", attempt.cursor.step)
                 attempt.recorder.event("rehearsed", attempt.cursor.step)
-                return await self._stopped("rehearsed")
+                return await self._end_early("rehearsed")
             except OutcomeShown as outcome:
                 return await self._outcome(outcome)
             except FinishedByHand:
@@ -92,10 +94,10 @@ class AttemptFlow:
                     "The app did not show the proof. The reconcile found the record, but without "
                     '"precheck" it may be an older one.'
                 ) + (f' The app showed: "{facts.words}"' if facts.words else "")
-            # That the record is there does not make it right, nor does it take the later steps.
+            # A found record does not excuse a wrong value, an abort or a later step's failure.
             stands = stop and (stop.code == "output_mismatch" or facts.proof or facts.by_hand)
             return Finished(tracker.progress.give_up(stop)) if stop and stands else None
-        attempt.bindings.outputs = dict(tracker.progress.outputs)
+        attempt.bindings.reset_outputs(tracker.progress.outputs)
         if rule.verdict != "send_again":
             return Finished(refused(tracker.progress, step, rule, facts, stop))
         return None if stop is None else Finished(tracker.progress.give_up(stop))
@@ -109,8 +111,8 @@ class AttemptFlow:
                 if finding == "neither":
                     raise undecided(attempt, step)
                 if finding == "done":
-                    return await self._stopped("business_outcome", "already_exists")
-                attempt.bindings.outputs = {}
+                    return await self._end_early("business_outcome", "already_exists")
+                attempt.bindings.reset_outputs({})
 
         await attempt.begin()
 
@@ -121,7 +123,7 @@ class AttemptFlow:
         return await self._flow.logged_in(capability.entry, work)
 
     async def _go_on_after(self, landed: Intent, *, looked: bool) -> AttemptResult:
-        """Never from the top: from where the landed commit's reconcile says, or not at all."""
+        """Continue after a landed commit at its `resume_at`. Starting over would write twice."""
         attempt, steps = self._attempt, self._attempt.capability.steps
         look = self._step(landed).reconcile
         if look is None:
@@ -166,7 +168,7 @@ class AttemptFlow:
     async def _finish(self, steps: Sequence[Step]) -> AttemptResult:
         attempt, capability = self._attempt, self._attempt.capability
         await self._flow.steps(steps)
-        if capability.success or attempt.unsure:
+        if capability.success or attempt.cursor.app_may_react:
             unmet = "The steps are done, but the success conditions do not hold."
             timeout_s = capability.steps[-1].timeout_s
             waiter = self._flow.waiter
@@ -228,15 +230,15 @@ class AttemptFlow:
             raise WrittenOutcome(shown, declared=is_refusal and tracker.in_flight)
         with waiter.ignoring("outcome", "login"):
             await self._flow.steps(outcome.steps if outcome else ())
-        attempt.cursor.step = step
-        return await self._stopped("business_outcome", shown.name, shown.words)
+        attempt.cursor.return_to(step)
+        return await self._end_early("business_outcome", shown.name, shown.words)
 
-    async def _stopped(
+    async def _end_early(
         self, status: Status, outcome: str | None = None, words: str | None = None
     ) -> AttemptResult:
         attempt = self._attempt
         # The app may keep a half-made record in the session, unless all that it got was refused.
-        clean = attempt.sends <= (status == "business_outcome")
+        clean = attempt.cursor.forms_sent <= (status == "business_outcome")
         read, unasked = dict(attempt.bindings.outputs), attempt.requests.unasked_write
         if attempt.gate.trouble is not None:
             clean = False
@@ -250,7 +252,7 @@ class AttemptFlow:
                 'draft. If that request saves nothing, name it in the profile\'s "ignore_requests".'
             )
             ending = ending.model_copy(update={"written": "unknown", "message": message})
-        return Finished(ending, keep_session=clean and not attempt.visited)
+        return Finished(ending, keep_session=clean and not attempt.gate.was_attended)
 
     def _success(self, note: str | None = None, *, keep_session: bool = True) -> AttemptResult:
         attempt = self._attempt
@@ -262,7 +264,7 @@ class AttemptFlow:
         ending = Ending(
             status="success", written="all" if written else "none", outputs=read, message=note
         )
-        return Finished(ending, keep_session=keep_session and not attempt.visited)
+        return Finished(ending, keep_session=keep_session and not attempt.gate.was_attended)
 
     def _step(self, intent: Intent) -> Step:
         return path_to(self._attempt.capability.steps, intent.step)[-1]

@@ -29,6 +29,8 @@ class Unbound(Fault):
 
 
 class Bound(NamedTuple):
+    """A name's value, with its declared type."""
+
     spec: FieldSpec
     value: JsonValue
     """None for an optional value that was not given."""
@@ -40,6 +42,8 @@ class _Item(NamedTuple):
 
 
 class Bindings:
+    """Fills templates from the run's values, and teaches the redactor the sensitive ones."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._items: dict[str, _Item] = {}
@@ -53,6 +57,10 @@ class Bindings:
     def store(self, outputs: Values) -> None:
         self.redactor.add_values(self._job.capability.outputs, outputs, self.locale)
         self.outputs.update(outputs)
+
+    def reset_outputs(self, outputs: Values) -> None:
+        """Go back to these, forgetting whatever was read since."""
+        self.outputs = dict(outputs)
 
     def get(self, name: str) -> Bound:
         capability = self._job.capability
@@ -114,8 +122,8 @@ class Bindings:
 
     def scope(self, scoped: Scoped) -> Scope:
         return Scope(
-            row=scoped.row and self._sought(scoped.row),
-            frame=scoped.frame and self._sought(scoped.frame),
+            row=scoped.row and self._search_text(scoped.row),
+            frame=scoped.frame and self._search_text(scoped.frame),
             within=scoped.within and tuple(map(self._locator, scoped.within)),
         )
 
@@ -131,13 +139,13 @@ class Bindings:
     def _locator(self, locator: Locator) -> Locator:
         fields: Mapping[str, object] = vars(locator)
         filled = {
-            key: self._sought(text, _LANDS_IN.get(key, "text"))
+            key: self._search_text(text, _LANDS_IN.get(key, "text"))
             for key, text in fields.items()
             if isinstance(text, str) and ("{" in text or "}" in text)
         }
         return locator.model_copy(update=filled) if filled else locator
 
-    def _sought(self, template: str, into: templates.Into = "text") -> str:
-        """A search for nothing would find anything, so such a template is left as it stands."""
+    def _search_text(self, template: str, into: templates.Into = "text") -> str:
+        """A template that comes out empty would match anything, so it is left unfilled."""
         text = self.text(template, into)
         return text if text.strip() else template

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager, contextmanager
 
 
 class Clock:
+    """Measures an attempt's working time, and enforces its deadlines."""
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._zero = self._loop.time()

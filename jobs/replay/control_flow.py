@@ -1,12 +1,12 @@
-"""The turns that a run can take other than a fault. Each unwinds the steps under way."""
+"""Exceptions that unwind the steps under way for a reason other than a fault."""
 
 
 class ControlFlow(Exception):
-    pass
+    """Raised to leave the steps under way for a reason that is no fault."""
 
 
 class LoginShown(ControlFlow):
-    pass
+    """The app shows its login screen."""
 
 
 class OutcomeShown(ControlFlow):

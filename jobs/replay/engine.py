@@ -55,7 +55,7 @@ async def _attempt(attempt: Attempt) -> AttemptResult:
             return Finished(attempt.tracker.progress.give_up(error))
         return Again(attempt.tracker.progress, error, wait_s=0)
     except Exception as error:
-        return await _after(as_fault(error), attempt, course)
+        return await _after_fault(as_fault(error), attempt, course)
 
 
 async def _unless_refused_as_a_repeat(verdict: AttemptResult, attempt: Attempt) -> AttemptResult:
@@ -74,7 +74,7 @@ async def _unless_refused_as_a_repeat(verdict: AttemptResult, attempt: Attempt) 
     return Finished(attempt.tracker.progress.give_up(error))
 
 
-async def _after(fault: Fault, attempt: Attempt, course: AttemptFlow) -> AttemptResult:
+async def _after_fault(fault: Fault, attempt: Attempt, course: AttemptFlow) -> AttemptResult:
     tracker, step = attempt.tracker, attempt.cursor.step
     was_in_flight = tracker.in_flight
     if was_in_flight:
@@ -86,7 +86,7 @@ async def _after(fault: Fault, attempt: Attempt, course: AttemptFlow) -> Attempt
     error = attempt.recorder.error(fault, step, shot, attempt.view and attempt.view.url)
     attempt.recorder.event("fault", step, code=error.code, message=error.message)
     if was_in_flight:
-        return await _after_commit(fault, error, shot, attempt)
+        return await _after_fault_in_commit(fault, error, shot, attempt)
     if fault.code not in TRANSIENT and attempt.gate.trouble is None:
         with suppress(ControlFlow):
             await course.reset()
@@ -99,7 +99,7 @@ async def _after(fault: Fault, attempt: Attempt, course: AttemptFlow) -> Attempt
     return retry_or_end(progress, error, attempt.capability)
 
 
-async def _after_commit(
+async def _after_fault_in_commit(
     fault: Fault, error: ErrorInfo, shot: Screenshot, attempt: Attempt
 ) -> AttemptResult:
     """The fault came while a commit was under way, so the tracker says what it means."""

@@ -12,6 +12,8 @@ from ...capabilities.secrets import Secrets
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """All that one attempt needs to know of its run."""
+
     capability: Capability
     profile: AppProfile
     inputs: Values = field(repr=False)
@@ -30,6 +32,8 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """The run is over, with this ending."""
+
     ending: Ending
     keep_session: bool = False
     """The session is clean enough for another run."""

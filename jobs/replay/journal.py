@@ -33,12 +33,14 @@ class OperatorScreen(Protocol):
         """The journal has checked the event's epoch."""
         ...
 
-    async def refusal(self, wish: HandBack) -> str | None:
+    async def refusal(self, hand_back: HandBack, /) -> str | None:
         """Why the run can't be given back in this way now; None if it can."""
         ...
 
 
 class Journal(Protocol):
+    """Where an attempt records events and intents, proves its lease, and asks for a person."""
+
     def event(self, kind: str, step: str | None, detail: dict[str, JsonValue]) -> None:
         """Add to the timeline. Already redacted; may be buffered."""
         ...

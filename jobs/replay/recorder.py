@@ -22,12 +22,16 @@ _WITHHELD = "(the text is left out, since it may hold a sensitive output)"
 
 
 class Screenshot(NamedTuple):
+    """A stored picture's path in the evidence; None if it could not be taken."""
+
     path: str | None
     text: str
     """The start of what the screen said."""
 
 
 class Recorder:
+    """Writes an attempt's events, screenshots and error, with sensitive values masked."""
+
     def __init__(
         self, capability: Capability, bindings: Bindings, surface: Surface, journal: Journal
     ) -> None:

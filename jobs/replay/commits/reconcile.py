@@ -11,7 +11,7 @@ from ....surfaces.protocol import Timer, View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import ControlFlow
-from ..screen.probes import describe, refusal_page
+from ..screen.probes import describe, error_page_fault
 from ..screen.waiting import GRACE_S, WaitSpec, unsettled
 from ..steps import outputs
 from ..steps.flow import Flow
@@ -57,7 +57,7 @@ async def audit(attempt: Attempt, flow: Flow, intent: Intent) -> bool | None:
                 pause_s *= 2
         return None
     finally:
-        attempt.bindings.outputs = read
+        attempt.bindings.reset_outputs(read)
 
 
 def undecided(attempt: Attempt, step: Step) -> Fault:
@@ -83,7 +83,7 @@ async def _look(attempt: Attempt, flow: Flow, step: Step, look: Reconcile) -> Fi
     except Unbound:
         await flow.steps(reads)
         reads = []
-    attempt.cursor.step = step
+    attempt.cursor.return_to(step)
     finding = await _finding(attempt, flow, look, max(_TIMEOUT_S, step.timeout_s))
     if finding == "done":
         await flow.steps(reads)
@@ -132,7 +132,7 @@ def _shown(
         if not view.settled:
             return None
         is_done, is_not = (
-            check.holds(view) and not refusal_page(check.conditions, view)
+            check.holds(view) and not error_page_fault(check.conditions, view)
             for check in (done, not_done)
         )
         is_late = waited > timeout_s

@@ -33,7 +33,7 @@ class RequestLog:
         self._page: list[Exchange] | None = None
         self._judged_commit: CommitRequests | None = None
         self.commit: CommitRequests | None = None
-        """Those of the intent under way."""
+        """The requests of the intent under way."""
         self.unasked_write: str | None = None
         """The first call by which a page sent a value of the run with no step to ask for it."""
 

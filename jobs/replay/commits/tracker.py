@@ -194,7 +194,7 @@ class CommitTracker:
         return None
 
     async def keep_outputs(self) -> None:
-        """Those read after a proven commit, in case its confirmation takes another attempt."""
+        """Save the outputs read so far, in case confirming the commit takes another attempt."""
         await self._save(outputs=self._outputs())
 
     def _reconcile_facts(

@@ -9,57 +9,65 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Found, View
 from ..attempt import Attempt
 from ..bindings import Unbound
-from ..screen.probes import Probes, describe, glance, lone, refusal_page
+from ..screen.probes import Probes, describe, error_page_fault, lone, try_look
 from ..steps import outputs
 from ..steps.entries import Recheck
 from .operator_writes import OperatorWrites
-from .typed_values import TypedByHand
+from .typed_values import TypedValues
 
 
 class ResumeCheck:
+    """Says why the robot can't go on from the screen that an operator gives back."""
+
     def __init__(
-        self, attempt: Attempt, probes: Probes, ready: Callable[[View], bool], hand: OperatorWrites
+        self,
+        attempt: Attempt,
+        probes: Probes,
+        ready: Callable[[View], bool],
+        writes: OperatorWrites,
     ) -> None:
         """`ready` judges a view of `probes`."""
         self._attempt = attempt
         self._probes = probes
         self._ready = ready
-        self._hand = hand
+        self._writes = writes
         self.kept = list(attempt.entries.unsent)
         """The values that must still be as the run left them."""
 
     async def refusal(self) -> str | None:
-        hand, pending = self._hand, self._attempt.tracker.progress.pending
-        if hand.receipt_seen:
+        writes, pending = self._writes, self._attempt.tracker.progress.pending
+        if writes.receipt_seen:
             return "The app has confirmed a write that the run would make again. Use Verify."
-        if hand.suspect and not (hand.intended and pending and pending.reconcilable):
+        if writes.may_have_written and not (writes.intended and pending and pending.reconcilable):
             return (
                 "You may have made the write, and this capability can't find out. Finish the "
                 "task by hand and use Verify, or abort."
             )
-        if hand.suspect:
+        if writes.may_have_written:
             return None
         probes = self._probes.copy()
         kept = Recheck(self.kept, probes)
-        view = await glance(self._attempt.surface, probes)
+        view = await try_look(self._attempt.surface, probes)
         try:
             if view is not None and (change := kept.change(view)):
                 raise change
             if view is None or not self._ready(view):
                 return "This is not the screen that the run needs in order to go on."
         except Fault as fault:
-            return _worded(fault)
+            return _with_values(fault)
         return None
 
 
 class VerifyCheck:
-    def __init__(self, attempt: Attempt, probes: Probes, hand: OperatorWrites) -> None:
+    """Says why a task that an operator finished by hand can't be taken as done."""
+
+    def __init__(self, attempt: Attempt, probes: Probes, writes: OperatorWrites) -> None:
         """It adds to `probes` where the outputs stand, to read them as the person passes them."""
         self._attempt = attempt
-        self._hand = hand
+        self._writes = writes
         self._reads: list[tuple[Step, Callable[[View], Found]]] = []
         self._read: Values = {}
-        self._typed = TypedByHand(attempt.capability.steps, attempt.bindings, probes)
+        self._typed = TypedValues(attempt.capability.steps, attempt.bindings, probes)
         self._by_ocr: dict[str, Step] = {}
         specs = attempt.capability.outputs
         for step in attempt.capability.steps:
@@ -69,7 +77,7 @@ class VerifyCheck:
                     self._reads.append((step, probes.find(find)))
 
     def note(self, view: View) -> None:
-        if not self._hand.receipt_seen:
+        if not self._writes.receipt_seen:
             self._typed.note(view)
         bindings, specs = self._attempt.bindings, self._attempt.capability.outputs
         for step, found in self._reads:
@@ -99,30 +107,31 @@ class VerifyCheck:
         found = {**bindings.outputs, **self._read}
         if missing := capability.missing_outputs(found):
             return f'Output "{missing[0]}" has not been on the screen.'
-        before, bindings.outputs = bindings.outputs, found
+        before = bindings.outputs
+        bindings.reset_outputs(found)
         try:
             probes = attempt.probes()
             check = probes.check(conditions)
-            view = await glance(attempt.surface, probes)
+            view = await try_look(attempt.surface, probes)
             if view is None or not view.settled or not check.holds(view):
                 unmet = check.unmet(view) if view else conditions
                 return f"The task is not finished. Expected: {describe(unmet, bindings)}."
-            if refusal := refusal_page(conditions, view):
+            if refusal := error_page_fault(conditions, view):
                 raise refusal
             outputs.check(capability, bindings, found)
         except Fault as fault:
-            return _worded(fault)
+            return _with_values(fault)
         finally:
-            bindings.outputs = before
+            bindings.reset_outputs(before)
         # The success conditions may have held all along.
-        if self._hand.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
+        if self._writes.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
             return "The task is not finished: nothing shows that its write was made."
-        if self._hand.commits and (mistake := self._typed.mistake()):
+        if self._writes.commits and (mistake := self._typed.mistake()):
             return f"What was saved may not be this run's record. {mistake} Abort, and check it."
         return None
 
 
-def _worded(fault: Fault) -> str:
+def _with_values(fault: Fault) -> str:
     if fault.expected is None or fault.observed is None:
         return str(fault)
     return f'{fault} Expected "{fault.expected}", and it shows "{fault.observed}".'

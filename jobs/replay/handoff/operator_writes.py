@@ -15,7 +15,7 @@ from ....surfaces.protocol import Element, Find, Request, View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..policy.subjects import in_words, subject_of
-from ..screen.probes import Hit, Probes, glance, lone
+from ..screen.probes import Hit, Probes, lone, try_look
 from ..steps.resolved_target import ResolvedTarget
 
 
@@ -49,12 +49,12 @@ class OperatorWrites:
         self._found = [(commit, probes.find(find)) for commit, find in self._targets]
         self._destinations: dict[str, _Control] = {}
         self._last_input: Literal["click", "keys"] | None = None
-        """None while they work at the window itself."""
+        """None if no input has come through the live view, as at the machine itself."""
         self._intending = asyncio.Lock()
         self.intended = False
         self.at_blocker = bool(blocker)
-        self.suspect = False
-        """They did something that could be a commit."""
+        self.may_have_written = False
+        """The operator did something that could be a commit."""
         self.receipt_seen = False
         """The app showed what it shows after a commit."""
 
@@ -82,13 +82,13 @@ class OperatorWrites:
             return True
         if self._is_barred(control):
             return False
-        self.suspect = True
+        self.may_have_written = True
         await self._intend(may_be_the_write=True)
         return True
 
     async def admits_request(self, request: Request) -> bool:
-        # Dealing with the interruption is what they were asked to do, and often takes a POST. One
-        # that goes where a commit's would is excused only by a click, which was on another control.
+        # Dealing with an interruption often takes a POST, which is harmless. A POST to a commit's
+        # own address counts as that commit, unless it follows a click on another control.
         url = urldefrag(request.url).url
         control = self._last_input != "click" and self._destinations.get(url)
         if control and self._last_input and self._is_barred(control):
@@ -97,12 +97,12 @@ class OperatorWrites:
         if requests.ignores(request):
             return True
         carries = not self.at_blocker and bool(requests.values_in(request))
-        self.suspect |= bool(self.commits) and bool(control or carries)
+        self.may_have_written |= bool(self.commits) and bool(control or carries)
         await self._intend(may_be_the_write=bool(control or carries))
         return True
 
     def _is_barred(self, control: _Control) -> bool:
-        """Where no rule speaks of the commit, the person who makes it is its approval."""
+        """Only a rule bars it: an operator who makes a commit needs no further approval."""
         attempt, step = self._attempt, control.step
         subject = subject_of(
             attempt, step, ResolvedTarget(control.view, hit=Hit(control.element, 0))
@@ -144,7 +144,7 @@ class OperatorWrites:
     async def _control(self, step: Step, find: Find) -> _Control | None:
         probes = self._attempt.probes()
         found = probes.find(find)
-        view = await glance(self._attempt.surface, probes)
+        view = await try_look(self._attempt.surface, probes)
         element = view and lone(found(view), fall_back=True)
         return _Control(step, element, view) if view and element else None
 

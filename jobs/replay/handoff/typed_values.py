@@ -23,7 +23,7 @@ class _Field:
     """The latest text in it. A page that empties its form after saving does not count."""
 
 
-class TypedByHand:
+class TypedValues:
     """A banner says that something was saved, and not that it was this run's record."""
 
     def __init__(self, steps: tuple[Step, ...], bindings: Bindings, probes: Probes) -> None:

@@ -1,4 +1,4 @@
-"""A person's visit to a parked run, from its parking to its giving back."""
+"""A handoff: parks the run, serves the operator's input, and checks the hand-back."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -10,7 +10,7 @@ from ....surfaces.protocol import View
 from ..attempt import Attempt
 from ..control_flow import FinishedByHand, NeedsReconcile
 from ..journal import HandBack
-from ..screen.probes import Probes, describe, glance
+from ..screen.probes import Probes, describe, try_look
 from ..steps.entries import Recheck
 from .hand_back import ResumeCheck, VerifyCheck
 from .operator_writes import OperatorWrites
@@ -31,23 +31,21 @@ async def hand_over(
     shot = await attempt.recorder.screenshot("handoff", step)
     reason = attempt.bindings.redactor.text(reason)
     attempt.recorder.event("handoff", step, reason=reason)
-    attempt.visited = True
-    visit = _Visit(attempt, probes.copy(), ready, blocker)
+    visit = _OperatorVisit(attempt, probes.copy(), ready, blocker)
     with attempt.clock.stopped():
         await visit.begin()
         watching = asyncio.create_task(visit.watch())
-        attempt.gate.before_write_by_hand = visit.hand.admits_request
         try:
             handoff = Handoff(reason=reason, step=step and step.id, screenshot=shot.path)
-            wish = await attempt.journal.hand_over(handoff, visit)
+            with attempt.gate.attended(visit.writes.admits_request):
+                hand_back = await attempt.journal.hand_over(handoff, visit)
         finally:
-            attempt.gate.before_write_by_hand = None
             watching.cancel()
             await asyncio.gather(watching, return_exceptions=True)
-    await visit.end(wish)
+    await visit.end(hand_back)
 
 
-class _Visit:
+class _OperatorVisit:
     def __init__(
         self,
         attempt: Attempt,
@@ -59,16 +57,16 @@ class _Visit:
         self._blocker = blocker
         # The step's own probes would scroll the page under the person's mouse.
         self._watched = attempt.probes()
-        self.hand = OperatorWrites(attempt, self._watched, blocker)
-        self._resuming = ResumeCheck(attempt, probes, ready, self.hand)
-        self._verifying = VerifyCheck(attempt, self._watched, self.hand)
+        self.writes = OperatorWrites(attempt, self._watched, blocker)
+        self._resume_check = ResumeCheck(attempt, probes, ready, self.writes)
+        self._verify_check = VerifyCheck(attempt, self._watched, self.writes)
 
     async def begin(self) -> None:
         probes = self._watched.copy()
         history = Recheck(self._attempt.entries.history, probes)
-        if view := await glance(self._attempt.surface, probes):
-            self._resuming.kept += history.intact(view)
-        await self.hand.begin(view)
+        if view := await try_look(self._attempt.surface, probes):
+            self._resume_check.kept += history.intact(view)
+        await self.writes.begin(view)
 
     async def watch(self) -> None:
         while True:
@@ -82,40 +80,42 @@ class _Visit:
         return self._attempt.surface.frames()
 
     async def apply(self, event: OperatorInput) -> None:
-        if await self.hand.admits(event):
+        if await self.writes.admits(event):
             self._attempt.journal.prove_ownership()
             await self._attempt.surface.apply(event)
 
-    async def refusal(self, wish: HandBack) -> str | None:
+    async def refusal(self, hand_back: HandBack) -> str | None:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + _PATIENCE_S
         while True:
-            reason = await self._refusal_now(wish)
+            reason = await self._refusal_now(hand_back)
             if reason is None or loop.time() >= deadline:
                 return reason and self._attempt.bindings.redactor.text(reason)
             await asyncio.sleep(0.1)
 
-    async def end(self, wish: HandBack) -> None:
+    async def end(self, hand_back: HandBack) -> None:
         attempt = self._attempt
-        if wish == "verify":
-            self._verifying.accept()
+        if hand_back == "verify":
+            self._verify_check.accept()
             raise FinishedByHand
         harmless = "the operator only dealt with the interruption"
-        hand = self.hand
-        if hand.suspect or (hand.intended and not await attempt.tracker.withdraw(harmless)):
+        writes = self.writes
+        if writes.may_have_written or (
+            writes.intended and not await attempt.tracker.withdraw(harmless)
+        ):
             raise NeedsReconcile("An operator may have made the write.")
 
-    async def _refusal_now(self, wish: HandBack) -> str | None:
+    async def _refusal_now(self, hand_back: HandBack) -> str | None:
         if not await self._look():
             return "The screen can't be read: it is loading, or a dialog is open."
-        if self.hand.at_blocker:
+        if self.writes.at_blocker:
             seen = describe(self._blocker, self._attempt.bindings)
             return f"The interruption is still there: {seen}."
-        return await (self._resuming if wish == "resume" else self._verifying).refusal()
+        return await (self._resume_check if hand_back == "resume" else self._verify_check).refusal()
 
     async def _look(self) -> bool:
-        view = await glance(self._attempt.surface, self._watched)
+        view = await try_look(self._attempt.surface, self._watched)
         if view is not None:
-            await self.hand.note(view)
-            self._verifying.note(view)
+            await self.writes.note(view)
+            self._verify_check.note(view)
         return view is not None

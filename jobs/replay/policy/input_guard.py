@@ -12,6 +12,8 @@ from ..steps.cursor import Cursor
 
 
 class RunInputGuard:
+    """Checks the lease before each input, on a surface that has no requests to hold back."""
+
     def __init__(
         self,
         cursor: Cursor,

@@ -1,7 +1,8 @@
 """The engine's answers to a surface that asks whether something may happen."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager
 
 from ....capabilities.errors import DeskhandError
 from ....capabilities.policy.decide import PolicyDecision, decide, watched_methods
@@ -23,14 +24,17 @@ from .step_policy import StepPolicy
 
 
 class RunGate:
-    """It is called from the surface's own tasks, so what goes wrong here is kept in `trouble`,
-    which the engine raises at its next move. No request leaves while there is any."""
+    """Answers a surface's questions about requests and dialogs, by policy and the lease.
+
+    It is called from the surface's own tasks, so what goes wrong here is kept in `trouble`,
+    which the engine raises at its next move. No request leaves while there is any.
+    """
 
     def __init__(
         self,
         job: Job,
         cursor: Cursor,
-        guard: StepPolicy,
+        policy: StepPolicy,
         tracker: CommitTracker,
         requests: RequestLog,
         dialogs: Dialogs,
@@ -40,7 +44,7 @@ class RunGate:
     ) -> None:
         self._job = job
         self._cursor = cursor
-        self._guard = guard
+        self._policy = policy
         self._tracker = tracker
         self._requests = requests
         self._watched = watched_methods(job.profile)
@@ -51,32 +55,32 @@ class RunGate:
         self._judging = asyncio.Lock()
         self._shut = False
         self.trouble: Exception | None = None
-        self.interruption: str | None = None
-        """One that a dialog raised."""
-        self.before_write_by_hand: Callable[[Request], Awaitable[bool]] | None = None
-        """Set while a person holds the screen. It says whether a request that may write can go."""
+        self._interruption: str | None = None
+        self._operator_check: Callable[[Request], Awaitable[bool]] | None = None
+        self.was_attended = False
+        """An operator has held the screen during this attempt."""
         self.input_guard = RunInputGuard(
-            cursor, recorder, journal, clock, lambda: self.before_write_by_hand is not None
+            cursor, recorder, journal, clock, lambda: self._operator_check is not None
         )
 
     def dialog(self, dialog: Dialog) -> DialogAnswer | None:
         if self._shut:
             return DialogAnswer(accept=dialog.kind == "beforeunload")
-        if self.before_write_by_hand is not None:
+        if self._operator_check is not None:
             return None
         try:
             answer, trouble, interruption = self._dialogs.reply(dialog)
         except Fault as fault:
             answer, trouble, interruption = DialogAnswer(accept=False), fault, None
         self.trouble = self.trouble or trouble
-        self.interruption = interruption or self.interruption
+        self._interruption = interruption or self._interruption
         self._recorder.event("dialog", self._cursor.step, type=dialog.kind, accepted=answer.accept)
         return answer
 
     async def admit(self, request: Request) -> bool:
         if request.method in SAFE_METHODS and request.method not in self._watched:
             return not self._stops_requests()
-        subject = self._guard.request(request.method, request.url, commit=self._tracker.in_flight)
+        subject = self._policy.request(request.method, request.url, commit=self._tracker.in_flight)
         decision = decide(self._job.profile, subject)
         async with self._judging:
             try:
@@ -122,6 +126,20 @@ class RunGate:
                 self.trouble = None
             raise trouble
 
+    def take_interruption(self) -> str | None:
+        """The name of one that a dialog raised since the last call."""
+        name, self._interruption = self._interruption, None
+        return name
+
+    @contextmanager
+    def attended(self, check: Callable[[Request], Awaitable[bool]]) -> Generator[None]:
+        """While an operator holds the screen, `check` says whether a request that writes may go."""
+        self._operator_check, self.was_attended = check, True
+        try:
+            yield
+        finally:
+            self._operator_check = None
+
     def shut(self) -> None:
         """Let nothing more leave."""
         self._shut = True
@@ -135,15 +153,15 @@ class RunGate:
 
     async def _permits(self, decision: PolicyDecision, request: Request) -> bool:
         what = f"{request.method} {request.url}"
-        if self.before_write_by_hand is not None:
+        if self._operator_check is not None:
             if decision.effect != "allow":
                 self._recorder.event("denied", what=what, by="operator")
                 return False
-            return request.method in SAFE_METHODS or await self.before_write_by_hand(request)
+            return request.method in SAFE_METHODS or await self._operator_check(request)
         if decision.effect == "deny" and decision.rule is None:
             # A forbidden origin. The surface knows whether that matters to the run.
             return False
-        self._guard.refuse_if_denied(decision, what)
+        self._policy.refuse_if_denied(decision, what)
         if decision.effect == "require_approval":
             await self._approve_write(decision, what)
         return True
@@ -152,14 +170,14 @@ class RunGate:
         """A request that needs approval is a write, whether or not its step says `commit`."""
         tracker, step = self._tracker, self._cursor.main
         if self._cursor.logging_in or step is None:
-            await self._guard.get_approval(decision, self._cursor.step, what)
+            await self._policy.get_approval(decision, self._cursor.step, what)
             return
         if self._job.rehearse:
             raise Rehearsed
         intent = tracker.progress.pending or self._cursor.intent(step)
         if tracker.in_flight:
             await tracker.withdraw("its request waits for approval")
-        await self._guard.get_approval(decision, step, what)
+        await self._policy.get_approval(decision, step, what)
         if tracker.progress.pending is None:
             try:
                 await tracker.intend(intent)

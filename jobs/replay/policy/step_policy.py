@@ -1,4 +1,4 @@
-"""Policy's one door: every step and every judged request passes here before it happens."""
+"""Carries out policy's decisions, for every step and every request that a rule judges."""
 
 import hashlib
 import json
@@ -20,6 +20,8 @@ from ..steps.cursor import Cursor
 
 
 class StepPolicy:
+    """Counts actions, raises on a denial, and obtains approvals."""
+
     def __init__(
         self,
         job: Job,
@@ -41,7 +43,10 @@ class StepPolicy:
         self._approved: set[str] = set()
         self.blank = PolicySubject(capability=job.capability.id, tags=job.tags, inputs=job.inputs)
         self.under_way = self.blank
-        """The latest action, to which the page's requests are put down."""
+        """The latest action. A rule on requests sees them as part of it."""
+
+    def begin_action(self, subject: PolicySubject) -> None:
+        self.under_way = subject
 
     def request(self, method: str, url: str, *, commit: bool) -> PolicySubject:
         return replace(self.under_way, method=method, url=url, other_urls=(), commit=commit)
@@ -84,7 +89,7 @@ class StepPolicy:
         self._recorder.event("approved", step, rule=approval.rule)
 
     def is_approved(self, step: Step) -> bool:
-        """In this attempt, and with the values as they are now."""
+        """Whether this attempt has had approval for the step, with the values as they are now."""
         return self._digest(step) in self._approved
 
     def _digest(self, step: Step | None) -> str:

@@ -13,22 +13,22 @@ def address(attempt: Attempt, template: str) -> str:
     return absolute(attempt.profile.base_url or "", attempt.bindings.text(template, "url"))
 
 
-def subject_of(attempt: Attempt, step: Step, spot: ResolvedTarget) -> PolicySubject:
+def subject_of(attempt: Attempt, step: Step, resolved: ResolvedTarget) -> PolicySubject:
     subject = replace(attempt.policy.blank, action=step.action, commit=step.commit)
     if step.action == "goto":
         return replace(subject, url=address(attempt, step.value or ""))
-    element = spot.hit.element if spot.hit else spot.focus
+    element = resolved.hit.element if resolved.hit else resolved.focus
     if element is None:
-        return replace(subject, url=spot.view.url)
-    url = element.url if origin(element.url) else spot.view.url
+        return replace(subject, url=resolved.view.url)
+    url = element.url if origin(element.url) else resolved.view.url
     leads = element.destination if step.spec.sends else None
-    others = tuple(other for other in (leads, spot.view.url) if other and other != url)
+    others = tuple(other for other in (leads, resolved.view.url) if other and other != url)
     return replace(
         subject, url=url, other_urls=others, controls=element.names, selectors=element.selectors
     )
 
 
-def judged(attempt: Attempt, subject: PolicySubject) -> PolicyDecision:
+def decide_step(attempt: Attempt, subject: PolicySubject) -> PolicyDecision:
     """Raises `policy_denied`; what it returns is an `allow` or asks for approval."""
     decision = decide(attempt.profile, subject)
     attempt.policy.refuse_if_denied(decision, in_words(subject))
@@ -46,10 +46,10 @@ async def permit_loop(attempt: Attempt, loop: Step) -> None:
             await attempt.policy.get_approval(decision, loop, in_words(subject))
 
 
-async def permit(attempt: Attempt, step: Step, spot: ResolvedTarget) -> None:
+async def permit(attempt: Attempt, step: Step, resolved: ResolvedTarget) -> None:
     """For a step that only looks, so that the screen need not be checked again afterwards."""
-    subject = subject_of(attempt, step, spot)
-    decision = judged(attempt, subject)
+    subject = subject_of(attempt, step, resolved)
+    decision = decide_step(attempt, subject)
     if decision.effect == "require_approval":
         await attempt.policy.get_approval(decision, step, in_words(subject))
     attempt.policy.count_action()

@@ -18,13 +18,17 @@ _DISMISS = DialogAnswer(accept=False)
 
 
 class DialogReply(NamedTuple):
+    """The answer to a dialog, and what it means for the run."""
+
     answer: DialogAnswer
     trouble: Fault | OutcomeShown | None = None
     interruption: str | None = None
-    """One that still has to be dealt with."""
+    """The name of an interruption whose steps or handoff are still to come."""
 
 
 class Dialogs:
+    """Matches each native dialog to the step, interruption or outcome that declares it."""
+
     def __init__(self, capability: Capability, bindings: Bindings) -> None:
         self._capability = capability
         self._bindings = bindings
@@ -32,10 +36,10 @@ class Dialogs:
         self._counts: Counter[str] = Counter()
         self._leaving = False
         self.seen: list[str] = []
-        """The texts since the latest action."""
+        """The texts of the dialogs that have opened since the latest action."""
 
     def before_action(self, declared: DialogRule | None, *, leaving: bool = False) -> None:
-        """`leaving` is for the engine's own way back to an entry, which no page may bar."""
+        """With `leaving`, the engine is opening an entry page, and accepts "Leave this page?"."""
         self._declared, self._leaving = declared, leaving
         self._counts.clear()
         self.seen.clear()

@@ -23,6 +23,8 @@ class _Answers:
 
 
 class Prefetch:
+    """Adds the next steps' questions to a look, and answers them from it while it is fresh."""
+
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         self._expected: Sequence[Probes] = ()

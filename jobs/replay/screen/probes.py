@@ -20,9 +20,11 @@ NO_VIEW = View("", "", "", settled=True, status=None, texts=(), found=())
 
 
 class Hit(NamedTuple):
+    """The one element that a target means, and the locator that found it."""
+
     element: Element
     locator: int
-    """Its place in the target."""
+    """The locator's index in the target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ class Probes:
         self.finds: list[Find] = []
 
     def copy(self) -> "Probes":
-        """What was made from the original works on the copy's views too."""
+        """Checks and finds that were made from the original also work on the copy's views."""
         twin = Probes(self._bindings, self._base_url, self._dialogs)
         twin.texts, twin.finds = list(self.texts), list(self.finds)
         return twin
@@ -114,7 +116,7 @@ class Probes:
         return condition.equals is None or shows(text, condition.equals, self._bindings)
 
 
-def refusal_page(conditions: Sequence[Condition], view: View) -> Fault | None:
+def error_page_fault(conditions: Sequence[Condition], view: View) -> Fault | None:
     """An address, or something's absence, holds on "403 Forbidden" as well as on the page meant.
 
     So a page with such a status counts only for conditions that name something on it.
@@ -208,7 +210,7 @@ def _describe_scope(scope: Scope) -> str:
 _PATIENCE_S = 5
 
 
-async def glance(surface: Surface, probes: Probes) -> View | None:
+async def try_look(surface: Surface, probes: Probes) -> View | None:
     """None if the screen does not answer, as while a page loads or a dialog is open."""
     try:
         async with asyncio.timeout(_PATIENCE_S):

@@ -16,21 +16,23 @@ from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import LoginShown, OutcomeShown
 from ..handoff.visit import hand_over
-from .probes import Check, Probes, describe, refusal_page
+from .probes import Check, Probes, describe, error_page_fault
 from .refusals import REFUSED
 
 T = TypeVar("T")
 Kind = Literal["login", "interruption", "outcome"]
 
 GRACE_S = 1.5
-"""A page's timers can't be seen, so a page that looks settled gets this long to prove it, wherever
-going on would rest on something being absent or unchanged."""
+"""How long a settled page gets to change after all, wherever going on would rest on something
+being absent or unchanged."""
 
 _RECORD_AFTER_S = 0.1
 
 
 @dataclass(frozen=True, slots=True)
 class WaitSpec(Generic[T]):
+    """What to wait for: the questions of each look, and how to judge the answers."""
+
     probes: Probes
     judge: Callable[[View, float], T | None]
     """Given a view and the seconds waited so far; None to go on waiting. It may raise a fault."""
@@ -38,7 +40,7 @@ class WaitSpec(Generic[T]):
     """Why the time ran out."""
     timeout_s: float
     before_action: bool = False
-    """A step's border, where a claimed run stops."""
+    """The wait comes before a step's action, which is where a claimed run stops."""
 
 
 class _Signal(NamedTuple):
@@ -48,6 +50,8 @@ class _Signal(NamedTuple):
 
 
 class Waiter:
+    """Looks until a `WaitSpec` is met, dealing with logins, interruptions and outcomes."""
+
     def __init__(
         self, attempt: Attempt, run_steps: Callable[[Sequence[Step]], Awaitable[None]]
     ) -> None:
@@ -64,29 +68,29 @@ class Waiter:
         finally:
             self._ignored = before
 
-    async def until(self, want: WaitSpec[T]) -> T:
+    async def until(self, spec: WaitSpec[T]) -> T:
         attempt = self._attempt
-        signals = self._signals(want.probes)
-        refusal = attempt.refusals.watch(want.probes)
+        signals = self._signals(spec.probes)
+        refusal = attempt.refusals.watch(spec.probes)
         handled: Counter[str] = Counter()
 
         def ready(view: View) -> bool:
             signal = any(signal.check.holds(view) for signal in signals) or refusal(view)
-            return bool(signal) or want.judge(view, math.inf) is not None
+            return bool(signal) or spec.judge(view, math.inf) is not None
 
         while True:
             try:
-                answer = await self._watch(want, signals, refusal)
+                answer = await self._watch(spec, signals, refusal)
             except Fault as fault:
                 if not self._asks_a_person(fault):
                     raise
-                await hand_over(attempt, f"{fault} Expected: {fault.expected}.", want.probes, ready)
+                await hand_over(attempt, f"{fault} Expected: {fault.expected}.", spec.probes, ready)
                 continue
             if isinstance(answer, _Signal):
                 handled[answer.name] += 1
-                await self._deal_with(answer, handled[answer.name], want.probes, ready)
-            elif want.before_action and attempt.journal.claimed:
-                await hand_over(attempt, "An operator claimed the run.", want.probes, ready)
+                await self._deal_with(answer, handled[answer.name], spec.probes, ready)
+            elif spec.before_action and attempt.journal.claimed:
+                await hand_over(attempt, "An operator claimed the run.", spec.probes, ready)
             else:
                 return answer
 
@@ -98,7 +102,7 @@ class Waiter:
         check = probes.check(conditions)
 
         def judge(view: View, _: float) -> View | None:
-            refusal = refusal_page(conditions, view)
+            refusal = error_page_fault(conditions, view)
             if not check.holds(view) or ((settled or refusal) and not view.settled):
                 return None
             if refusal:
@@ -129,14 +133,14 @@ class Waiter:
         return Fault("expectation_failed", message, expected=expected)
 
     async def _watch(
-        self, want: WaitSpec[T], signals: Sequence[_Signal], refusal: Callable[[View], str | None]
+        self, spec: WaitSpec[T], signals: Sequence[_Signal], refusal: Callable[[View], str | None]
     ) -> T | _Signal:
         attempt = self._attempt
-        began, deadline = attempt.clock.now(), attempt.deadline(want.timeout_s)
+        began, deadline = attempt.clock.now(), attempt.deadline(spec.timeout_s)
         while True:
             last = attempt.clock.now() >= deadline
-            view = await attempt.look(want.probes, deadline)
-            raised, attempt.gate.interruption = attempt.gate.interruption, None
+            view = await attempt.look(spec.probes, deadline)
+            raised = attempt.gate.take_interruption()
             if raised is not None:
                 return _Signal("interruption", raised, Check((), ()))
             words = refusal(view)
@@ -150,12 +154,12 @@ class Waiter:
             if words and "outcome" not in self._ignored:
                 raise OutcomeShown(REFUSED, words)
             waited = math.inf if last else attempt.clock.now() - began
-            answer = want.judge(view, waited)
+            answer = spec.judge(view, waited)
             if answer is not None:
                 return answer
             self.refuse_blocked_form(view)
             if last:
-                raise want.explain(view)
+                raise spec.explain(view)
             if view.settled and attempt.tracker.in_flight and waited > _RECORD_AFTER_S:
                 await attempt.tracker.record_answer()
             await attempt.changed(deadline)
@@ -198,11 +202,11 @@ class Waiter:
         if interruption.handoff:
             await hand_over(attempt, interruption.handoff, probes, ready, blocker)
             return
-        step, unsent = attempt.cursor.step, attempt.entries.unsent
-        with self.ignoring("interruption", "outcome"):
+        step = attempt.cursor.step
+        with attempt.entries.keeping_unsent(), self.ignoring("interruption", "outcome"):
             await self._run_steps(interruption.do)
             await self._let_fade(blocker)
-        attempt.cursor.step, attempt.entries.unsent = step, unsent
+        attempt.cursor.return_to(step)
 
     async def _let_fade(self, conditions: Sequence[Condition]) -> None:
         """A notice that is on its way out must not be dismissed a second time."""
@@ -227,13 +231,13 @@ class Waiter:
     def refuse_blocked_form(self, view: View) -> None:
         attempt = self._attempt
         requests = attempt.requests.commit
-        if view.invalid is None or not view.settled or not attempt.unsure:
+        if view.invalid is None or not view.settled or not attempt.cursor.app_may_react:
             return
         if requests is not None and requests.is_waiting:
             return
         if attempt.tracker.in_flight and not attempt.tracker.moved_on:
             attempt.tracker.saw_refusal(None, view.invalid)
-        attempt.cursor.step = attempt.cursor.last_acted or attempt.cursor.step
+        attempt.cursor.return_to(attempt.cursor.last_acted or attempt.cursor.step)
         message = f"The browser would not send the form. {view.invalid}"
         raise Fault("value_rejected", message, expected="a valid form", observed=view.invalid)
 

@@ -12,11 +12,11 @@ from ....surfaces.protocol import Act, Acted, Element, NotActed
 from ..attempt import Attempt
 from ..control_flow import Rehearsed
 from ..journal import Claimed
-from ..policy.subjects import address, in_words, judged, permit, subject_of
+from ..policy.subjects import address, decide_step, in_words, permit, subject_of
 from ..screen.probes import NO_VIEW
 from ..screen.waiting import Waiter
 from . import outputs
-from .fill import act_for, take_in
+from .fill import act_for, record_result
 from .locate import locate, look_ahead
 from .read import read
 from .resolved_target import ResolvedTarget
@@ -26,6 +26,8 @@ _ENTRY_S = 30
 
 
 class Actor:
+    """Takes one step: locates its target, applies policy, sends the input and verifies it."""
+
     def __init__(self, attempt: Attempt, waiter: Waiter) -> None:
         self._attempt = attempt
         self._waiter = waiter
@@ -39,9 +41,9 @@ class Actor:
         attempt.policy.refuse_if_denied(decision, in_words(subject))
         if decision.effect == "require_approval":
             await attempt.policy.get_approval(decision, None, in_words(subject))
-        attempt.policy.under_way = subject
+        attempt.policy.begin_action(subject)
         attempt.dialogs.before_action(None, leaving=True)
-        attempt.entries.unsent = []
+        attempt.entries.forget_unsent()
         attempt.refusals.expect_none()
         attempt.recorder.event("open", url=url)
         await attempt.act(Act("goto", text=url, timeout_s=_ENTRY_S), attempt.deadline(_ENTRY_S))
@@ -51,13 +53,15 @@ class Actor:
         attempt, waiter = self._attempt, self._waiter
         began = attempt.clock.now()
         if step.action == "wait":
-            spot = await self._wait(step)
+            resolved = await self._wait(step)
         else:
-            spot = await (read(attempt, waiter, step) if step.action == "read" else self._act(step))
+            resolved = await (
+                read(attempt, waiter, step) if step.action == "read" else self._act(step)
+            )
             if step.expect and not step.commit:
                 look_ahead(attempt, later)
-            await verify(attempt, waiter, step, spot)
-        hit = spot.hit
+            await verify(attempt, waiter, step, resolved)
+        hit = resolved.hit
         reply = hit and hit.element.reply
         attempt.recorder.event(
             "login_step" if attempt.cursor.logging_in else "step_done",
@@ -72,7 +76,7 @@ class Actor:
         )
         if step.commit or reply or attempt.job.screenshot_each_step:
             await attempt.recorder.screenshot("after", step)
-        return spot
+        return resolved
 
     async def _wait(self, step: Step) -> ResolvedTarget:
         if step.dialog:
@@ -81,9 +85,9 @@ class Actor:
         view = await confirm(
             self._attempt, self._waiter, step.expect, step.timeout_s, unmet, settled=False
         )
-        spot = ResolvedTarget(view)
-        await permit(self._attempt, step, spot)
-        return spot
+        resolved = ResolvedTarget(view)
+        await permit(self._attempt, step, resolved)
+        return resolved
 
     async def _act(self, step: Step) -> ResolvedTarget:
         attempt = self._attempt
@@ -92,9 +96,9 @@ class Actor:
         while True:
             if step.commit and attempt.tracker.in_flight:
                 await conclude(attempt, self._waiter)
-            spot = await self._locate(step)
-            subject = subject_of(attempt, step, spot)
-            decision = judged(attempt, subject)
+            resolved = await self._locate(step)
+            subject = subject_of(attempt, step, resolved)
+            decision = decide_step(attempt, subject)
             if step.commit:
                 outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
                 if attempt.job.rehearse:
@@ -110,7 +114,7 @@ class Actor:
                     await attempt.recorder.screenshot("before", step)
                 give_up = attempt.deadline(step.timeout_s)
             try:
-                await self._send(step, spot, subject)
+                await self._send(step, resolved, subject)
             except Claimed:
                 give_up = attempt.deadline(step.timeout_s)
             except NotActed as reason:
@@ -120,7 +124,7 @@ class Actor:
                     raise Fault(code, str(reason), expected=expected) from None
                 await attempt.changed(give_up)
             else:
-                return spot
+                return resolved
 
     async def _locate(self, step: Step) -> ResolvedTarget:
         if step.action == "goto" and self._attempt.view is None:
@@ -128,35 +132,32 @@ class Actor:
             return ResolvedTarget(NO_VIEW)
         return await self._waiter.until(locate(self._attempt, step))
 
-    async def _send(self, step: Step, spot: ResolvedTarget, subject: PolicySubject) -> None:
+    async def _send(self, step: Step, resolved: ResolvedTarget, subject: PolicySubject) -> None:
         attempt, cursor = self._attempt, self._attempt.cursor
-        act = replace(act_for(attempt, step, spot), commit=step.commit)
+        act = replace(act_for(attempt, step, resolved), commit=step.commit)
         await attempt.may_go_on()
-        is_main = step is cursor.main
-        if is_main:
+        if step is cursor.main:
             attempt.tracker.note_next_action()
             attempt.refusals.expect_reply()
         if step.commit:
             await attempt.tracker.intend(cursor.intent(step))
         if step.action == "fill":
             attempt.requests.note_typed(act.text)
-        cursor.last_acted, cursor.acted_at = step, attempt.clock.now()
-        attempt.policy.under_way = subject
+        cursor.note_action(step, attempt.clock.now())
+        attempt.policy.begin_action(subject)
         attempt.dialogs.before_action(step.dialog)
-        cursor.acted |= is_main
         try:
             acted = await attempt.act(act, attempt.deadline(step.timeout_s))
         except NotActed:
             # Part of a gesture, such as a button going down, can be enough to send a request.
             if not step.commit or await attempt.tracker.withdraw("no input was sent"):
-                cursor.acted &= not is_main
+                cursor.note_not_acted(step)
                 raise
             acted = Acted()
-        attempt.unsure = step.spec.late_effects
+        cursor.note_acted(step)
         if step.spec.sends:
-            attempt.entries.unsent = []
-            attempt.sends += is_main
-        await take_in(attempt, step, spot, act, acted)
+            attempt.entries.forget_unsent()
+        await record_result(attempt, step, resolved, act, acted)
 
 
 def _centre(element: Element) -> JsonValue:

@@ -1,5 +1,7 @@
 """Where an attempt stands in its capability."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from ....capabilities.runs.progress import Intent
 
 
 class Round(NamedTuple):
+    """One pass through a loop, counted from 0."""
+
     loop: Step
     number: int
     final: bool
@@ -23,13 +27,15 @@ class ScreenBefore(NamedTuple):
     step: Step
     document: str
     proof_held: bool
-    """What is to show the step's effect held already, so its holding afterwards proves little."""
+    """The step's proof was true before it acted, so its being true afterwards says little."""
     acted_at: float
     """By the attempt's clock."""
 
 
 @dataclass(slots=True)
 class Cursor:
+    """The step and the loop rounds under way, and what the latest action left open."""
+
     capability: Capability
     step: Step | None = None
     """The step under way, be it a login's or an interruption's."""
@@ -45,6 +51,59 @@ class Cursor:
     logging_in: bool = False
     unproven: ScreenBefore | None = None
     """The latest commit that has no `expect` of its own."""
+    app_may_react: bool = False
+    """The latest action may have set off something that no `expect` has waited for."""
+    forms_sent: int = 0
+    """How many of the capability's actions could have sent a form."""
+
+    def restart(self) -> None:
+        """Go back to before the first step."""
+        self.step, self.main, self.acted, self.forms_sent = None, None, False, 0
+
+    def begin(self, step: Step, *, own: bool) -> None:
+        """`own` is false for the steps of a login, a reset, a reconcile or an interruption."""
+        self.step = step
+        if own:
+            self.main, self.acted = step, False
+
+    def return_to(self, step: Step | None) -> None:
+        """Name this step in what follows, after other steps were taken on its behalf."""
+        self.step = step
+
+    def note_action(self, step: Step, now: float) -> None:
+        """The step's input is about to be sent."""
+        self.last_acted, self.acted_at = step, now
+        self.acted |= step is self.main
+
+    def note_not_acted(self, step: Step) -> None:
+        self.acted &= step is not self.main
+
+    def note_acted(self, step: Step) -> None:
+        self.app_may_react = step.spec.late_effects
+        self.forms_sent += step.spec.sends and step is self.main
+
+    def note_effect(self, *, seen: bool) -> None:
+        """Whether the latest action's effect has been seen, by its `expect` or a read-back."""
+        self.app_may_react = not seen
+
+    def note_unproven(self, before: ScreenBefore) -> None:
+        self.unproven = before
+
+    @contextmanager
+    def in_login(self) -> Generator[None]:
+        self.logging_in = True
+        try:
+            yield
+        finally:
+            self.logging_in = False
+
+    @contextmanager
+    def in_round(self, this: Round) -> Generator[None]:
+        self.rounds.append(this)
+        try:
+            yield
+        finally:
+            self.rounds.pop()
 
     def proof_of(self, step: Step) -> tuple[Condition, ...]:
         return proof_of(self.capability, step)
@@ -58,7 +117,7 @@ class Cursor:
         return [step for step in (*ahead, *again) if step.commit]
 
     def intent(self, step: Step) -> Intent:
-        """For the step under way, which is about to write."""
+        """The intent to record for the step under way, which is about to write."""
         others = self.commits_ahead()
         if step.commit and not self.acted:
             others = others[1:]
@@ -72,7 +131,7 @@ class Cursor:
         )
 
     def intent_by_hand(self) -> Intent | None:
-        """For a person who holds the screen, and could make any commit that is still ahead."""
+        """The intent to record for an operator, who could make any commit that is still ahead."""
         ahead = self.commits_ahead()
         if not ahead:
             return None

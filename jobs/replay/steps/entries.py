@@ -1,6 +1,7 @@
 """The values that an attempt has put on the screen or read from it, to be checked again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ....capabilities.model.steps import Step
@@ -15,6 +16,8 @@ _RECENT = 30
 
 @dataclass(frozen=True, slots=True)
 class FieldEntry:
+    """A value that a step put into an element or read from it, and the test that it is intact."""
+
     step: str
     find: Find
     ref: str
@@ -38,12 +41,12 @@ class FieldEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     """An entry that stays on its form while other steps are taken, until a commit."""
 
     entry: FieldEntry
     element: Element
-    """As it was before the entry."""
+    """The element as it was before the entry."""
     completes: Callable[[str], bool] | None = None
     """For typed text: whether this is what a list of suggestions may make of it."""
     toggled: bool | None = None
@@ -79,14 +82,16 @@ class Field:
 
 
 class FieldEntries:
+    """The attempt's entries, kept so that they can be checked again before a form is sent."""
+
     def __init__(self) -> None:
         self.unsent: list[FieldEntry] = []
-        """Entered since the last step that could have sent a form."""
+        """The entries made since the last step that could have sent a form."""
         self.history: list[FieldEntry] = []
-        self.fields: list[Field] = []
-        """Entered since the last commit."""
+        self.fields: list[FormField] = []
+        """The fields entered since the last commit."""
 
-    def entered(self, field: Field) -> None:
+    def entered(self, field: FormField) -> None:
         entry = self.remember(field.entry) if field.toggled is None else _bare(field.entry)
         if field.toggled is None:
             self.unsent = [*_without(self.unsent, entry.ref, entry.find), entry]
@@ -115,6 +120,17 @@ class FieldEntries:
                 picked=picked if is_latest else field.picked,
             )
 
+    def forget_unsent(self) -> None:
+        """Their form was sent or left."""
+        self.unsent = []
+
+    @contextmanager
+    def keeping_unsent(self) -> Generator[None]:
+        """For steps that are taken beside the form, such as dismissing a notice."""
+        unsent = self.unsent
+        yield
+        self.unsent = unsent
+
     def remember(self, entry: FieldEntry) -> FieldEntry:
         entry = _bare(entry)
         self.history = [*_without(self.history, entry.ref, entry.find), entry]
@@ -125,7 +141,7 @@ class FieldEntries:
         self.unsent = _without(self.unsent, ref, None) if ref else []
         self._forget(lambda field: field.entry.ref == ref if ref else not field.sent)
 
-    def _forget(self, unwanted: Callable[[Field], bool]) -> None:
+    def _forget(self, unwanted: Callable[[FormField], bool]) -> None:
         self.fields = [field for field in self.fields if not unwanted(field)]
 
 
@@ -163,7 +179,7 @@ class FormCheck:
     Before other steps nothing is judged. That look lets the surface see which step changed a field.
     """
 
-    def __init__(self, fields: list[Field], probes: Probes, *, commit: bool) -> None:
+    def __init__(self, fields: list[FormField], probes: Probes, *, commit: bool) -> None:
         self._commit = commit
         recent = fields[-_RECENT:]
         self._same = [
@@ -183,7 +199,7 @@ class FormCheck:
                 return field.entry.changed(now.value)
         return None
 
-    def _by_target(self, field: Field, view: View) -> Element | None:
+    def _by_target(self, field: FormField, view: View) -> Element | None:
         """For a surface that can't follow an element, and for a form that was drawn anew."""
         found = self._targets.get(field.entry.ref)
         now = found and lone(found(view), fall_back=False)

@@ -17,7 +17,7 @@ _UNDOING = re.compile(
 
 
 def refuse_wrong_fallback(hit: Hit, find: Find, capability: Capability) -> None:
-    """A rename can't be proven harmless, but these two signs show that it is none."""
+    """Reject a fallback that matches another step's control, or a destructive one."""
     if hit.locator == 0 or find.purpose == "see":
         return
     names = {_plain(name) for name in hit.element.names}

@@ -14,13 +14,15 @@ from ....surfaces.protocol import Act, Acted, ActKind, File
 from ..attempt import Attempt
 from ..policy.subjects import address
 from ..screen.comparing import holds_entry
-from .entries import Field, FieldEntry
+from .entries import FieldEntry, FormField
 from .resolved_target import ResolvedTarget
 
 
-def act_for(attempt: Attempt, step: Step, spot: ResolvedTarget) -> Act:
+def act_for(attempt: Attempt, step: Step, resolved: ResolvedTarget) -> Act:
     bindings, template = attempt.bindings, step.value or ""
-    act = Act(cast(ActKind, step.action), spot.hit and spot.hit.element, timeout_s=step.timeout_s)
+    act = Act(
+        cast(ActKind, step.action), resolved.hit and resolved.hit.element, timeout_s=step.timeout_s
+    )
     if step.action == "goto":
         return replace(act, text=address(attempt, template))
     bound = bindings.only(template)
@@ -49,19 +51,19 @@ def _key_presses(text: str) -> int:
     return sum(map(text.count, "\r\n\t"))
 
 
-async def take_in(
-    attempt: Attempt, step: Step, spot: ResolvedTarget, act: Act, acted: Acted
+async def record_result(
+    attempt: Attempt, step: Step, resolved: ResolvedTarget, act: Act, acted: Acted
 ) -> None:
     if step.spec.enters_text and step is attempt.cursor.main:
         rounds = "".join(f".{r.number}" for r in attempt.cursor.rounds)
         attempt.policy.entered[step.id + rounds] = act.text
     if step.action == "fill":
-        await _read_back(attempt, step, spot, act, acted)
+        await _read_back(attempt, step, resolved, act, acted)
     elif step.action == "select" and acted.value is not None:
-        _note(attempt, step, spot, _entry(attempt, step, spot, acted.value))
+        _note(attempt, step, resolved, _entry(attempt, step, resolved, acted.value))
     elif step.action in ("check", "uncheck"):
         state = "true" if step.action == "check" else "false"
-        _note(attempt, step, spot, _entry(attempt, step, spot, state))
+        _note(attempt, step, resolved, _entry(attempt, step, resolved, state))
     elif step.action == "type":
         attempt.entries.typed_into(act.element and act.element.ref)
     elif acted.file is not None:
@@ -71,13 +73,13 @@ async def take_in(
 
 
 def _note(
-    attempt: Attempt, step: Step, spot: ResolvedTarget, entry: FieldEntry, typed: str = ""
+    attempt: Attempt, step: Step, resolved: ResolvedTarget, entry: FieldEntry, typed: str = ""
 ) -> None:
-    assert spot.hit
+    assert resolved.hit
     if not attempt.cursor.logging_in:
         toggled = {"check": True, "uncheck": False}.get(step.action)
         completes = partial(_completes, folded(typed)) if typed.strip() else None
-        attempt.entries.entered(Field(entry, spot.hit.element, completes, toggled))
+        attempt.entries.entered(FormField(entry, resolved.hit.element, completes, toggled))
 
 
 def _completes(typed: str, shown: str) -> bool:
@@ -86,9 +88,9 @@ def _completes(typed: str, shown: str) -> bool:
 
 
 async def _read_back(
-    attempt: Attempt, step: Step, spot: ResolvedTarget, act: Act, acted: Acted
+    attempt: Attempt, step: Step, resolved: ResolvedTarget, act: Act, acted: Acted
 ) -> None:
-    entry, shown = _entry(attempt, step, spot, act.text), acted.value
+    entry, shown = _entry(attempt, step, resolved, act.text), acted.value
     if shown is not None and not entry.holds(shown) and not step.commit:
         # A masked field takes keys only.
         by_keys = replace(act, kind="fill_by_keys")
@@ -100,14 +102,14 @@ async def _read_back(
         raise entry.rejected("The field does not hold what was typed into it.", shown)
     if shown and entry.text is None:
         attempt.bindings.redactor.add(shown)
-    attempt.unsure = shown is None
+    attempt.cursor.note_effect(seen=shown is not None)
     if shown and not step.expect:
         await attempt.learn(act.element, right=True)
-    _note(attempt, step, spot, entry, act.text)
+    _note(attempt, step, resolved, entry, act.text)
 
 
-def _entry(attempt: Attempt, step: Step, spot: ResolvedTarget, text: str) -> FieldEntry:
-    assert spot.hit and spot.find
+def _entry(attempt: Attempt, step: Step, resolved: ResolvedTarget, text: str) -> FieldEntry:
+    assert resolved.hit and resolved.find
     bindings, template = attempt.bindings, step.value or ""
     bound = bindings.only(template)
 
@@ -119,7 +121,7 @@ def _entry(attempt: Attempt, step: Step, spot: ResolvedTarget, text: str) -> Fie
         return holds_entry(shown, text, bound, bindings.locale)
 
     public = None if bindings.is_sensitive(template) else text
-    return FieldEntry(step.id, spot.find, spot.hit.element.ref, public, holds)
+    return FieldEntry(step.id, resolved.find, resolved.hit.element.ref, public, holds)
 
 
 async def _keep(attempt: Attempt, name: str, file: File) -> None:

@@ -13,7 +13,7 @@ from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import LoginShown
 from ..policy.subjects import permit_loop
-from ..screen.probes import NO_VIEW, describe, refusal_page
+from ..screen.probes import NO_VIEW, describe, error_page_fault
 from ..screen.waiting import GRACE_S, Waiter, WaitSpec
 from .act import Actor
 from .cursor import Round
@@ -26,6 +26,8 @@ _RESTARTS = 1
 
 
 class Flow:
+    """Runs a list of steps with its conditions and loops, and logs in when the app asks."""
+
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._own = {id(step) for step in walk(attempt.capability.steps)}
@@ -38,15 +40,13 @@ class Flow:
 
     async def step(self, step: Step, first_round: int = 0, later: Sequence[Step] = ()) -> None:
         attempt, cursor = self._attempt, self._attempt.cursor
-        cursor.step = step
-        if id(step) in self._own:
-            cursor.main, cursor.acted = step, False
+        cursor.begin(step, own=id(step) in self._own)
         if step.if_ and not first_round and not await self._holds(step.if_, step):
             attempt.recorder.event("skipped", step)
         elif step.steps:
             await permit_loop(attempt, step)
             await (self._each if step.action == "each" else self._repeat)(step, first_round)
-            cursor.step = step
+            cursor.return_to(step)
             if step.expect:
                 unmet = "What the loop expects did not come."
                 await self.waiter.holding(step.expect, step.timeout_s, unmet, settled=True)
@@ -59,14 +59,14 @@ class Flow:
         outputs, progress = dict(attempt.bindings.outputs), attempt.tracker.progress
         restarts, just_logged_in = 0, False
         while True:
-            cursor.step, cursor.main, cursor.acted = None, None, False
-            attempt.bindings.outputs, attempt.sends = dict(outputs), 0
+            cursor.restart()
+            attempt.bindings.reset_outputs(outputs)
             if entry is not None:
                 await self.actor.open(entry)
             under_way = attempt.policy.under_way
             try:
                 if attempt.surface.traits.shared_screen:
-                    # Its entry: a desktop is shared with people, and stays as a dead run left it.
+                    # A shared screen has no entry page, and stays as its last user left it.
                     with self.waiter.ignoring("outcome"):
                         await self.steps(attempt.profile.reset)
                     under_way = attempt.policy.under_way
@@ -88,18 +88,15 @@ class Flow:
         attempt = self._attempt
         attempt.job.secrets.check()
         attempt.recorder.event("login")
-        attempt.entries.unsent = []
-        attempt.cursor.logging_in = True
+        attempt.entries.forget_unsent()
         try:
-            with self.waiter.ignoring("login", "outcome"):
+            with attempt.cursor.in_login(), self.waiter.ignoring("login", "outcome"):
                 await self.steps(login.steps)
                 await self._leave_login(login)
         except Fault as fault:
             if fault.code not in ("expectation_failed", "target_not_found", "unexpected_dialog"):
                 raise
             raise _login_failed(f"The login did not go through. {fault}", fault.expected) from None
-        finally:
-            attempt.cursor.logging_in = False
         await attempt.surface.keep_login()
 
     async def _leave_login(self, login: Login) -> None:
@@ -127,16 +124,18 @@ class Flow:
         for number in range(first_round, count):
             with bindings.item(step, number):
                 await self._round(Round(step, number, final=number == count - 1))
-                if attempt.unsure and (capability.outcomes or capability.interruptions):
-                    # One that names the item can't be seen in the next round.
+                if attempt.cursor.app_may_react and (
+                    capability.outcomes or capability.interruptions
+                ):
+                    # Look now: an outcome that names this item can't match in the next round.
                     await self.waiter.decide([], step.steps[-1].timeout_s)
 
     async def _repeat(self, step: Step, first_round: int) -> None:
         most = step.max or _REPEAT_MAX
         for number in range(first_round, most + 1):
-            self._attempt.cursor.step = step
+            self._attempt.cursor.return_to(step)
             if await (self._holds(step.until, step) if number else self._has_nothing_to_do(step)):
-                if refusal := refusal_page(step.until, self._attempt.view or NO_VIEW):
+                if refusal := error_page_fault(step.until, self._attempt.view or NO_VIEW):
                     raise refusal
                 return
             if number < most:
@@ -160,12 +159,8 @@ class Flow:
         return False
 
     async def _round(self, this: Round) -> None:
-        rounds = self._attempt.cursor.rounds
-        rounds.append(this)
-        try:
+        with self._attempt.cursor.in_round(this):
             await self.steps(this.loop.steps)
-        finally:
-            rounds.pop()
 
     async def _holds(self, conditions: Sequence[Condition], step: Step) -> bool:
         if all((condition.not_ or condition).given for condition in conditions):

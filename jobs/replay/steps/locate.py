@@ -23,7 +23,7 @@ _FOCUS = (Locator(css=":focus"),)
 def locate(
     attempt: Attempt, step: Step, accept: Callable[[Element, float], bool] | None = None
 ) -> WaitSpec[ResolvedTarget]:
-    """`accept` may keep the wait going for an element that is there."""
+    """The wait for a step's target. `accept` can refuse an element, so that it goes on."""
     probes = attempt.probes()
     selectors = watched_selectors(attempt.profile)
     purpose = "see" if step.action == "read" else "upload" if step.action == "upload" else "act"
@@ -44,7 +44,9 @@ def locate(
     must_settle = step.commit or step.action == "read"
 
     def judge(view: View, waited: float) -> ResolvedTarget | None:
-        if not view.settled and (must_settle or (attempt.unsure and waited < step.timeout_s / 2)):
+        if not view.settled and (
+            must_settle or (attempt.cursor.app_may_react and waited < step.timeout_s / 2)
+        ):
             return None
         try:
             hit = found and pick(found(view), fall_back=view.settled and waited > GRACE_S)
@@ -66,7 +68,7 @@ def locate(
             return None
         if hit and accept and not accept(hit.element, waited):
             return None
-        focus = focused and _as_one(focused(view))
+        focus = focused and _merged_focus(focused(view))
         held = expect is not None and expect.holds_for_now(view)
         return ResolvedTarget(view, find, hit, focus, held)
 
@@ -106,7 +108,7 @@ def look_ahead(attempt: Attempt, steps: Sequence[Step]) -> None:
     attempt.prefetch.expect(looks)
 
 
-def _as_one(focused: Found) -> Element | None:
+def _merged_focus(focused: Found) -> Element | None:
     """The focus is on a control and on each shadow host around it, and a rule may name any."""
     elements = [element for matches in focused.matches for element in matches]
     if not elements:

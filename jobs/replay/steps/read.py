@@ -44,31 +44,33 @@ async def _read_value(attempt: Attempt, waiter: Waiter, step: Step, name: str) -
             return False
         return value != "" or waited > GRACE_S
 
-    spot = await waiter.until(locate(attempt, step, accept))
-    await permit(attempt, step, spot)
-    assert spot.hit and spot.find
-    shown = spot.hit.element.value
-    if not spot.hit.element.exact:
-        acted = await attempt.act(Act("read", spot.hit.element), attempt.deadline(step.timeout_s))
+    resolved = await waiter.until(locate(attempt, step, accept))
+    await permit(attempt, step, resolved)
+    assert resolved.hit and resolved.find
+    shown = resolved.hit.element.value
+    if not resolved.hit.element.exact:
+        acted = await attempt.act(
+            Act("read", resolved.hit.element), attempt.deadline(step.timeout_s)
+        )
         attempt.recorder.event("read", step, by=acted.read_by)
         take(shown := acted.value or "", math.inf)
     public = None if spec.sensitive else shown
     attempt.entries.remember(
-        FieldEntry(step.id, spot.find, spot.hit.element.ref, public, shown.__eq__)
+        FieldEntry(step.id, resolved.find, resolved.hit.element.ref, public, shown.__eq__)
     )
     if spec.sensitive and step.pattern is None:
         bindings.redactor.add(shown)
     bindings.store(taken)
-    return spot
+    return resolved
 
 
 async def _read_table(attempt: Attempt, waiter: Waiter, step: Step, name: str) -> ResolvedTarget:
     bindings, spec = attempt.bindings, attempt.capability.outputs[name]
     give_up = attempt.deadline(step.timeout_s)
     while True:
-        spot = await waiter.until(locate(attempt, step))
-        await permit(attempt, step, spot)
-        act = Act("read_table", spot.hit and spot.hit.element)
+        resolved = await waiter.until(locate(attempt, step))
+        await permit(attempt, step, resolved)
+        act = Act("read_table", resolved.hit and resolved.hit.element)
         try:
             table = (await attempt.act(act, attempt.deadline(step.timeout_s))).table
         except NotActed:
@@ -79,4 +81,4 @@ async def _read_table(attempt: Attempt, waiter: Waiter, step: Step, name: str) -
         assert table is not None
         before = cast(list[JsonValue], bindings.outputs.get(name, []))
         bindings.store({name: before + outputs.from_table(table, step, spec, bindings.locale)})
-        return spot
+        return resolved

@@ -8,10 +8,12 @@ from ..screen.probes import Hit
 
 @dataclass(frozen=True, slots=True)
 class ResolvedTarget:
+    """A step's element, with the view in which it was found."""
+
     view: View
     find: Find | None = None
     hit: Hit | None = None
     focus: Element | None = None
     """Where keys with no target will go, if policy cares."""
     expect_held: bool = False
-    """What is to verify the step holds before its action."""
+    """The step's `expect` is already true, before its action."""

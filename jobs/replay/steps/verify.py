@@ -8,7 +8,7 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Timer, View
 from ..attempt import Attempt
 from ..control_flow import NeedsReconcile
-from ..screen.probes import NO_VIEW, describe, refusal_page
+from ..screen.probes import NO_VIEW, describe, error_page_fault
 from ..screen.waiting import GRACE_S, Waiter, WaitSpec, unsettled
 from .cursor import ScreenBefore
 from .resolved_target import ResolvedTarget
@@ -18,20 +18,22 @@ _ANSWER_S = 10
 _TIMER_POLL_S = 0.25
 
 
-async def verify(attempt: Attempt, waiter: Waiter, step: Step, spot: ResolvedTarget) -> None:
-    before = ScreenBefore(step, spot.view.document, spot.expect_held, attempt.cursor.acted_at)
+async def verify(attempt: Attempt, waiter: Waiter, step: Step, resolved: ResolvedTarget) -> None:
+    before = ScreenBefore(
+        step, resolved.view.document, resolved.expect_held, attempt.cursor.acted_at
+    )
     if step.expect:
         unmet = f"What the step expects did not come within {step.timeout_s:g} s."
         try:
             await _effect(attempt, waiter, before, step.expect, step.timeout_s, unmet)
         except Fault as fault:
-            if spot.hit and fault.code == "expectation_failed":
-                await attempt.learn(spot.hit.element, right=False)
+            if resolved.hit and fault.code == "expectation_failed":
+                await attempt.learn(resolved.hit.element, right=False)
             raise
-        if spot.hit and not spot.expect_held:
-            await attempt.learn(spot.hit.element, right=True)
+        if resolved.hit and not resolved.expect_held:
+            await attempt.learn(resolved.hit.element, right=True)
     elif step.commit:
-        attempt.cursor.unproven = before
+        attempt.cursor.note_unproven(before)
         if not attempt.cursor.proof_of(step):
             await await_answers(attempt, waiter, step.timeout_s)
             waiter.refuse_blocked_form(attempt.view or NO_VIEW)
@@ -134,7 +136,7 @@ async def _effect(
     tracker, step, deadline = attempt.tracker, before.step, attempt.deadline(timeout_s)
     while True:
         view = await _until_shown(attempt, waiter, before, conditions, timeout_s, unmet)
-        attempt.unsure = False
+        attempt.cursor.note_effect(seen=True)
         if not tracker.awaits(step):
             return view
         tracker.saw_proof()
@@ -172,7 +174,7 @@ async def _until_shown(
         if sent and sent.is_waiting and waited <= timeout_s:
             return None
         # What held on the last page too says nothing of this one.
-        refusal = replaced and refusal_page(() if before.proof_held else conditions, view)
+        refusal = replaced and error_page_fault(() if before.proof_held else conditions, view)
         patient = before.proof_held or tracker.in_flight or refusal
         if patient and not view.settled:
             return None
