@@ -4,18 +4,20 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from ...capabilities.runs.error_groups import TRANSIENT
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability, Provenance
 from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
 from ..local.run import SessionFactory
-from ..replay.attempt import Attempt
+from ..replay.step_runner import StepRunner
 from ..replay.engine import as_fault
 from ..replay.job import Again, AttemptResult, Finished, Job
 from ..replay.journal import Journal, Released
 from ..replay.recorder import Screenshot
-from .compile.compiler import Compiler, Trail, senders_in
+from .compile.compiler import Compiler
+from .compile.trail import Trail
 from .compile.proof import Prover, Unproven
 from .compile.words import final_phrase
 from .explore.explorer import Explorer
@@ -27,7 +29,6 @@ from .planners.protocol import Planner
 from .repair.repairer import Repairer
 from .request import DiscoveryRequest
 
-_TRANSIENT = ("app_unreachable", "surface_lost", "login_failed")
 _PROOFS = 3
 
 
@@ -89,7 +90,7 @@ class Discovery:
         if brief.mode == "save":
             assert brief.capability is not None
             made = brief.capability.provenance or Provenance(made_by="task")
-            self._senders = senders_in(made.review)
+            self._senders = _unmarked_steps(made)
             self.capability = await self._prover.prove(brief.capability, brief.prove, made)
         elif brief.mode == "repair":
             await self._repair()
@@ -156,7 +157,9 @@ class Discovery:
         except Fault as fault:
             self._journal.event("no_draft", None, {"reason": str(fault)})
         else:
-            self.capability = draft.model_copy(update={"provenance": self._made(compiler.review())})
+            unmarked = {"unmarked_steps": compiler.unmarked_steps()}
+            made = self._made(compiler.review()).model_copy(update=unmarked)
+            self.capability = draft.model_copy(update={"provenance": made})
 
     async def _repair(self) -> None:
         brief, planner = self._brief, self._plan()
@@ -173,7 +176,7 @@ class Discovery:
         )
 
     @asynccontextmanager
-    async def _session(self, capability: Capability) -> AsyncGenerator[Attempt]:
+    async def _session(self, capability: Capability) -> AsyncGenerator[StepRunner]:
         job = replace(
             self._job,
             # The explorer adds to its outputs.
@@ -182,22 +185,19 @@ class Discovery:
             rehearse=self._brief.mode == "repair",
         )
         async with self._sessions() as surface:
-            attempt = Attempt(job, surface, self._journal)
+            attempt = StepRunner(job, surface, self._journal)
             try:
                 yield attempt
             except Released:
                 raise
             except Exception as error:
-                attempt.gate.shut()
+                attempt.close()
                 self._journal.prove_ownership()
-                fault, step, shot = _as_fault(error), attempt.cursor.step, Screenshot(None, "")
-                if fault.code != "surface_lost" and attempt.view is not None:
-                    shot = await attempt.recorder.screenshot("failure", step)
-                self._error = attempt.recorder.error(fault, step, shot, None)
+                self._error = await attempt.describe_failure(_as_fault(error))
                 raise
             finally:
-                self._progress = attempt.tracker.progress
-                attempt.gate.shut()
+                self._progress = attempt.progress
+                attempt.close()
 
     def _failed(self, fault: Fault) -> AttemptResult:
         proof = fault.error if isinstance(fault, Unproven) else None
@@ -210,7 +210,7 @@ class Discovery:
             observed=fault.observed,
         )
         self._journal.event("fault", error.step, {"code": error.code, "message": error.message})
-        if fault.code in _TRANSIENT and self._progress.written == "none" and not self._senders:
+        if fault.code in TRANSIENT and self._progress.written == "none" and not self._senders:
             return Again(self._progress, error)
         ending = _as_it_stands(self._progress, explored=self._explored).give_up(error)
         return Finished(mark_possible_writes(self._senders, ending))
@@ -227,6 +227,13 @@ class Discovery:
             tokens=(planner.usage.total or None) if planner else None,
             review=review,
         )
+
+
+def _unmarked_steps(draft: Provenance) -> list[str]:
+    if draft.unmarked_steps is not None:
+        return list(draft.unmarked_steps)
+    # A draft that 0.1.0 stored names them only in its review notes.
+    return [line.partition(" ")[0] for line in draft.review if " (no commit) sent " in line]
 
 
 def _as_fault(error: Exception) -> Fault:

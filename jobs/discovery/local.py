@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
 from ...capabilities.runs.result import Approval, Fault
@@ -16,7 +17,8 @@ from .request import DiscoveryRequest
 
 
 def job_for(brief: DiscoveryRequest, profile: AppProfile, secrets: Secrets) -> Job:
-    traced = profile.surface == "desktop"
+    # Where requests can't be seen, screenshots are the only record of what each step did.
+    traced = not SURFACES[profile.surface].sees_requests
     return Job(brief.stand_in(profile), profile, brief.inputs, secrets, screenshot_each_step=traced)
 
 

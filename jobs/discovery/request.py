@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
+from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, Name, Seconds, Slug, Values
 from ...capabilities.model.capability import Capability
@@ -73,7 +74,7 @@ class DiscoveryRequest(Model):
     def stand_in(self, profile: AppProfile) -> Capability:
         """What the run goes by while it has no capability: the name and the inputs' types."""
         samples = self.samples(profile)
-        entry = None if profile.surface == "desktop" else samples.template(self.entry or "/")
+        entry = samples.template(self.entry or "/") if SURFACES[profile.surface].addresses else None
         return Capability(
             schema_version=1,
             id=self.id,

@@ -1,8 +1,9 @@
 """From the trail of a discovery to a capability that a person would care to review."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from .landmarks import Landmarks
 from ....capabilities.errors import LoadError
 from ....capabilities.loading.load import dump_yaml, parse_capability
 from ....capabilities.model.capability import Capability
@@ -18,59 +19,8 @@ from ..explore.observation import requests_in_words
 from ..explore.unmarked_requests import refuse_to_repeat
 from .samples import Samples
 from .screen_types import refined
-from .trail import LEADS_ON, Echo, Move, scope_of, shows, signature, without_detours
+from .trail import LEADS_ON, Echo, Move, Trail, scope_of, shows, signature, without_detours
 from .words import slug, steady_part
-
-
-class Landmarks:
-    def __init__(self, samples: Samples, screens: Sequence[Screen]) -> None:
-        self._samples = samples
-        # A heading that is also some record's value, such as a name, changes with the record.
-        self._data = {
-            folded(item.value)
-            for screen in screens
-            for item in screen.items
-            if item.kind == "value" and len(item.value) > 3
-        }
-
-    def new(self, after: Screen, before: Sequence[Screen], *roles: str) -> str | None:
-        """The first text of `after`, in the order of `roles`, that none of `before` shows."""
-        for text in self._texts(after, roles):
-            if not any(shows(screen, text) for screen in before):
-                return text
-        return None
-
-    def title(self, after: Screen, before: Screen | None) -> Condition | None:
-        title = self._steady(after.title)
-        if title is None or (before and folded(title) in folded(before.title)):
-            return None
-        return Condition(title=title)
-
-    def _texts(self, screen: Screen, roles: Sequence[str]) -> Iterator[str]:
-        for role in roles:
-            for item in screen.items:
-                if item.kind == "text" and item.role == role and (role or not item.row):
-                    yield from filter(None, [self._steady(item.value)])
-
-    def _steady(self, text: str) -> str | None:
-        part = steady_part(self._samples.mask(text))
-        if part is None or any(value in folded(part) for value in self._data):
-            return None
-        return part
-
-
-@dataclass(frozen=True, slots=True)
-class Trail:
-    """All that a finished exploration leaves."""
-
-    first: Screen
-    moves: Sequence[Move]
-    phrase: str | None
-    samples: Samples
-
-    @property
-    def screens(self) -> list[Screen]:
-        return [self.first, *(move.after for move in self.moves)]
 
 
 class Compiler:
@@ -136,19 +86,24 @@ class Compiler:
         title = landmarks.title(first, None)
         return (title,) if title else ()
 
-    def review(self) -> tuple[str, ...]:
-        """What a reviewer should look at, one line each."""
+    def review(self, renamed: Mapping[str, str] | None = None) -> tuple[str, ...]:
+        """Notes for a reviewer, one line each. `renamed` gives the final ids of steps."""
         lines: list[str] = []
         for move in self._trail.moves:
             step, kept = move.step, any(move is other for other in self._moves)
+            name = (renamed or {}).get(step.id, step.id)
             if sent := requests_in_words(move.requests, self._trail.samples):
                 role = "a dropped detour" if not kept else "commit" if step.commit else "no commit"
-                lines.append(f"{step.id} ({role}) sent {sent}")
+                lines.append(f"{name} ({role}) sent {sent}")
             if step.commit:
-                lines.append(f"{step.id} has no reconcile, so a run cut short there is in doubt")
+                lines.append(f"{name} has no reconcile, so a run cut short there is in doubt")
             if kept and step.action == "fill" and not templates.names(step.value or ""):
-                lines.append(f"{step.id} enters the same text in every run")
+                lines.append(f"{name} enters the same text in every run")
         return tuple(lines)
+
+    def unmarked_steps(self) -> tuple[str, ...]:
+        """The steps that sent requests without being commits."""
+        return tuple(move.step.id for move in self._moves if move.requests and not move.step.commit)
 
     def _inputs(self) -> dict[str, FieldSpec]:
         specs = dict(self._trail.samples.specs)
@@ -203,11 +158,6 @@ class Compiler:
 
     def _spelled(self, template: str) -> str:
         return templates.render(template, lambda name: self._trail.samples.spelled.get(name, ""))
-
-
-def senders_in(review: Sequence[str]) -> list[str]:
-    """The steps that a review names for requests that they sent as no commit."""
-    return [line.partition(" ")[0] for line in review if " (no commit) sent " in line]
 
 
 def loadable(capability: Capability, samples: Samples) -> Capability:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from ....capabilities.model.surfaces import SURFACES
 from ....capabilities.errors import InputError
 from ....capabilities.model.base import Values
 from ....capabilities.model.capability import Capability, Outcome, Provenance
@@ -18,7 +19,7 @@ from ...replay.engine import replay
 from ...replay.job import Again, Job
 from ...replay.journal import Journal
 from ..explore.journal import DiscoveryJournal
-from .compiler import Landmarks
+from .landmarks import Landmarks
 from .samples import Samples
 
 _REFUSAL_S = 4
@@ -53,6 +54,7 @@ class Prover:
             raise Unproven("The proof failed", ending.error)
         proof = {
             "proof": "rehearsal" if ending.status == "rehearsed" else "replay",
+            "unmarked_steps": None,
             "proven_at": datetime.now(UTC).replace(microsecond=0),
             "other_inputs": tuple(n for n, v in inputs.items() if v != self._job.inputs.get(n)),
         }
@@ -97,7 +99,8 @@ class Prover:
                 f"The inputs of the proof do not fit the app's fields: {error}"
             ) from None
         quiet: dict[str, object] = {"on_unexpected": "fail"}
-        if observe and capability.surface == "browser":
+        if observe and not SURFACES[capability.surface].shared_screen:
+            # A reset would leave the screen that is to be observed.
             quiet["reset"] = ()
         job = replace(
             self._job,

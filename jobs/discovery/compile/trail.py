@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ....capabilities.model.actions import ACTIONS
+from .samples import Samples
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import Step
 from ....capabilities.model.targets import Scoped
@@ -11,8 +13,19 @@ from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Screen, SentRequest
 
-ENTERS = ("fill", "select", "check", "uncheck", "upload")
-LEADS_ON = ("click", "double_click", "hover", "press", "goto")
+ENTERS = tuple(
+    action
+    for action, spec in ACTIONS.items()
+    if "target" in spec.needs and "commit" in spec.takes and not spec.sends
+)
+"""The actions that set a field."""
+LEADS_ON = tuple(
+    action
+    for action, spec in ACTIONS.items()
+    if action not in ENTERS
+    and not (spec.only_looks or spec.enters_text or {"output", "steps"} & set(spec.needs))
+)
+"""The actions that enter and read nothing, and so serve to reach another screen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +64,20 @@ class Move:
             texts += [locator.name, locator.text, locator.label]
         named = {name for text in texts if text for name in templates.names(text)}
         return named | ({self.switch} if self.switch else set())
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """All that a finished exploration leaves."""
+
+    first: Screen
+    moves: Sequence[Move]
+    phrase: str | None
+    samples: Samples
+
+    @property
+    def screens(self) -> list[Screen]:
+        return [self.first, *(move.after for move in self.moves)]
 
 
 def scope_of(step: Step) -> dict[str, Any]:

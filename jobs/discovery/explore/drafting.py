@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from pydantic import ValidationError
 
+from ....capabilities.model.actions import ACTIONS
 from ....capabilities.loading.name_checks import pattern_problems
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import DialogRule, Step
@@ -14,7 +15,7 @@ from ....capabilities.redaction import REDACTED
 from ....capabilities.values import templates
 from ....capabilities.values.patterns import PatternTooSlow, first_group
 from ....surfaces.discovery_protocol import Item, Observer, Screen
-from ...replay.attempt import Attempt
+from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
 from ..compile.screen_types import output_spec
 from ..compile.trail import ENTERS, Move
@@ -26,12 +27,13 @@ from .targeting import DraftTarget, Targeter
 from .write_detection import WriteDetector
 
 _VERBS = {"fill": "enter", "select": "choose", "click": "", "double_click": "open", "goto": "open"}
-_PRESSES = ("click", "double_click", "download")
+_PRESSES = tuple(name for name, spec in ACTIONS.items() if spec.sends and "target" in spec.needs)
+_CAN_COMMIT = tuple(name for name, spec in ACTIONS.items() if "commit" in spec.takes)
 
 
 class Drafter:
     def __init__(
-        self, attempt: Attempt, observer: Observer, samples: Samples, brief: DiscoveryRequest
+        self, attempt: StepRunner, observer: Observer, samples: Samples, brief: DiscoveryRequest
     ):
         self._attempt = attempt
         self._samples = samples
@@ -85,7 +87,7 @@ class Drafter:
         if decision.dialog:
             answer = decision.dialog_value and self.text(decision.dialog_value)
             keys["dialog"] = DialogRule(answer=decision.dialog, value=answer)
-        if action not in ("read", "hover", "wait"):
+        if action in _CAN_COMMIT:
             keys["commit"] = decision.commit or self._commits(decision, item, aim, screen)
         if aim:
             keys |= {"target": aim.target, **dict(aim.scope)}

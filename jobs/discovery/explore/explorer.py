@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
+from ....capabilities.runs.error_groups import TARGET_PROBLEMS
 from ....capabilities.model.steps import DialogRule, Step
 from ....capabilities.model.targets import Condition
 from ....capabilities.policy.decide import decide
@@ -12,40 +13,34 @@ from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
 from ....surfaces.discovery_protocol import Item, Observable, Screen
 from ....surfaces.protocol import View
-from ...replay.attempt import Attempt
+from ...replay.step_runner import StepRunner
 from ...replay.screen.waiting import GRACE_S, WaitSpec, unsettled
 from ...replay.steps.flow import Flow
 from ...replay.steps.verify import conclude
-from ..compile.compiler import Landmarks
+from ..compile.landmarks import Landmarks
 from ..compile.screen_types import echoed
 from ..compile.trail import LEADS_ON, Echo, Move, shows, signature
 from ..compile.words import likeness, steady_part
 from ..planners.protocol import Decision
 from ..request import DiscoveryRequest
 from .drafting import Drafter
-from .journal import DialogRecordingGate, StepRefused
+from .journal import StepRefused
 
 T = TypeVar("T")
 
-_SETTLE_S = 30
 _CAN_TRY_ANOTHER_WAY = (
-    "target_not_found", "target_ambiguous", "target_blocked", "value_rejected",
-    "output_unreadable", "unexpected_dialog", "policy_denied",
+    *TARGET_PROBLEMS, "value_rejected", "output_unreadable", "unexpected_dialog", "policy_denied",
 )  # fmt: skip
 _MUST_SHOW = (*LEADS_ON, "wait")
-_UNKNOWN_WRITES = tuple(
-    Step(id=f"ahead-{number}", action="press", value="Enter", commit=True) for number in (1, 2)
-)
+"""Actions that are pointless unless they change the screen."""
 
 
 class Explorer:
-    def __init__(self, attempt: Attempt, brief: DiscoveryRequest, flow: Flow | None = None) -> None:
+    def __init__(self, attempt: StepRunner, brief: DiscoveryRequest) -> None:
         if not isinstance(attempt.surface, Observable):
             raise Fault("discovery_failed", "Discovery does not work on this surface.")
         self.attempt = attempt
-        self.flow = flow or Flow(attempt)
         self.observer = attempt.surface.observer()
-        self.gate = DialogRecordingGate(attempt)
         self.samples = brief.samples(attempt.profile)
         # One redactor, so that it also knows the secrets and what the engine reads.
         self.samples.redactor = attempt.bindings.redactor
@@ -60,8 +55,6 @@ class Explorer:
 
     async def from_the_entry(self, work: Callable[[], Awaitable[T]]) -> T:
         """Do `work`, and do it again from the start should the app ask for a login."""
-        attempt = self.attempt
-        await attempt.surface.begin(self.gate)
 
         async def afresh() -> T:
             self.moves = []
@@ -69,7 +62,7 @@ class Explorer:
             self.observer.sent()
             return await work()
 
-        return await self.flow.logged_in(attempt.capability.entry, afresh)
+        return await self.attempt.from_entry(afresh)
 
     @property
     def entered(self) -> set[str]:
@@ -78,22 +71,13 @@ class Explorer:
         return names.union(*(move.inputs for move in self.moves))
 
     async def look(self) -> Screen:
-        await self.flow.waiter.decide([], _SETTLE_S)
-        async with self.attempt.clock.limit(self.attempt.deadline(_SETTLE_S)):
-            self.screen = await self.observer.observe()
+        await self.attempt.settle()
+        self.screen = await self.attempt.within_time_limit(self.observer.observe())
         return self.screen
 
     async def sees(self, text: str, patience_s: float = 0) -> bool:
         """Whether the screen shows this template, by the test that a replay will apply."""
-        probes = self.attempt.probes()
-        check = probes.check([Condition(text=text)])
-
-        def judge(view: View, waited: float) -> list[bool] | None:
-            holds = check.holds(view)
-            return [holds] if view.settled and (holds or waited >= patience_s) else None
-
-        want = WaitSpec(probes, judge, lambda _: unsettled(), _SETTLE_S)
-        return (await self.flow.waiter.until(want))[0]
+        return await self.attempt.comes_to_hold(Condition(text=text), patience_s)
 
     async def take(self, decision: Decision, item: Item | None) -> str:
         """Returns what happened, in words. Raises `StepRefused` if the step was not taken."""
@@ -107,7 +91,7 @@ class Explorer:
         attempt, step = self.attempt, move.step
         expected = self.drafter.text(expected) if expected else None
         held = expected is not None and await self.sees(expected)
-        self.gate.dialogs.clear()
+        self.attempt.dialogs.clear()
         if step.output and move.output:
             attempt.capability.outputs[step.output] = move.output
         try:
@@ -119,7 +103,7 @@ class Explorer:
         move.said = expected if came else None
         self._declare_dialog(move)
         if signature(move.after) == signature(move.before) and step.action in _MUST_SHOW:
-            if not (needed or step.commit or move.requests or self.gate.dialogs):
+            if not (needed or step.commit or move.requests or self.attempt.dialogs):
                 return "nothing on the screen changed, so the step was dropped"
             return self._keep(move, "nothing on the screen changed")
         if step.action in _MUST_SHOW:
@@ -143,27 +127,17 @@ class Explorer:
 
     def _keep(self, move: Move, result: str) -> str:
         self.moves.append(move)
-        said = "".join(f'; a dialog said "{self.samples.mask(d.text)}"' for d in self.gate.dialogs)
+        said = "".join(f'; a dialog said "{self.samples.mask(d.text)}"' for d in self.attempt.dialogs)
         return result + said
 
     async def _perform(self, step: Step) -> None:
-        attempt, cursor, tracker = self.attempt, self.attempt.cursor, self.attempt.tracker
-        if step.commit:
-            # The planner has seen the last write's reply, and goes on from it.
-            tracker.saw_proof()
-        # Nobody knows yet whether a commit is the last, so more are always taken to be ahead.
-        cursor.capability = attempt.capability.model_copy(update={"steps": _UNKNOWN_WRITES})
-        cursor.main, cursor.acted = step, False
+        attempt = self.attempt
         try:
-            await self.flow.step(step)
-            await self.flow.waiter.decide([], _SETTLE_S)
+            await attempt.perform(step)
         except Fault as fault:
-            held_back = fault.code in ("policy_denied", "unexpected_dialog", "value_rejected")
-            if tracker.awaits(step) and not (held_back and await tracker.withdraw("nothing left")):
+            if await attempt.may_have_written(step, fault) or fault.code not in _CAN_TRY_ANOTHER_WAY:
                 raise
-            if fault.code not in _CAN_TRY_ANOTHER_WAY:
-                raise
-            attempt.gate.trouble, attempt.entries.unsent = None, []
+            attempt.clear_failure()
             attempt.capability.outputs.pop(step.output or "", None)
             await self.look()
             seen = f' It said: "{fault.observed}".' if fault.code == "unexpected_dialog" else ""
@@ -174,8 +148,7 @@ class Explorer:
         if move.step.commit or self.drafter.judge.told(move.item) is False:
             return
         # Any other request was held back, or was approved as a write.
-        subjects = (attempt.policy.request(r.method, r.url, commit=False) for r in move.requests)
-        move.unmarked = any(decide(attempt.profile, s).effect == "allow" for s in subjects)
+        move.unmarked = any(attempt.allows_request(r.method, r.url) for r in move.requests)
         if move.unmarked:
             self.senders.append(move.step.id)
 
@@ -184,13 +157,13 @@ class Explorer:
         clock, before = self.attempt.clock, signature(move.before)
         until = clock.now() + (GRACE_S if move.step.action in _MUST_SHOW else 0)
         while signature(await self.look()) == before and clock.now() < until:
-            await self.attempt.changed(until)
+            await self.attempt.wait_for_change(until)
         return self.screen
 
     def _declare_dialog(self, move: Move) -> None:
-        if self.gate.dialogs:
+        if self.attempt.dialogs:
             rule = move.step.dialog or DialogRule(answer="accept")
-            text = steady_part(self.samples.mask(self.gate.dialogs[0].text))
+            text = steady_part(self.samples.mask(self.attempt.dialogs[0].text))
             dialog = rule.model_copy(update={"text": text})
             move.step = move.step.model_copy(update={"dialog": dialog})
         elif move.step.dialog:
@@ -214,9 +187,7 @@ class Explorer:
                     "Nothing shows that the write landed. Name a text that is on the screen now, "
                     "and was not before the write."
                 )
-            await self.attempt.gate.clear()
-            self.attempt.tracker.saw_proof()
-            await conclude(self.attempt, self.flow.waiter)
+            await self.attempt.confirm_commit()
         return phrase
 
     def note_typing(self, move: Move, text: str) -> None:

@@ -85,7 +85,7 @@ class PlannerLoop:
 
     async def _ask(self, quest: Goal, feedback: str | None) -> Decision:
         explorer, limits, usage = self._explorer, self._limits, self._planner.usage
-        await explorer.attempt.may_go_on()
+        await explorer.attempt.raise_if_stopped()
         left_s = limits.seconds - (explorer.attempt.clock.now() - explorer.waited_s)
         if self._decisions >= limits.steps:
             raise _spent(f"{limits.steps} steps (--max-steps)")
@@ -124,6 +124,7 @@ class PlannerLoop:
                 for name in explorer.drafter.names
             ),
             outputs=tuple(WantedOutput(name=name, done=name in read) for name in quest.outputs),
+            outputs_read=tuple(read),
             history=tuple(self._history),
             feedback=feedback,
             url=url,

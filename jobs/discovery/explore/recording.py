@@ -46,7 +46,8 @@ async def record_person(
         for task in (following, parked):
             task.cancel()
         await asyncio.gather(following, parked, return_exceptions=True)
-        journal.can_approve, explorer.gate.left_to_a_person = True, ()
+        journal.can_approve = True
+        attempt.leave_dialogs_open()
         explorer.waited_s += attempt.clock.now() - began
     await watcher.let_through(None)
     await explorer.look()
@@ -119,24 +120,24 @@ class _Recording:
         explorer.note_typing(move, gesture.text)
 
     async def _take(self, gesture: Gesture) -> None:
-        explorer, gate = self._explorer, self._explorer.gate
+        explorer, attempt = self._explorer, self._explorer.attempt
         await explorer.look()
         decision = Decision.model_validate(
             {"action": gesture.action, "ref": 0, **self._details(gesture)}
         )
-        gate.left_to_a_person = ("prompt", "beforeunload")
+        attempt.leave_dialogs_open("prompt", "beforeunload")
         try:
             await self._perform(gesture, decision)
         except StepRefused:
-            if not any(dialog.kind == "confirm" for dialog in gate.dialogs):
+            if not any(dialog.kind == "confirm" for dialog in attempt.dialogs):
                 raise
             # Saying yes may write, so the question is put to them once that is allowed.
-            gate.left_to_a_person = ("confirm",)
+            attempt.leave_dialogs_open("confirm")
             await self._perform(gesture, decision.model_copy(update={"commit": True}))
 
     async def _perform(self, gesture: Gesture, decision: Decision) -> None:
         explorer = self._explorer
-        explorer.gate.dialogs.clear()
+        explorer.attempt.dialogs.clear()
         move = await explorer.draft(decision, gesture.item)
         step = move.step
         move.step = step.model_copy(update={"timeout_s": _DIALOG_S})
@@ -154,7 +155,7 @@ class _Recording:
         if dialog and dialog.answer == "dismiss" and not move.requests:
             explorer.moves.remove(move)
             if step.commit:
-                await explorer.attempt.tracker.withdraw("the dialog was dismissed")
+                await explorer.attempt.withdraw_commit("the dialog was dismissed")
 
     def _details(self, gesture: Gesture) -> dict[str, str]:
         if gesture.action == "select":

@@ -9,7 +9,7 @@ from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Candidates, Item, Observer, Screen
 from ....surfaces.protocol import Element
-from ...replay.attempt import Attempt
+from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
 from ..compile.words import PLACEHOLDER, stems
 
@@ -26,7 +26,7 @@ class DraftTarget:
 
 
 class Targeter:
-    def __init__(self, attempt: Attempt, observer: Observer, samples: Samples, goal: str) -> None:
+    def __init__(self, attempt: StepRunner, observer: Observer, samples: Samples, goal: str) -> None:
         self._attempt = attempt
         self._observer = observer
         self._samples = samples
@@ -38,16 +38,17 @@ class Targeter:
             return await self._aim_by_words(item.name)
         offered = await self._observer.candidates(item)
         tries = list(self._tries(item, screen, offered, reading))
-        attempt, probes = self._attempt, self._attempt.probes()
+        attempt = self._attempt
         purpose = "upload" if item.role == "file" else "see"
-        asked = [
-            [probes.find(attempt.bindings.find((one,), scope, purpose)) for one in locators]
+        finds = [
+            attempt.bindings.find((locator,), scope, purpose)
             for scope, locators in tries
+            for locator in locators
         ]
-        view = await attempt.look(probes, attempt.deadline(30))
+        answers = iter(await attempt.find(finds))
         aims: list[tuple[bool, DraftTarget]] = []
-        for (scope, locators), answers in zip(tries, asked, strict=True):
-            found = [answer(view) for answer in answers]
+        for scope, locators in tries:
+            found = [next(answers) for _ in locators]
             unique = [
                 (locator, one.matches[0][0])
                 for locator, one in zip(locators, found, strict=True)
@@ -60,10 +61,10 @@ class Targeter:
         return min(aims, key=lambda aim: aim[0])[1] if aims else None
 
     async def _aim_by_words(self, words: str) -> DraftTarget | None:
-        attempt, probes = self._attempt, self._attempt.probes()
+        attempt = self._attempt
         target = (Locator(describe=words),)
-        found = probes.find(attempt.bindings.find(target, Scoped(), "act"))
-        elements = found(await attempt.look(probes, attempt.deadline(30))).matches[0]
+        (found,) = await attempt.find([attempt.bindings.find(target, Scoped(), "act")])
+        elements = found.matches[0]
         return DraftTarget(target, Scoped(), elements[0]) if len(elements) == 1 else None
 
     def _tries(

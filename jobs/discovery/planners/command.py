@@ -48,7 +48,7 @@ class CommandPlanner:
             {
                 "instructions": instructions(),
                 "decision_schema": decision_schema(),
-                **prompt.model_dump(mode="json", exclude={"items"}),
+                **prompt.model_dump(mode="json", exclude={"items", "outputs_read"}),
             }
         )
         reply = await self._run(request.encode())

@@ -6,6 +6,7 @@ from typing import Literal, Protocol, Self
 from pydantic import ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from ....capabilities.model.actions import ACTIONS
 from ....capabilities.errors import DeskhandError
 from ....capabilities.model.base import Model
 
@@ -17,9 +18,8 @@ Verb = Literal[
 _CHARACTERS_A_TOKEN = 4
 _TAKES_NO_REF = ("goto", "wait", "more", "done", "ask_person", "give_up")
 _NEEDS = {
-    "value": ("fill", "select", "press", "type", "upload", "goto"),
-    "output": ("read", "download"),
-    "expect": ("wait",),
+    key: tuple(action for action, spec in ACTIONS.items() if key in spec.needs)
+    for key in ("value", "output", "expect")
 }
 
 
@@ -93,6 +93,8 @@ class Prompt(Model):
     """Part of a known task: it ends by itself once the old steps fit again."""
     inputs: tuple[WantedOutput, ...] = ()
     outputs: tuple[WantedOutput, ...] = ()
+    outputs_read: tuple[str, ...] = ()
+    """Every output that has been read so far, whether or not it was asked for."""
     history: tuple[str, ...] = ()
     feedback: str | None = None
     """Why the last decision was not carried out."""

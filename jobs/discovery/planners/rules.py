@@ -255,9 +255,8 @@ def _reads(prompt: Prompt) -> list[Decision]:
             decisions.append(Decision(action="read", ref=best.ref, output=wanted.name))
     if not prompt.outputs and not prompt.mending:
         asked = stems(" ".join(_ASKS_FOR.findall(prompt.goal)))
-        read = " ".join(prompt.history)
         for item in values:
             name = slug(item.name, "_")
-            if set() < stems(item.name) <= asked and f" {name}: " not in read:
+            if set() < stems(item.name) <= asked and name not in prompt.outputs_read:
                 decisions.append(Decision(action="read", ref=item.ref, output=name))
     return decisions

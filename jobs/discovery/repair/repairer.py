@@ -1,41 +1,41 @@
 """Repair: follow the old steps, and let the planner find the way on wherever one breaks."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ....capabilities.runs.error_groups import UNEXPECTED_SCREEN
 from ....capabilities.model.capability import Capability
 from ....capabilities.model.steps import Step, walk
 from ....capabilities.model.targets import Condition
 from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
 from ....surfaces.discovery_protocol import Item, Screen
-from ...replay.attempt import Attempt
+from ...replay.step_runner import StepRunner
 from ...replay.control_flow import OutcomeShown, Rehearsed
 from ...replay.screen.probes import lone
 from ...replay.steps.flow import Flow
-from ..compile.compiler import Compiler, Trail, loadable
-from ..compile.trail import LEADS_ON, Move, scope_of
+from ..compile.compiler import Compiler, loadable
+from ..compile.trail import LEADS_ON, Move, Trail, scope_of
 from ..explore.explorer import Explorer
 from ..explore.journal import DiscoveryJournal, StepRefused
 from ..explore.loop import Goal, PlannerLoop
 from ..planners.protocol import Decision, Planner
 from ..request import DiscoveryRequest
 
-_BROKEN = ("target_not_found", "target_ambiguous", "target_blocked", "expectation_failed")
 
-
-class Repairer(Flow):
+class Repairer:
     def __init__(
-        self, attempt: Attempt, brief: DiscoveryRequest, planner: Planner, journal: DiscoveryJournal
+        self, attempt: StepRunner, brief: DiscoveryRequest, planner: Planner, journal: DiscoveryJournal
     ) -> None:
-        super().__init__(attempt)
+        self._attempt = attempt
+        attempt.wrap_steps(self._perform_or_repair)
         self._old = attempt.capability
         self._order = list(walk(self._old.steps))
         self._mended: dict[str, list[Step]] = {}
         self._reworded: dict[Condition, Condition] = {}
         self._fingerprint = self._old.fingerprint
-        self.explorer = Explorer(attempt, brief, self)
+        self.explorer = Explorer(attempt, brief)
         self.explorer.drafter.taken_ids = {step.id for step in self._order}
         self._loop = PlannerLoop(self.explorer, planner, brief.limits, journal)
         self.review: list[str] = []
@@ -65,36 +65,33 @@ class Repairer(Flow):
         if not await self._hold(self._old.fingerprint):
             self._fingerprint = self._compiler([]).fingerprint()
             self.review.append("the entry page has changed, and with it the fingerprint")
-        await self.steps(self._old.steps)
+        await self._attempt.replay(self._old.steps)
 
-    async def step(self, step: Step, first_round: int = 0, later: Sequence[Step] = ()) -> None:
-        """Nothing is looked up for `later` steps, since any of them may be mended first."""
+    async def _perform_or_repair(self, step: Step, perform: Callable[[], Awaitable[None]]) -> None:
         if step.steps or not any(step is own for own in self._order):
-            return await super().step(step, first_round)
+            return await perform()
         if step.id in self._mended:
-            return await self.steps(self._mended[step.id])
+            return await self._attempt.replay(self._mended[step.id])
         attempt, explorer = self._attempt, self.explorer
         before = await explorer.look()
         try:
             await self._promote(step)
-            await super().step(step, first_round)
+            await perform()
         except Fault as fault:
-            if fault.code not in _BROKEN or attempt.cursor.main is not step:
+            if fault.code not in UNEXPECTED_SCREEN or not attempt.is_current(step):
                 raise
             attempt.recorder.event("broken", step, code=fault.code)
-            await self._find_the_way(step, before, acted=attempt.cursor.acted or not step.target)
+            await self._find_the_way(step, before, acted=attempt.has_acted or not step.target)
 
     async def _promote(self, step: Step) -> None:
         """Where a fallback has taken over, the step gets new locators for the same element."""
         if step.target is None or len(step.target) < 2:
             return
         attempt, explorer = self._attempt, self.explorer
-        probes = attempt.probes()
-        found = probes.find(attempt.bindings.find(step.target, step))
-        answer = found(await attempt.look(probes, attempt.deadline(step.timeout_s)))
+        (answer,) = await attempt.find([attempt.bindings.find(step.target, step)], step.timeout_s)
         element = None if answer.matches[0] else lone(answer, fall_back=True)
         item = element and next((i for i in explorer.screen.items if i.ref == element.ref), None)
-        if item and not attempt.cursor.rounds:
+        if item and not attempt.in_loop:
             with suppress(StepRefused):
                 fresh = await explorer.drafter.aimed(step, item, explorer.screen)
                 self._mended[step.id] = [fresh]
@@ -142,12 +139,8 @@ class Repairer(Flow):
             move.echoes = []
         compiler = self._compiler(explorer.moves)
         steps = compiler.steps()
-        notes = compiler.review()
+        notes = compiler.review(renamed={} if replaced else {steps[0].id: step.id})
         if not replaced:
-            renamed = f"{steps[0].id} "
-            notes = [
-                f"{step.id} {n[len(renamed) :]}" if n.startswith(renamed) else n for n in notes
-            ]
             steps[0] = steps[0].model_copy(update={"id": step.id, "if_": step.if_})
             steps[-1] = await self._expecting(steps[-1], step)
             steps = [_as_patient_as(step, new) for new in steps]
@@ -155,7 +148,7 @@ class Repairer(Flow):
         explorer.drafter.taken_ids |= {new.id for new in steps}
         self._mended[step.id] = [*steps, *replaced]
         explorer.moves = []
-        await self.steps(replaced)
+        await self._attempt.replay(replaced)
 
     async def _expecting(self, last: Step, old: Step) -> Step:
         """All that the old step checked is checked still; only its wording may have changed."""
@@ -186,7 +179,7 @@ class Repairer(Flow):
 
     async def _hold(self, conditions: Sequence[Condition]) -> bool:
         try:
-            return (await self.waiter.decide([conditions], 30))[0]
+            return await self._attempt.holds(conditions)
         except Fault as fault:
             if fault.code != "expectation_failed":
                 raise
