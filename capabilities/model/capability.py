@@ -65,6 +65,8 @@ class Provenance(Model):
     """Those that had other values in the proof."""
     review: tuple[str, ...] = ()
     """What a reviewer should look at."""
+    unmarked_steps: tuple[str, ...] | None = None
+    """Only in a task's unproven draft: the steps that sent requests without being commits."""
 
 
 class Capability(Model):

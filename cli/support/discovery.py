@@ -89,7 +89,7 @@ def here(
     runs: list[LocalDiscovery] = []
 
     def make(*given: Any, **named: Any) -> LocalDiscovery:
-        runs.append(LocalDiscovery(*given, **named, brief=brief, planner=lambda: planner))
+        runs.append(LocalDiscovery(*given, **named, request=brief, planner=lambda: planner))
         return runs[0]
 
     job = job_for(brief, profile, Secrets(profile))

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
 from ...capabilities.runs.result import Approval, Fault
@@ -16,40 +15,44 @@ from .planners.protocol import Planner
 from .request import DiscoveryRequest
 
 
-def job_for(brief: DiscoveryRequest, profile: AppProfile, secrets: Secrets) -> Job:
+def job_for(request: DiscoveryRequest, profile: AppProfile, secrets: Secrets) -> Job:
     # Where requests can't be seen, screenshots are the only record of what each step did.
-    traced = not SURFACES[profile.surface].sees_requests
-    return Job(brief.stand_in(profile), profile, brief.inputs, secrets, screenshot_each_step=traced)
+    traced = not profile.traits.sees_requests
+    return Job(
+        request.stand_in(profile), profile, request.inputs, secrets, screenshot_each_step=traced
+    )
 
 
 class LocalDiscovery(LocalRun):
+    """Runs a discovery in this process, with no Redis and no worker."""
+
     def __init__(
         self,
         run_id: str,
         job: Job,
         evidence: Evidence,
         *,
-        brief: DiscoveryRequest,
+        request: DiscoveryRequest,
         planner: Callable[[], Planner],
         approved: bool = False,
         operator: Operator | None = None,
     ) -> None:
         super().__init__(run_id, job, evidence, approved=approved, operator=operator)
-        self._brief = brief
+        self._request = request
         self._planner = planner
         self.capability: Capability | None = None
-        """Set once it is proven."""
+        """Set once the capability is proven."""
 
     async def _attempt(self, job: Job, sessions: SessionFactory) -> AttemptResult:
-        discovery = Discovery(self._brief, job, sessions, self, self._planner)
+        discovery = Discovery(self._request, job, sessions, self, self._planner)
         try:
-            verdict = await discovery.attempt()
+            result = await discovery.attempt()
         except asyncio.CancelledError:
             if not self.cancelled:
                 raise
             return discovery.interrupted()
         self.capability = discovery.capability
-        return verdict
+        return result
 
     async def approve(self, approval: Approval) -> None:
         if not self._approved:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from ...capabilities.model.surfaces import SURFACES
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, Name, Seconds, Slug, Values
 from ...capabilities.model.capability import Capability
@@ -24,6 +23,8 @@ Mode = Literal["discover", "record", "task", "save", "repair"]
 
 
 class Limits(Model):
+    """How many steps, seconds and tokens a planner may spend."""
+
     steps: int = Field(default=40, ge=1, le=500)
     seconds: Seconds = 600
     """Time spent waiting for a person is not counted."""
@@ -31,6 +32,8 @@ class Limits(Model):
 
 
 class DiscoveryRequest(Model):
+    """A goal, its sample inputs, and how it is to be explored and proven."""
+
     schema_version: int = 1
     mode: Mode = "discover"
     id: Slug
@@ -42,7 +45,7 @@ class DiscoveryRequest(Model):
     outcomes: dict[Slug, Values] = Field(default={}, repr=False)
     """Inputs that provoke each business outcome."""
     outputs: tuple[Name, ...] = ()
-    """What must be read."""
+    """The names of the values that must be read."""
     harmless: tuple[str, ...] = ()
     """The names of controls that look like a write and make none."""
     writes: tuple[str, ...] = ()
@@ -51,7 +54,7 @@ class DiscoveryRequest(Model):
     model: str | None = None
     limits: Limits = Limits()
     capability: Capability | None = None
-    """The one to repair, or a task's draft to prove."""
+    """The capability to repair, or a task's draft to prove."""
 
     @model_validator(mode="after")
     def _can_be_done(self) -> Self:
@@ -72,9 +75,9 @@ class DiscoveryRequest(Model):
         return Samples(self.specs, self.inputs, profile.locale)
 
     def stand_in(self, profile: AppProfile) -> Capability:
-        """What the run goes by while it has no capability: the name and the inputs' types."""
+        """A placeholder for the engine until a capability exists: its id, entry and inputs."""
         samples = self.samples(profile)
-        entry = samples.template(self.entry or "/") if SURFACES[profile.surface].addresses else None
+        entry = samples.template(self.entry or "/") if profile.traits.addresses else None
         return Capability(
             schema_version=1,
             id=self.id,
@@ -112,7 +115,7 @@ def repair_request(
     *,
     read_files: bool = True,
 ) -> DiscoveryRequest:
-    """`choices` are further keys of the brief, such as its planner."""
+    """`choices` are further fields of the request, such as its planner."""
     given = {
         "mode": "repair",
         "id": old.id,

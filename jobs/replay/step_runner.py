@@ -96,7 +96,8 @@ class StepRunner:
 
     def clear_failure(self) -> None:
         """Forget a step that failed without writing, so that another can be tried."""
-        self._attempt.gate.trouble, self._attempt.entries.unsent = None, []
+        self._attempt.gate.trouble = None
+        self._attempt.entries.forget_unsent()
 
     async def withdraw_commit(self, reason: str) -> bool:
         """Take back the pending commit. False if one of its requests has already left."""

@@ -14,7 +14,7 @@ from deskhand.jobs.discovery.compile.input_types import input_specs
 from deskhand.jobs.discovery.compile.samples import Samples
 from deskhand.jobs.discovery.compile.trail import Move
 from deskhand.jobs.discovery.compile.words import final_phrase
-from deskhand.jobs.discovery.explore.unmarked_requests import refuse_to_repeat
+from deskhand.jobs.discovery.explore.unmarked_requests import raise_if_unmarked_write
 from deskhand.jobs.discovery.explore.write_detection import WriteDetector
 from deskhand.jobs.discovery.planners.protocol import BadDecision, parse_decision
 from deskhand.surfaces.discovery_protocol import Item, Screen
@@ -113,9 +113,9 @@ def test_a_control_is_judged_by_its_name_and_its_form(name, how, writes):
     item = Item("1", "control", "button", name, submits=submits, destination=leads, form="f")
     screen = Screen("http://app/", "", (item,))
 
-    assert WriteDetector().press(item, screen) is writes
-    assert not WriteDetector([name.upper()]).press(item, screen)
-    assert WriteDetector(writes=[name.upper()]).press(item, screen)
+    assert WriteDetector().click_writes(item, screen) is writes
+    assert not WriteDetector([name.upper()]).click_writes(item, screen)
+    assert WriteDetector(writes=[name.upper()]).click_writes(item, screen)
 
 
 @pytest.mark.parametrize(
@@ -138,4 +138,4 @@ def test_a_receipt_is_told_from_other_words(role, text, is_receipt):
     moves = [Move(step, None, Screen("", "", ()), after, unmarked=True)]
 
     with pytest.raises(Fault, match="--writes") if is_receipt else nullcontext():
-        refuse_to_repeat(moves, None, SAMPLES)
+        raise_if_unmarked_write(moves, None, SAMPLES)

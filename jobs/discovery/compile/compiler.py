@@ -1,9 +1,7 @@
-"""From the trail of a discovery to a capability that a person would care to review."""
+"""Turns a discovery's trail into a capability, with checks inferred from its screens."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
-from .landmarks import Landmarks
 from ....capabilities.errors import LoadError
 from ....capabilities.loading.load import dump_yaml, parse_capability
 from ....capabilities.model.capability import Capability
@@ -12,20 +10,22 @@ from ....capabilities.model.steps import Step
 from ....capabilities.model.targets import Condition
 from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
-from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Screen
 from ..explore.drafting import free_id
 from ..explore.observation import requests_in_words
-from ..explore.unmarked_requests import refuse_to_repeat
+from ..explore.unmarked_requests import raise_if_unmarked_write
+from .landmarks import Landmarks
 from .samples import Samples
 from .screen_types import refined
-from .trail import LEADS_ON, Echo, Move, Trail, scope_of, shows, signature, without_detours
-from .words import slug, steady_part
+from .trail import NAVIGATES, Echo, Move, Trail, scope_of, shows, signature, without_detours
+from .words import slug
 
 
 class Compiler:
+    """Builds a capability from a trail: drops detours, and adds checks and outputs."""
+
     def __init__(self, trail: Trail, distrusted: Collection[str] = ()) -> None:
-        """`distrusted` names the steps whose inferred words did not hold in a proof."""
+        """`distrusted` names the steps whose inferred `expect` did not hold in a proof."""
         self._trail = trail
         self._distrusted = distrusted
         self._moves = without_detours(trail.moves)
@@ -63,15 +63,17 @@ class Compiler:
 
     def steps(self) -> list[Step]:
         moves, phrase = self._moves, self._trail.phrase
-        refuse_to_repeat(self._trail.moves, phrase and self._spelled(phrase), self._trail.samples)
+        raise_if_unmarked_write(
+            self._trail.moves, phrase and self._rendered(phrase), self._trail.samples
+        )
         self._outputs = {m.step.output: m.output for m in moves if m.step.output and m.output}
         steps: list[Step] = []
         for index, move in enumerate(moves):
             reviewed = self._reviewed(index)
             checks = [_equals(echo) for echo in move.echoes if echo not in reviewed]
-            expect = (*self._expect(index), *(_gone(move) if move.step.commit else checks))
+            expect = (*self._expect(index), *(_button_gone(move) if move.step.commit else checks))
             step = move.step.model_copy(update={"expect": move.step.expect or expect})
-            steps += _either_way(step, move.switch, self._ids) if move.switch else [step]
+            steps += _check_or_uncheck(step, move.switch, self._ids) if move.switch else [step]
             steps += map(self._check, reviewed)
         return steps
 
@@ -116,28 +118,32 @@ class Compiler:
     def _expect(self, index: int) -> tuple[Condition, ...]:
         move, later = self._moves[index], self._moves[index + 1 :]
         step, landmarks, phrase = move.step, self._landmarks, self._trail.phrase
-        if step.action not in LEADS_ON and not step.commit:
+        if step.action not in NAVIGATES and not step.commit:
             return ()
-        ends = not any(other.step.action in LEADS_ON for other in later)
-        text = self._spelled(phrase or "")
+        ends = not any(other.step.action in NAVIGATES for other in later)
+        text = self._rendered(phrase or "")
         came = shows(move.after, text) and not shows(move.before, text)
         if phrase and came and (ends or step.commit):
             return (Condition(text=phrase),)
         choices: list[Condition | None] = []
         if step.id not in self._distrusted:
-            said = move.said if move.said and not any(map(str.isdigit, move.said)) else None
+            said = (
+                move.expected_text
+                if move.expected_text and not any(map(str.isdigit, move.expected_text))
+                else None
+            )
             words = landmarks.new(move.after, [move.before], "heading", "alert") or said
             choices += [Condition(text=words) if words else None]
             choices += [landmarks.title(move.after, move.before)]
-        choices.append(_appears(later[0], move.before) if later else None)
+        choices.append(_target_appears(later[0], move.before) if later else None)
         if step.commit and (words := landmarks.new(move.after, [move.before], "")):
             choices.append(Condition(text=words))
         return tuple(choice for choice in choices if choice)[:1]
 
     def _reviewed(self, index: int) -> list[Echo]:
-        """What the last screen before a write, or before the end, repeats becomes an output."""
+        """The inputs echoed just before a commit or the end. Each becomes a checked output."""
         move, later = self._moves[index], self._moves[index + 1 :]
-        leaving = next((m for m in later if m.step.action in LEADS_ON or m.step.commit), None)
+        leaving = next((m for m in later if m.step.action in NAVIGATES or m.step.commit), None)
         if move.step.commit or (leaving is not None and not leaving.step.commit):
             return []
         checked = {spec.equals for spec in self._outputs.values()}
@@ -156,12 +162,12 @@ class Compiler:
         self._ids.add(step_id)
         return echo.step.model_copy(update={"id": step_id, "output": name})
 
-    def _spelled(self, template: str) -> str:
+    def _rendered(self, template: str) -> str:
         return templates.render(template, lambda name: self._trail.samples.spelled.get(name, ""))
 
 
 def loadable(capability: Capability, samples: Samples) -> Capability:
-    """As it will be read back from its file, which must hold nothing sensitive."""
+    """The capability as its file will load. Fails if it is invalid or holds a sensitive value."""
     text = dump_yaml(capability)
     hidden = (value for name, value in samples.spelled.items() if samples.specs[name].sensitive)
     if any(len(value) > 3 and value in text for value in hidden):
@@ -177,8 +183,8 @@ def _equals(echo: Echo) -> Condition:
     return Condition(value=echo.step.target, equals=f"{{{echo.input}}}", **scope_of(echo.step))
 
 
-def _appears(following: Move, before: Screen) -> Condition | None:
-    """That the next step's target has come, if it was not there before."""
+def _target_appears(following: Move, before: Screen) -> Condition | None:
+    """A check that the next step's target is visible, if it was not there before."""
     item, step = following.item, following.step
     if item is None or step.target is None or signature(following.before) == signature(before):
         return None
@@ -187,8 +193,8 @@ def _appears(following: Move, before: Screen) -> Condition | None:
     return Condition(visible=step.target, **scope_of(step))
 
 
-def _gone(commit: Move) -> list[Condition]:
-    """An app that refuses a form shows it again, perhaps with the very words of a success."""
+def _button_gone(commit: Move) -> list[Condition]:
+    """A check that the commit's button is gone: an app that refuses a form shows it again."""
     item, step = commit.item, commit.step
     if item is None or item.kind != "control" or step.target is None or step.row:
         return []
@@ -197,7 +203,7 @@ def _gone(commit: Move) -> list[Condition]:
     return [Condition(hidden=step.target[:1], frame=step.frame, within=step.within)]
 
 
-def _either_way(step: Step, switch: str, ids: set[str]) -> list[Step]:
+def _check_or_uncheck(step: Step, switch: str, ids: set[str]) -> list[Step]:
     steps: list[Step] = []
     for action, value in (("check", "true"), ("uncheck", "false")):
         step_id = free_id(slug(f"{action} {switch}"), ids - {step.id})

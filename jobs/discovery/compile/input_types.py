@@ -27,7 +27,7 @@ def typed_samples(
     types: Mapping[str, str] | None = None,
     read_files: bool = True,
 ) -> dict[str, object]:
-    """A brief's specs and samples. What a later sample leaves out is as in the first."""
+    """A request's specs and samples. An input that a sample omits is taken from `inputs`."""
     outcomes = outcomes or {}
     specs = input_specs([inputs, prove, *outcomes.values()], sensitive, types)
 

@@ -7,10 +7,12 @@ from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Screen
 from .samples import Samples
 from .trail import shows
-from .words import steady_part
+from .words import stable_text
 
 
 class Landmarks:
+    """Finds headings, alerts and titles that do not change from one record to the next."""
+
     def __init__(self, samples: Samples, screens: Sequence[Screen]) -> None:
         self._samples = samples
         # A heading that is also some record's value, such as a name, changes with the record.
@@ -29,7 +31,7 @@ class Landmarks:
         return None
 
     def title(self, after: Screen, before: Screen | None) -> Condition | None:
-        title = self._steady(after.title)
+        title = self._stable_text(after.title)
         if title is None or (before and folded(title) in folded(before.title)):
             return None
         return Condition(title=title)
@@ -38,12 +40,10 @@ class Landmarks:
         for role in roles:
             for item in screen.items:
                 if item.kind == "text" and item.role == role and (role or not item.row):
-                    yield from filter(None, [self._steady(item.value)])
+                    yield from filter(None, [self._stable_text(item.value)])
 
-    def _steady(self, text: str) -> str | None:
-        part = steady_part(self._samples.mask(text))
+    def _stable_text(self, text: str) -> str | None:
+        part = stable_text(self._samples.mask(text))
         if part is None or any(value in folded(part) for value in self._data):
             return None
         return part
-
-

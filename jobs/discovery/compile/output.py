@@ -10,7 +10,7 @@ from ....capabilities.model.capability import Capability
 
 
 def check_destination(path: Path) -> None:
-    """Before the work, since a discovery may have made a write by the time it ends."""
+    """Check --out before starting: by its end, a discovery may have written to the app."""
     if path.is_dir():
         raise UsageError(f"--out: {path} is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -20,7 +20,7 @@ def check_destination(path: Path) -> None:
 
 
 def write_capability(capability: Capability, path: Path) -> None:
-    """Whole or not at all."""
+    """Write the file atomically, as YAML or, by its suffix, as JSON."""
     text = dump_yaml(capability)
     if path.suffix.lower() == ".json":
         text = capability.model_dump_json(exclude_defaults=True, indent=2) + "\n"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ....capabilities.model.surfaces import SURFACES
 from ....capabilities.errors import InputError
 from ....capabilities.model.base import Values
 from ....capabilities.model.capability import Capability, Outcome, Provenance
@@ -27,6 +26,8 @@ _REFUSAL_S = 4
 
 
 class Unproven(Fault):
+    """A proof's replay did not end as it should. `error` is that replay's error."""
+
     def __init__(self, why: str, error: ErrorInfo | None = None) -> None:
         where = f' at step "{error.step}"' if error and error.step else ""
         what = f" ({error.code}): {error.message}" if error else ""
@@ -40,10 +41,12 @@ class Unproven(Fault):
 
 
 class Prover:
+    """Replays a draft up to its first commit, to prove it or to learn an outcome."""
+
     def __init__(self, job: Job, sessions: SessionFactory, journal: Journal) -> None:
         self._job = job
         self._sessions = sessions
-        self._journal = _Unwriting(journal, "proof_")
+        self._journal = _ReadOnlyJournal(journal, "proof_")
 
     async def prove(self, capability: Capability, inputs: Values, made: Provenance) -> Capability:
         """The capability with the record of its proof. Raises `Unproven`."""
@@ -64,10 +67,12 @@ class Prover:
         self, capability: Capability, name: str, inputs: Values, usual: Sequence[Screen]
     ) -> Capability:
         """Learn what the app says to these inputs, and prove that a replay knows it."""
-        hasty = tuple(
+        impatient_steps = tuple(
             step.model_copy(update={"timeout_s": _REFUSAL_S}) for step in capability.steps
         )
-        ending, screen = await self._replay(_with_steps(capability, hasty), inputs, observe=True)
+        ending, screen = await self._replay(
+            _with_steps(capability, impatient_steps), inputs, observe=True
+        )
         unlearned = f'The outcome "{name}" was not learned'
         if ending.error is None or screen is None:
             raise Unproven(
@@ -98,34 +103,36 @@ class Prover:
             raise Unproven(
                 f"The inputs of the proof do not fit the app's fields: {error}"
             ) from None
-        quiet: dict[str, object] = {"on_unexpected": "fail"}
-        if observe and not SURFACES[capability.surface].shared_screen:
+        profile_changes: dict[str, object] = {"on_unexpected": "fail"}
+        if observe and not capability.traits.shared_screen:
             # A reset would leave the screen that is to be observed.
-            quiet["reset"] = ()
+            profile_changes["reset"] = ()
         job = replace(
             self._job,
             capability=capability.model_copy(update={"on_unexpected": "fail"}),
-            profile=self._job.profile.model_copy(update=quiet),
+            profile=self._job.profile.model_copy(update=profile_changes),
             inputs=values,
             rehearse=True,
             progress=Progress(),
         )
         async with self._sessions() as surface:
-            verdict = await replay(job, surface, self._journal)
-            if isinstance(verdict, Again):
-                return verdict.progress.give_up(verdict.error), None
-            if verdict.ending.status == "aborted":
+            result = await replay(job, surface, self._journal)
+            if isinstance(result, Again):
+                return result.progress.give_up(result.error), None
+            if result.ending.status == "aborted":
                 raise Fault("cancelled", "The run was cancelled.")
             if observe and isinstance(surface, Observable):
-                return verdict.ending, await surface.observer().observe()
-            return verdict.ending, None
+                return result.ending, await surface.observer().observe()
+            return result.ending, None
 
 
 def _with_steps(capability: Capability, steps: tuple[Step, ...]) -> Capability:
     return capability.model_copy(update={"steps": steps})
 
 
-class _Unwriting(DiscoveryJournal):
+class _ReadOnlyJournal(DiscoveryJournal):
+    """A journal that refuses every intent, so that a proof can't commit."""
+
     async def intend(self, progress: Progress) -> None:
         raise Fault("policy_denied", "A proof may not commit.")
 

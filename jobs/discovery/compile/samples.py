@@ -13,11 +13,13 @@ from ....capabilities.values.text import folded, squeezed
 from .words import stems
 
 _SHORT = 3
-"""A shorter value is only known where it stands alone."""
+"""A shorter value is recognised only when it is the whole text."""
 _NUMBER = FieldSpec(type="decimal")
 
 
 class Samples:
+    """The sample inputs. Finds their values in a page's text and replaces them with {name}."""
+
     def __init__(self, specs: Mapping[str, FieldSpec], values: Values, locale: str) -> None:
         self.specs = specs
         self.values = values

@@ -13,7 +13,7 @@ from .words import slug, stems
 
 
 def refined(spec: FieldSpec, field: Item) -> FieldSpec:
-    """With what the field that took the input says about it."""
+    """An input's spec, with the type, length and secrecy of the field that took it."""
     changes: dict[str, object] = {"sensitive": spec.sensitive or "secret" in field.states}
     if spec.type == "string" and field.takes != "text":
         changes["type"] = field.takes
@@ -23,7 +23,7 @@ def refined(spec: FieldSpec, field: Item) -> FieldSpec:
 
 
 def output_spec(item: Item, text: str, samples: Samples, entered: Collection[str]) -> FieldSpec:
-    """For `text`, read from `item`. It must equal an input that was entered and that it shows."""
+    """The spec of an output read from `item`. One that echoes an input must equal it."""
     if item.kind == "table":
         return FieldSpec(type="list", fields=_columns(item.options))
     name = echoed(item.name, text, samples, entered)

@@ -5,24 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....capabilities.model.actions import ACTIONS
-from .samples import Samples
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import Step
 from ....capabilities.model.targets import Scoped
 from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Screen, SentRequest
+from .samples import Samples
 
-ENTERS = tuple(
+SETS_FIELD = tuple(
     action
     for action, spec in ACTIONS.items()
     if "target" in spec.needs and "commit" in spec.takes and not spec.sends
 )
 """The actions that set a field."""
-LEADS_ON = tuple(
+NAVIGATES = tuple(
     action
     for action, spec in ACTIONS.items()
-    if action not in ENTERS
+    if action not in SETS_FIELD
     and not (spec.only_looks or spec.enters_text or {"output", "steps"} & set(spec.needs))
 )
 """The actions that enter and read nothing, and so serve to reach another screen."""
@@ -35,25 +35,27 @@ class Echo:
     input: str
     label: str
     step: Step
-    """A read of it."""
+    """A step that reads the value."""
 
 
 @dataclass(slots=True)
 class Move:
+    """One step that was taken, with the screens around it and the requests that it sent."""
+
     step: Step
     item: Item | None
     before: Screen
     after: Screen
     name: str = ""
-    """The step's id, if no other step has it."""
-    said: str | None = None
+    """The preferred id, which the step gets unless another step has it."""
+    expected_text: str | None = None
     """What the planner expected, if the step made it appear."""
     output: FieldSpec | None = None
     switch: str | None = None
     """The boolean input that decides between check and uncheck."""
     requests: tuple[SentRequest, ...] = ()
     unmarked: bool = False
-    """Some of them left, and the step is neither a commit nor said to be harmless."""
+    """It sent requests, and is neither a commit nor declared harmless."""
     echoes: list[Echo] = field(default_factory=list[Echo])
 
     @property
@@ -68,7 +70,7 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    """All that a finished exploration leaves."""
+    """The record of a finished exploration, from which a capability is compiled."""
 
     first: Screen
     moves: Sequence[Move]
@@ -81,12 +83,12 @@ class Trail:
 
 
 def scope_of(step: Step) -> dict[str, Any]:
-    """The keys that narrow its search, for a condition on the same target."""
+    """The keys that narrow a step's search, for a condition on the same target."""
     return {key: getattr(step, key) for key in Scoped.model_fields}
 
 
 def signature(screen: Screen) -> int:
-    """The same for screens that look alike and have the same addresses."""
+    """A hash that is equal for screens that look alike and have the same addresses."""
     items = ((item.kind, item.role, item.name, item.value) for item in screen.items)
     return hash((screen.url.removesuffix("#"), screen.frames, screen.title, *items))
 
@@ -104,17 +106,17 @@ def without_detours(moves: Sequence[Move]) -> list[Move]:
     """Without the moves that led back to an earlier screen, and the entries that were replaced."""
     kept: list[Move] = []
     for move in moves:
-        if move.step.action in ENTERS:
+        if move.step.action in SETS_FIELD:
             kept = _without_entry(kept, move)
         kept.append(move)
-        if move.step.action in ENTERS or _has_effect(move):
+        if move.step.action in SETS_FIELD or _has_effect(move):
             continue
         here = signature(move.after)
         for index in reversed(range(len(kept) - 1)):
             if _has_effect(kept[index]):
                 break
             # An entry that changed nothing on the screen is still part of the task.
-            if signature(kept[index].before) == here and kept[index].step.action not in ENTERS:
+            if signature(kept[index].before) == here and kept[index].step.action not in SETS_FIELD:
                 del kept[index:]
                 break
     return kept
@@ -127,7 +129,7 @@ def _has_effect(move: Move) -> bool:
 def _without_entry(kept: list[Move], move: Move) -> list[Move]:
     for index in reversed(range(len(kept))):
         earlier = kept[index]
-        if earlier.step.action not in ENTERS or earlier.step.commit or earlier.requests:
+        if earlier.step.action not in SETS_FIELD or earlier.step.commit or earlier.requests:
             break
         if earlier.item and move.item and earlier.item.ref == move.item.ref:
             return kept[:index] + kept[index + 1 :]

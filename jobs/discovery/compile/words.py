@@ -28,7 +28,7 @@ def stems(text: str) -> set[str]:
     }
 
 
-def likeness(name: str, label: str) -> float:
+def similarity(name: str, label: str) -> float:
     """From 0 to 1: how much of their words an input's name and a label share."""
     ours, theirs = stems(name), stems(label)
     if ours and "".join(split(name)) == "".join(split(label)):
@@ -39,9 +39,9 @@ def likeness(name: str, label: str) -> float:
     return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
 
 
-def slug(text: str, joint: str = "-", most: int = 4) -> str:
+def slug(text: str, separator: str = "-", limit: int = 4) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return joint.join(split(plain)[:most])[:60]
+    return separator.join(split(plain)[:limit])[:60]
 
 
 def final_phrase(goal: str) -> str | None:
@@ -54,7 +54,7 @@ def final_phrase(goal: str) -> str | None:
     return (squeezed(phrases[-1][1]) or None) if phrases else None
 
 
-def steady_part(template: str) -> str | None:
+def stable_text(template: str) -> str | None:
     """The longest stretch of a text that holds no input and no number, if it says anything."""
     pieces = re.split(r"\S*(?:\{|\}|\d|\[redacted\])\S*|[\n\"\u201c\u201d]|(?<=[.!?]) ", template)
     parts = [squeezed(piece).strip(" .,:;-\u00b7|") for piece in pieces]

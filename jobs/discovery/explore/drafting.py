@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from pydantic import ValidationError
 
-from ....capabilities.model.actions import ACTIONS
 from ....capabilities.loading.name_checks import pattern_problems
+from ....capabilities.model.actions import ACTIONS
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import DialogRule, Step
 from ....capabilities.model.targets import Condition
@@ -18,7 +18,7 @@ from ....surfaces.discovery_protocol import Item, Observer, Screen
 from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
 from ..compile.screen_types import output_spec
-from ..compile.trail import ENTERS, Move
+from ..compile.trail import SETS_FIELD, Move
 from ..compile.words import PLACEHOLDER, slug
 from ..planners.protocol import Decision
 from ..request import DiscoveryRequest
@@ -32,19 +32,21 @@ _CAN_COMMIT = tuple(name for name, spec in ACTIONS.items() if "commit" in spec.t
 
 
 class Drafter:
+    """Turns a decision into a valid step, or refuses it with a reason for the planner."""
+
     def __init__(
-        self, attempt: StepRunner, observer: Observer, samples: Samples, brief: DiscoveryRequest
+        self, runner: StepRunner, observer: Observer, samples: Samples, request: DiscoveryRequest
     ):
-        self._attempt = attempt
+        self._runner = runner
         self._samples = samples
-        self._targeter = Targeter(attempt, observer, samples, brief.goal)
-        self.judge = WriteDetector(brief.harmless, brief.writes)
+        self._targeter = Targeter(runner, observer, samples, request.goal)
+        self.write_detector = WriteDetector(request.harmless, request.writes)
         self.names = list(samples.values)
-        """What a template may refer to."""
+        """The names that a template may refer to."""
         self.taken_ids: set[str] = set()
 
     def text(self, template: str) -> str:
-        """A planner's template, once it is known to name inputs only: never a secret."""
+        """Check that a planner's template names only inputs, so it can't reach a secret."""
         try:
             unknown = [name for name in templates.names(template) if name not in self.names]
         except ValueError as error:
@@ -66,32 +68,32 @@ class Drafter:
         entered: Collection[str],
     ) -> Move:
         action, value = decision.action, decision.value and self.text(decision.value)
-        if item is not None and (action in ENTERS or action == "type") and item.kind != "field":
+        if item is not None and (action in SETS_FIELD or action == "type") and item.kind != "field":
             raise StepRefused(f"{action} needs a field, and this is not one.")
         if item is not None and item.kind == "table" and action != "read":
             raise StepRefused("A table can only be read.")
         typed = action == "type" or (action == "fill" and item and "multiline" not in item.states)
-        if typed and re.search("[\r\n\t]", self._spelled(value)):
+        if typed and re.search("[\r\n\t]", self._rendered(value)):
             raise StepRefused("A line break or a tab is a key of its own here. Use press.")
-        aim = item and await self._aim(item, screen, reading=action == "read")
+        drafted = item and await self._target_for(item, screen, reading=action == "read")
         keys: dict[str, object] = {"action": action, "value": value}
-        move = Move(_NOTHING, item, screen, screen)
+        move = Move(_PLACEHOLDER_STEP, item, screen, screen)
         if action in ("check", "uncheck") and value:
             move.switch = self._switch(value)
             keys = {"action": "check" if self._samples.values[move.switch] else "uncheck"}
         elif action == "wait":
             keys = {"action": action, "expect": Condition(text=self.text(decision.expect or ""))}
-        elif action in ("read", "download") and item and aim:
+        elif action in ("read", "download") and item and drafted:
             keys = {"action": action, "output": decision.output, "pattern": decision.pattern}
-            move.output = self._output(decision, item, aim, entered)
+            move.output = self._output(decision, item, drafted, entered)
         if decision.dialog:
             answer = decision.dialog_value and self.text(decision.dialog_value)
             keys["dialog"] = DialogRule(answer=decision.dialog, value=answer)
         if action in _CAN_COMMIT:
-            keys["commit"] = decision.commit or self._commits(decision, item, aim, screen)
-        if aim:
-            keys |= {"target": aim.target, **dict(aim.scope)}
-        move.name = self._name(decision, item, aim)
+            keys["commit"] = decision.commit or self._commits(decision, item, drafted, screen)
+        if drafted:
+            keys |= {"target": drafted.target, **dict(drafted.scope)}
+        move.name = self._name(decision, item, drafted)
         taken = self.taken_ids | {other.step.id for other in moves}
         move.step = self._step(free_id(move.name, taken), keys)
         if move.step.commit and any(_same_write(move.step, other.step) for other in moves):
@@ -99,44 +101,46 @@ class Drafter:
         return move
 
     async def reading(self, item: Item, screen: Screen) -> Step:
-        step = _NOTHING.model_copy(update={"action": "read", "value": None})
-        return await self.aimed(step, item, screen)
+        step = _PLACEHOLDER_STEP.model_copy(update={"action": "read", "value": None})
+        return await self.retargeted(step, item, screen)
 
-    async def aimed(self, step: Step, item: Item, screen: Screen) -> Step:
-        """The same step, at this item."""
-        aim = await self._aim(item, screen, reading=step.action == "read")
-        return step.model_copy(update={"target": aim.target, **dict(aim.scope)})
+    async def retargeted(self, step: Step, item: Item, screen: Screen) -> Step:
+        """A copy of the step, with a target that finds this item."""
+        drafted = await self._target_for(item, screen, reading=step.action == "read")
+        return step.model_copy(update={"target": drafted.target, **dict(drafted.scope)})
 
-    async def _aim(self, item: Item, screen: Screen, *, reading: bool) -> DraftTarget:
-        if aim := await self._targeter.aim(item, screen, reading=reading):
-            return aim
+    async def _target_for(self, item: Item, screen: Screen, *, reading: bool) -> DraftTarget:
+        if drafted := await self._targeter.target_for(item, screen, reading=reading):
+            return drafted
         raise StepRefused(
             "That element is gone, or nothing but its position or this run's data tells it from "
             "others, so another run could not find it."
         )
 
     def _commits(
-        self, decision: Decision, item: Item | None, aim: DraftTarget | None, screen: Screen
+        self, decision: Decision, item: Item | None, drafted: DraftTarget | None, screen: Screen
     ) -> bool:
-        if self.judge.told(item) or (decision.dialog == "accept" and decision.dialog_value is None):
+        if self.write_detector.declared(item) or (
+            decision.dialog == "accept" and decision.dialog_value is None
+        ):
             return True
-        if decision.action in _PRESSES and item and aim:
-            return self.judge.press(item, screen, aim.element.names)
+        if decision.action in _PRESSES and item and drafted:
+            return self.write_detector.click_writes(item, screen, drafted.element.names)
         if decision.action == "press":
-            return self.judge.key(self._spelled(decision.value), item, screen)
+            return self.write_detector.key_writes(self._rendered(decision.value), item, screen)
         if decision.action == "goto":
-            address = self._attempt.bindings.text(decision.value or "", "url")
-            url = absolute(self._attempt.profile.base_url or "", address)
-            return self.judge.address(url, screen)
+            address = self._runner.bindings.text(decision.value or "", "url")
+            url = absolute(self._runner.profile.base_url or "", address)
+            return self.write_detector.goto_writes(url, screen)
         return False
 
     def _output(
-        self, decision: Decision, item: Item, aim: DraftTarget, entered: Collection[str]
+        self, decision: Decision, item: Item, drafted: DraftTarget, entered: Collection[str]
     ) -> FieldSpec:
-        name, text = decision.output or "", aim.element.value
+        name, text = decision.output or "", drafted.element.value
         if name in self._samples.specs:
             raise StepRefused(f'"{name}" is an input. An output needs a name of its own.')
-        if name in self._attempt.bindings.outputs:
+        if name in self._runner.bindings.outputs:
             raise StepRefused(f'"{name}" has been read already.')
         if decision.action == "download":
             return FieldSpec(type="file")
@@ -157,17 +161,17 @@ class Drafter:
             raise StepRefused("The value of a check can only be a boolean input, as in {name}.")
         return name
 
-    def _spelled(self, template: str | None) -> str:
-        return self._attempt.bindings.text(template or "")
+    def _rendered(self, template: str | None) -> str:
+        return self._runner.bindings.text(template or "")
 
-    def _name(self, decision: Decision, item: Item | None, aim: DraftTarget | None) -> str:
-        """From the target, since the item's own words may be this run's data."""
+    def _name(self, decision: Decision, item: Item | None, drafted: DraftTarget | None) -> str:
+        """The step's id, made from its target: the item's own text may be this run's data."""
         verb, noun = _VERBS.get(decision.action, decision.action), ""
-        if aim and item:
-            first = aim.target[0]
-            spoken = first.name or first.label or first.text
-            noun = spoken or aim.scope.row or self._samples.mask(item.name or item.hint)
-        if aim and (held := PLACEHOLDER.search(aim.target[0].xpath or "")):
+        if drafted and item:
+            first = drafted.target[0]
+            labels = first.name or first.label or first.text
+            noun = labels or drafted.scope.row or self._samples.mask(item.name or item.hint)
+        if drafted and (held := PLACEHOLDER.search(drafted.target[0].xpath or "")):
             noun = held[0]
         if decision.action in ("press", "goto"):
             noun = self._samples.mask(decision.value or "")
@@ -185,7 +189,7 @@ class Drafter:
             ) from None
 
 
-_NOTHING = Step(id="none", action="press", value="Escape")
+_PLACEHOLDER_STEP = Step(id="none", action="press", value="Escape")
 
 
 def free_id(base: str, taken: Collection[str]) -> str:
@@ -194,7 +198,7 @@ def free_id(base: str, taken: Collection[str]) -> str:
 
 
 def _same_write(step: Step, other: Step) -> bool:
-    """Keys may send the same form as a button, so they count as any write before them."""
+    """A key may send the same form as a button, so it counts as a repeat of any commit."""
     if not other.commit:
         return False
     return "press" in (step.action, other.action) or all(

@@ -1,15 +1,11 @@
-"""The journal and the gate of a discovery: the run's own, with what a planner's steps change."""
+"""How a discovery's journal and policy differ from a replay's, since its steps are unreviewed."""
 
 from pydantic import JsonValue
 
 from ....capabilities.model.profile import AppProfile
 from ....capabilities.model.rules import Rule
-from ....capabilities.model.steps import DialogRule
-from ....capabilities.runs.live_view import Dialog
 from ....capabilities.runs.progress import Progress
 from ....capabilities.runs.result import Approval, Fault, Handoff
-from ....surfaces.protocol import DialogAnswer, Request, SocketEvent
-from ...replay.attempt import Attempt
 from ...replay.journal import Claimed, HandBack, Journal, OperatorScreen
 
 
@@ -18,7 +14,7 @@ class StepRefused(Exception):
 
 
 def require_commit_approval(profile: AppProfile) -> AppProfile:
-    """The profile with no commit allowed outright: its rules were written for reviewed steps."""
+    """The profile, with approval needed for every commit: its rules assume reviewed steps."""
 
     def guarded(rule: Rule) -> Rule:
         when = rule.when
@@ -34,7 +30,7 @@ def require_commit_approval(profile: AppProfile) -> AppProfile:
 
 
 class DiscoveryJournal:
-    """A journal that keeps a claim from the engine: discovery follows the person itself."""
+    """Hides an operator's claim from the engine, as discovery records their steps itself."""
 
     claimed = False
 
@@ -42,7 +38,7 @@ class DiscoveryJournal:
         self.inner = journal
         self._prefix = prefix
         self.can_approve = True
-        """A run that waits for an operator can't wait for an approval too."""
+        """False while an operator holds the run: it can't wait for an approval as well."""
 
     @property
     def cancelled(self) -> bool:

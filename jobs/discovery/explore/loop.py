@@ -1,4 +1,4 @@
-"""The loop: observe, decide, take the step under policy, and verify it. It is bounded."""
+"""The loop: observe, decide, take the step and verify it, within the request's limits."""
 
 import asyncio
 from collections import Counter
@@ -8,35 +8,38 @@ from dataclasses import dataclass
 from ....capabilities.runs.result import Fault
 from ....surfaces.discovery_protocol import Item
 from ..compile.trail import signature
-from ..compile.words import steady_part
+from ..compile.words import stable_text
 from ..planners.local import LocalPlanner
-from ..planners.protocol import BadDecision, Decision, Planner, Prompt, WantedOutput
+from ..planners.protocol import BadDecision, Decision, Planner, Prompt, PromptField
 from ..request import Limits
 from . import observation
 from .explorer import Explorer
 from .journal import DiscoveryJournal, StepRefused
 from .recording import record_person
 
-_BAD_IN_A_ROW = 3
-_ROUNDS = 3
+_MAX_BAD_IN_A_ROW = 3
+_MAX_REPEATS = 3
 """How often the same decision may be made on the same screen."""
 
 
 @dataclass(frozen=True, slots=True)
 class Goal:
-    """What one stretch of the loop is after."""
+    """What one run of the planner loop is to achieve."""
 
-    goal: str
+    text: str
     until: str | None
     outputs: tuple[str, ...] = ()
     settled: Collection[str] = ()
-    """Inputs that need no step in this stretch."""
+    """Inputs that need no step for this goal."""
     reached: Callable[[], Awaitable[bool]] | None = None
-    """If given, it ends the stretch, and the planner does not."""
+    """If given, this decides when the goal is reached, and the planner's "done" is refused."""
     take: Callable[[Decision, Item | None], Awaitable[str]] | None = None
+    """If given, this performs each decision in place of the explorer."""
 
 
 class PlannerLoop:
+    """Asks a planner for one decision after another, until the goal or a limit is reached."""
+
     def __init__(
         self, explorer: Explorer, planner: Planner, limits: Limits, journal: DiscoveryJournal
     ):
@@ -48,19 +51,19 @@ class PlannerLoop:
         self._history: list[str] = []
         self._part = 0
         if isinstance(planner, LocalPlanner):
-            planner.look_at(explorer.attempt.surface)
+            planner.look_at(explorer.runner.surface)
 
-    async def pursue(self, quest: Goal) -> str | None:
+    async def run(self, goal: Goal) -> str | None:
         """Returns the text that shows that the goal is reached."""
         explorer = self._explorer
         self._history, self._part = [], 0
         made: Counter[tuple[object, ...]] = Counter()
         bad, feedback = 0, None
-        while not (quest.reached and await quest.reached()):
+        while not (goal.reached and await goal.reached()):
             if self._journal.inner.claimed:
                 await self._hand_over("An operator claimed the run.")
             try:
-                decision = await self._ask(quest, feedback)
+                decision = await self._ask(goal, feedback)
                 same = (
                     decision.action,
                     decision.ref or decision.describe,
@@ -69,38 +72,40 @@ class PlannerLoop:
                 )
                 here = (signature(explorer.screen), self._part, *same)
                 made[here] += 1
-                if made[here] > _ROUNDS:
-                    raise _failed(f"The planner goes round in circles, at {self._place()}.")
-                if decision.action == "done" and quest.reached is None:
-                    return await explorer.verify_end(self._evidence(quest, decision), quest.outputs)
-                await self._carry_out(quest, decision)
+                if made[here] > _MAX_REPEATS:
+                    raise _failed(
+                        f"The planner goes round in circles, at {self._page_description()}."
+                    )
+                if decision.action == "done" and goal.reached is None:
+                    return await explorer.verify_end(self._evidence(goal, decision), goal.outputs)
+                await self._apply(goal, decision)
                 bad, feedback = 0, None
             except (BadDecision, StepRefused) as refusal:
                 bad, feedback = bad + 1, str(refusal)
-                explorer.attempt.recorder.event("refused", reason=feedback)
-                if bad > _BAD_IN_A_ROW:
+                explorer.runner.recorder.event("refused", reason=feedback)
+                if bad > _MAX_BAD_IN_A_ROW:
                     message = f"The planner made {bad} bad decisions in a row. The last: {feedback}"
                     raise _failed(message) from None
         return None
 
-    async def _ask(self, quest: Goal, feedback: str | None) -> Decision:
+    async def _ask(self, goal: Goal, feedback: str | None) -> Decision:
         explorer, limits, usage = self._explorer, self._limits, self._planner.usage
-        await explorer.attempt.raise_if_stopped()
-        left_s = limits.seconds - (explorer.attempt.clock.now() - explorer.waited_s)
+        await explorer.runner.raise_if_stopped()
+        left_s = limits.seconds - (explorer.runner.clock.now() - explorer.waited_s)
         if self._decisions >= limits.steps:
-            raise _spent(f"{limits.steps} steps (--max-steps)")
+            raise _limit_exceeded(f"{limits.steps} steps (--max-steps)")
         if usage.total >= limits.tokens:
-            raise _spent(f"{limits.tokens:,} tokens (--max-tokens)")
+            raise _limit_exceeded(f"{limits.tokens:,} tokens (--max-tokens)")
         self._decisions += 1
         before = usage.total
         try:
             async with asyncio.timeout(left_s):
                 if left_s <= 0:
                     raise TimeoutError
-                decision = await self._planner.decide(self._prompt(quest, feedback))
+                decision = await self._planner.decide(self._prompt(goal, feedback))
         except TimeoutError:
-            raise _spent(f"{limits.seconds:g} s (--max-seconds)") from None
-        explorer.attempt.recorder.event(
+            raise _limit_exceeded(f"{limits.seconds:g} s (--max-seconds)") from None
+        explorer.runner.recorder.event(
             "decision",
             action=decision.action,
             reason=decision.reason[:300] or None,
@@ -108,22 +113,22 @@ class PlannerLoop:
         )
         return decision
 
-    def _prompt(self, quest: Goal, feedback: str | None) -> Prompt:
+    def _prompt(self, goal: Goal, feedback: str | None) -> Prompt:
         explorer, samples = self._explorer, self._explorer.samples
-        items = observation.shown(explorer.screen, samples, explorer.drafter.judge)
+        items = observation.shown(explorer.screen, samples, explorer.drafter.write_detector)
         url, title = observation.address(explorer.screen.url, samples), self._title()
-        used = {*explorer.entered, *quest.settled}
+        used = {*explorer.entered, *goal.settled}
         types = {name: spec.type for name, spec in samples.specs.items()}
-        read = explorer.attempt.bindings.outputs
+        read = explorer.runner.bindings.outputs
         return Prompt(
-            goal=quest.goal,
-            until=quest.until,
-            mending=quest.reached is not None,
+            goal=goal.text,
+            until=goal.until,
+            mending=goal.reached is not None,
             inputs=tuple(
-                WantedOutput(name=name, type=types.get(name, "string"), done=name in used)
+                PromptField(name=name, type=types.get(name, "string"), done=name in used)
                 for name in explorer.drafter.names
             ),
-            outputs=tuple(WantedOutput(name=name, done=name in read) for name in quest.outputs),
+            outputs=tuple(PromptField(name=name, done=name in read) for name in goal.outputs),
             outputs_read=tuple(read),
             history=tuple(self._history),
             feedback=feedback,
@@ -133,14 +138,14 @@ class PlannerLoop:
             items=items,
         )
 
-    async def _carry_out(self, quest: Goal, decision: Decision) -> None:
+    async def _apply(self, goal: Goal, decision: Decision) -> None:
         explorer, items = self._explorer, self._explorer.screen.items
         reason = explorer.samples.redactor.text(decision.reason[:1000])
         if decision.action == "more":
             self._part += 1
             return
         if decision.action == "give_up":
-            raise _failed(f"The planner gave up at {self._place()}. {reason}")
+            raise _failed(f"The planner gave up at {self._page_description()}. {reason}")
         if decision.action == "done":
             raise StepRefused("This is not yet the screen that the task goes on from.")
         if decision.action == "ask_person":
@@ -157,7 +162,7 @@ class PlannerLoop:
             kind = "field" if decision.action in ("fill", "type", "select") else "control"
             item = Item("", kind, "", explorer.drafter.text(decision.describe), described=True)
         title = self._title()
-        result = await (quest.take or explorer.take)(decision, item)
+        result = await (goal.take or explorer.take)(decision, item)
         name = item and f'"{explorer.samples.mask(item.name or item.value)[:80]}"'
         what = " ".join(filter(None, (decision.action, name, decision.value, decision.output)))
         self._history.append(f"{what}: {result}")
@@ -169,16 +174,16 @@ class PlannerLoop:
         self._history.append(f"a person took {taken} steps, and gave the screen back")
         self._part = 0
 
-    def _evidence(self, quest: Goal, decision: Decision) -> str | None:
-        """The goal's own phrase stands. A planner's may hold this run's numbers."""
-        if quest.until is not None or not decision.expect:
-            return quest.until
-        return steady_part(self._explorer.drafter.text(decision.expect))
+    def _evidence(self, goal: Goal, decision: Decision) -> str | None:
+        """The text that shows success: the goal's own, or else the planner's without run data."""
+        if goal.until is not None or not decision.expect:
+            return goal.until
+        return stable_text(self._explorer.drafter.text(decision.expect))
 
     def _title(self) -> str:
         return self._explorer.samples.mask(self._explorer.screen.title)
 
-    def _place(self) -> str:
+    def _page_description(self) -> str:
         url = observation.address(self._explorer.screen.url, self._explorer.samples)
         return " ".join(filter(None, ("the page", self._title() and f'"{self._title()}"', url)))
 
@@ -187,5 +192,5 @@ def _failed(message: str) -> Fault:
     return Fault("discovery_failed", message)
 
 
-def _spent(limit: str) -> Fault:
+def _limit_exceeded(limit: str) -> Fault:
     return Fault("limit_exceeded", f"The goal was not reached within {limit}.")

@@ -16,7 +16,7 @@ _TEXT = 240
 _OPTIONS = 15
 
 
-def shown(screen: Screen, samples: Samples, judge: WriteDetector) -> tuple[ShownItem, ...]:
+def shown(screen: Screen, samples: Samples, write_detector: WriteDetector) -> tuple[ShownItem, ...]:
     mask = cache(samples.mask)
     forms = list(dict.fromkeys(item.form for item in screen.items if item.form))
 
@@ -32,7 +32,7 @@ def shown(screen: Screen, samples: Samples, judge: WriteDetector) -> tuple[Shown
             states=item.states,
             form=forms.index(item.form) + 1 if item.form else None,
             submits=item.submits is not None,
-            commit=item.kind == "control" and judge.press(item, screen),
+            commit=item.kind == "control" and write_detector.click_writes(item, screen),
             row=tuple(map(mask, item.row)),
             frame=item.frame and mask(item.frame),
         )
@@ -41,7 +41,7 @@ def shown(screen: Screen, samples: Samples, judge: WriteDetector) -> tuple[Shown
 
 
 def address(url: str, samples: Samples) -> str:
-    """A query or a path parameter may hold a session's token, which is nobody's business."""
+    """The URL's path alone: a query or a path parameter may hold a session token."""
     return samples.mask(urlsplit(url).path.partition(";")[0])
 
 
@@ -100,7 +100,7 @@ def _described(item: ShownItem, *, labelled: bool) -> str:
     return " ".join(filter(None, words))
 
 
-def _quoted(text: str, most: int = _TEXT) -> str:
+def _quoted(text: str, limit: int = _TEXT) -> str:
     """In quotes, on one line, so that a page's text can't pass for part of the prompt."""
-    cut = text if len(text) <= most else f"{text[:most]}..."
+    cut = text if len(text) <= limit else f"{text[:limit]}..."
     return json.dumps(cut, ensure_ascii=False).replace("<", "\\u003c")

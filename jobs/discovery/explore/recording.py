@@ -1,4 +1,4 @@
-"""Following a person: each gesture becomes a step, under the same policy as a planner's."""
+"""Recording a person: each gesture becomes a step, under the same policy as a planner's."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -25,58 +25,58 @@ async def record_person(
     explorer: Explorer, journal: DiscoveryJournal, reason: str, *, approves: bool = False
 ) -> int:
     """Park until a person gives the screen back. Returns how many steps they took."""
-    attempt, watcher = explorer.attempt, explorer.observer
-    if not isinstance(watcher, GestureRecorder):
+    runner, gesture_recorder = explorer.runner, explorer.observer
+    if not isinstance(gesture_recorder, GestureRecorder):
         raise Fault("needs_operator", f"{reason} This surface can't record a person's steps.")
-    shot = await attempt.recorder.screenshot("handoff", None)
-    attempt.recorder.event("handoff", reason=reason)
-    began, before = attempt.clock.now(), len(explorer.moves)
-    visit = _Recording(explorer, watcher)
+    shot = await runner.recorder.screenshot("handoff", None)
+    runner.recorder.event("handoff", reason=reason)
+    began, before = runner.clock.now(), len(explorer.moves)
+    recording = _Recording(explorer, gesture_recorder)
     journal.can_approve = approves
-    following = asyncio.create_task(visit.follow())
+    following = asyncio.create_task(recording.follow())
     handoff = Handoff(reason=reason, screenshot=shot.path)
-    parked = asyncio.ensure_future(journal.inner.hand_over(handoff, visit))
+    parked = asyncio.ensure_future(journal.inner.hand_over(handoff, recording))
     try:
         done, _ = await asyncio.wait((following, parked), return_when=asyncio.FIRST_COMPLETED)
         for task in done:
             task.result()
-        visit.over = True
+        recording.over = True
         await following
     finally:
         for task in (following, parked):
             task.cancel()
         await asyncio.gather(following, parked, return_exceptions=True)
         journal.can_approve = True
-        attempt.leave_dialogs_open()
-        explorer.waited_s += attempt.clock.now() - began
-    await watcher.let_through(None)
+        runner.leave_dialogs_open()
+        explorer.waited_s += runner.clock.now() - began
+    await gesture_recorder.let_through(None)
     await explorer.look()
     return len(explorer.moves) - before
 
 
 class _Recording:
-    """The `Visit` that the journal offers to the person."""
+    """The `OperatorScreen` of a recording: it turns the person's gestures into steps."""
 
-    def __init__(self, explorer: Explorer, watcher: GestureRecorder) -> None:
+    def __init__(self, explorer: Explorer, gesture_recorder: GestureRecorder) -> None:
         self._explorer = explorer
-        self._watcher = watcher
+        self._gesture_recorder = gesture_recorder
         self._watching = asyncio.Event()
         self._input_at = 0.0
         self.over = False
 
     def frames(self) -> AsyncGenerator[Frame]:
-        return self._explorer.attempt.surface.frames()
+        return self._explorer.runner.surface.frames()
 
     async def apply(self, event: OperatorInput) -> None:
         if event.type != "dialog":
             # Input that came while a step is being taken would reach the app unseen.
             await self._watching.wait()
-        self._explorer.attempt.journal.prove_ownership()
-        await self._explorer.attempt.surface.apply(event)
+        self._explorer.runner.journal.prove_ownership()
+        await self._explorer.runner.surface.apply(event)
         self._input_at = asyncio.get_running_loop().time()
 
-    async def refusal(self, wish: HandBack) -> str | None:
-        """Any screen will do, once all that they did has been taken."""
+    async def refusal(self, hand_back: HandBack) -> str | None:
+        """Accept a hand-back on any screen, once every gesture has been recorded."""
         loop = asyncio.get_running_loop()
         await asyncio.sleep(max(0, self._input_at + _QUIET_S - loop.time()))
         await self._watching.wait()
@@ -85,7 +85,7 @@ class _Recording:
     async def follow(self) -> None:
         while True:
             last = self.over
-            gestures = await self._watcher.gestures()
+            gestures = await self._gesture_recorder.gestures()
             if gestures and any(gesture.action != "fill" for gesture in gestures):
                 self._watching.clear()
             for gesture in gestures:
@@ -98,7 +98,7 @@ class _Recording:
                         # The text is in the field, so a replay without it would do another task.
                         message = f"What was typed can't be recorded. {refusal}"
                         raise Fault("discovery_failed", message) from None
-                    self._explorer.attempt.recorder.event("refused", reason=str(refusal))
+                    self._explorer.runner.recorder.event("refused", reason=str(refusal))
             if not gestures:
                 self._watching.set()
                 if last:
@@ -109,7 +109,7 @@ class _Recording:
         explorer, item = self._explorer, gesture.item
         last = explorer.moves[-1] if explorer.moves else None
         if last and last.item and last.item.ref == item.ref and last.step.action == "fill":
-            # One step for all the keys, and no new look: the page may be leaving by now.
+            # Merge keystrokes into one step. No new look: the page may be navigating by now.
             move = explorer.moves.pop()
         else:
             move = await explorer.draft(Decision(action="fill", ref=0, value=""), item)
@@ -117,34 +117,34 @@ class _Recording:
         if "secret" in item.states and not templates.only_name(value):
             raise StepRefused("A password is not recorded. The app profile's login types it.")
         move.step = move.step.model_copy(update={"value": value})
-        explorer.note_typing(move, gesture.text)
+        explorer.record_typing(move, gesture.text)
 
     async def _take(self, gesture: Gesture) -> None:
-        explorer, attempt = self._explorer, self._explorer.attempt
+        explorer, runner = self._explorer, self._explorer.runner
         await explorer.look()
         decision = Decision.model_validate(
             {"action": gesture.action, "ref": 0, **self._details(gesture)}
         )
-        attempt.leave_dialogs_open("prompt", "beforeunload")
+        runner.leave_dialogs_open("prompt", "beforeunload")
         try:
             await self._perform(gesture, decision)
         except StepRefused:
-            if not any(dialog.kind == "confirm" for dialog in attempt.dialogs):
+            if not any(dialog.kind == "confirm" for dialog in runner.dialogs):
                 raise
-            # Saying yes may write, so the question is put to them once that is allowed.
-            attempt.leave_dialogs_open("confirm")
+            # Accepting a confirm may write, so retry as a commit and let the person answer it.
+            runner.leave_dialogs_open("confirm")
             await self._perform(gesture, decision.model_copy(update={"commit": True}))
 
     async def _perform(self, gesture: Gesture, decision: Decision) -> None:
         explorer = self._explorer
-        explorer.attempt.dialogs.clear()
+        explorer.runner.dialogs.clear()
         move = await explorer.draft(decision, gesture.item)
         step = move.step
         move.step = step.model_copy(update={"timeout_s": _DIALOG_S})
-        await self._watcher.let_through(gesture)
-        # A menu is open already, under the person's own pointer.
-        await explorer.carry_out(move, None, needed=gesture.action == "hover")
-        dialog, answer = move.step.dialog, self._watcher.answered()
+        await self._gesture_recorder.let_through(gesture)
+        # Keep a hover that changes nothing: the person's pointer has already opened its menu.
+        await explorer.perform_move(move, None, needed=gesture.action == "hover")
+        dialog, answer = move.step.dialog, self._gesture_recorder.answered()
         if dialog and answer:
             dialog = DialogRule(
                 text=dialog.text,
@@ -155,7 +155,7 @@ class _Recording:
         if dialog and dialog.answer == "dismiss" and not move.requests:
             explorer.moves.remove(move)
             if step.commit:
-                await explorer.attempt.withdraw_commit("the dialog was dismissed")
+                await explorer.runner.withdraw_commit("the dialog was dismissed")
 
     def _details(self, gesture: Gesture) -> dict[str, str]:
         if gesture.action == "select":
@@ -163,7 +163,7 @@ class _Recording:
         if gesture.action == "press":
             return {"value": templates.literal(gesture.text)}
         if gesture.action == "download":
-            count = len(self._explorer.attempt.bindings.outputs)
+            count = len(self._explorer.runner.bindings.outputs)
             return {"output": f"file_{count + 1}" if count else "file"}
         if gesture.action == "upload":
             name = self._input_for(gesture.item, "file")

@@ -13,40 +13,46 @@ from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
 from ..compile.words import PLACEHOLDER, stems
 
-_MOST = 3
+_MAX_LOCATORS = 3
 _ROW_VERBS = stems("add change choose delete details edit open pick remove select show view")
-_SPOKEN = ("name", "label", "text", "placeholder", "describe")
+_TEXT_KEYS = ("name", "label", "text", "placeholder", "describe")
 
 
 @dataclass(frozen=True, slots=True)
 class DraftTarget:
+    """Locators and a scope that find one element, and the element that they found."""
+
     target: tuple[Locator, ...]
     scope: Scoped
     element: Element
 
 
 class Targeter:
-    def __init__(self, attempt: StepRunner, observer: Observer, samples: Samples, goal: str) -> None:
-        self._attempt = attempt
+    """Chooses locators for an item that do not depend on this run's data."""
+
+    def __init__(self, runner: StepRunner, observer: Observer, samples: Samples, goal: str) -> None:
+        self._runner = runner
         self._observer = observer
         self._samples = samples
         self._goal = stems(goal)
 
-    async def aim(self, item: Item, screen: Screen, *, reading: bool = False) -> DraftTarget | None:
-        """Each of its locators was seen to match this item, and nothing else."""
+    async def target_for(
+        self, item: Item, screen: Screen, *, reading: bool = False
+    ) -> DraftTarget | None:
+        """A target whose locators each match this item and nothing else, if there is one."""
         if item.described:
-            return await self._aim_by_words(item.name)
+            return await self._target_by_description(item.name)
         offered = await self._observer.candidates(item)
-        tries = list(self._tries(item, screen, offered, reading))
-        attempt = self._attempt
+        tries = list(self._scoped_locators(item, screen, offered, reading))
+        runner = self._runner
         purpose = "upload" if item.role == "file" else "see"
         finds = [
-            attempt.bindings.find((locator,), scope, purpose)
+            runner.bindings.find((locator,), scope, purpose)
             for scope, locators in tries
             for locator in locators
         ]
-        answers = iter(await attempt.find(finds))
-        aims: list[tuple[bool, DraftTarget]] = []
+        answers = iter(await runner.find(finds))
+        candidates: list[tuple[bool, DraftTarget]] = []
         for scope, locators in tries:
             found = [next(answers) for _ in locators]
             unique = [
@@ -55,30 +61,34 @@ class Targeter:
                 if not one.ambiguous_scope and [e.ref for e in one.matches[0]] == [item.ref]
             ]
             if unique:
-                target = tuple(locator for locator, _ in unique[:_MOST])
-                aims.append((unique[0][0] != locators[0], DraftTarget(target, scope, unique[0][1])))
+                target = tuple(locator for locator, _ in unique[:_MAX_LOCATORS])
+                candidates.append(
+                    (unique[0][0] != locators[0], DraftTarget(target, scope, unique[0][1]))
+                )
         # A scope that lets the best locator work is worth more than no scope.
-        return min(aims, key=lambda aim: aim[0])[1] if aims else None
+        return min(candidates, key=lambda drafted: drafted[0])[1] if candidates else None
 
-    async def _aim_by_words(self, words: str) -> DraftTarget | None:
-        attempt = self._attempt
+    async def _target_by_description(self, words: str) -> DraftTarget | None:
+        runner = self._runner
         target = (Locator(describe=words),)
-        (found,) = await attempt.find([attempt.bindings.find(target, Scoped(), "act")])
+        (found,) = await runner.find([runner.bindings.find(target, Scoped(), "act")])
         elements = found.matches[0]
         return DraftTarget(target, Scoped(), elements[0]) if len(elements) == 1 else None
 
-    def _tries(
+    def _scoped_locators(
         self, item: Item, screen: Screen, offered: Candidates, reading: bool
     ) -> Iterator[tuple[Scoped, list[Locator]]]:
         samples = self._samples
-        locators = [one for raw in offered.locators if (one := self._general(raw, item, reading))]
+        locators = [
+            one for raw in offered.locators if (one := self._as_template(raw, item, reading))
+        ]
         own = item.value if reading else item.name
         keys = [samples.template(cell) for cell in item.row if folded(cell) != folded(own)]
         rows = [key for key in keys if templates.only_name(key)]
         frames = (None, item.frame) if item.frame else (None,)
-        if _depends(locators[:1]):
+        if _uses_an_input(locators[:1]):
             # Any other locator would find this run's record, whatever the input.
-            locators = [locator for locator in locators if _depends([locator])]
+            locators = [locator for locator in locators if _uses_an_input([locator])]
             if holding := self._link_holding_an_input(item):
                 yield from ((Scoped(frame=frame), [holding]) for frame in frames)
         elif rows:
@@ -90,7 +100,7 @@ class Targeter:
             if key in rows or (stems(key) and stems(key) <= self._goal):
                 yield Scoped(row=key), locators
         for container in offered.containers:
-            if within := self._general(container, item, False):
+            if within := self._as_template(container, item, False):
                 yield Scoped(within=(within,)), locators
 
     def _link_holding_an_input(self, item: Item) -> Locator | None:
@@ -103,7 +113,7 @@ class Targeter:
         words = "concat(' ', normalize-space(translate(., ',:()#', '     ')), ' ')"
         return Locator(xpath=f"//a[contains({words}, concat(' ', '{held[0]}', ' '))]")
 
-    def _general(self, locator: Locator, item: Item, reading: bool) -> Locator | None:
+    def _as_template(self, locator: Locator, item: Item, reading: bool) -> Locator | None:
         """The locator as a template; None if it is built on this run's data."""
         samples = self._samples
         is_choice = item.kind != "field" or item.role in ("radio", "checkbox")
@@ -112,7 +122,7 @@ class Targeter:
             if not isinstance(text, str) or key == "role":
                 continue
             plain, general = templates.literal(text), samples.template(text)
-            if key not in _SPOKEN and general != plain:
+            if key not in _TEXT_KEYS and general != plain:
                 return None
             changes[key] = general if is_choice and not (reading and key == "label") else plain
             if samples.redactor.text(changes[key]) != changes[key]:
@@ -122,12 +132,12 @@ class Targeter:
         return locator.model_copy(update=changes)
 
 
-def _depends(locators: Sequence[Locator]) -> bool:
-    return any(templates.names(getattr(one, key) or "") for one in locators for key in _SPOKEN)
+def _uses_an_input(locators: Sequence[Locator]) -> bool:
+    return any(templates.names(getattr(one, key) or "") for one in locators for key in _TEXT_KEYS)
 
 
 def _for_any_row(locators: list[Locator], item: Item, screen: Screen) -> list[Locator]:
-    """In an input's row, a link's own words are that record's, unless every row has them."""
+    """The locators that work in any record's row: a link's text often differs by record."""
     if item.kind != "control":
         return [locator for locator in locators if locator.text is None]
     repeated = sum(other.name == item.name and other.kind == "control" for other in screen.items)

@@ -30,74 +30,79 @@ _GOES_ON = _words(
 _OPENS = _words("add new")
 _WARNING = re.compile(r"(can.?t|cannot|can not) be (undone|reversed)|irreversibl|are you sure")
 _ONWARD = _words("continue go next proceed")
-_LAST_LOOK = re.compile(r"\b(check your|confirm|confirmation|review|summary|verify)\b")
+_REVIEW_PAGE = re.compile(r"\b(check your|confirm|confirmation|review|summary|verify)\b")
 _MOVING_KEYS = re.compile(r"(shift\+)?(tab|escape|arrow\w+|home|end|page\w+)")
 
 
 class WriteDetector:
-    """It errs towards a commit: that costs an approval, where the other error costs a write."""
+    """Guesses from names and forms whether an action writes.
+
+    In doubt it says yes: a wrong yes costs an approval, and a wrong no an unapproved write.
+    """
 
     def __init__(self, harmless: Iterable[str] = (), writes: Iterable[str] = ()) -> None:
-        self._told = dict.fromkeys(map(folded, harmless), False)
-        self._told |= dict.fromkeys(map(folded, writes), True)
+        self._declared = dict.fromkeys(map(folded, harmless), False)
+        self._declared |= dict.fromkeys(map(folded, writes), True)
 
-    def told(self, item: Item | None) -> bool | None:
-        """Whether it writes, if the user has said."""
-        return self._told.get(folded(item.name)) if item else None
+    def declared(self, item: Item | None) -> bool | None:
+        """True or False if --writes or --harmless names this control, and otherwise None."""
+        return self._declared.get(folded(item.name)) if item else None
 
-    def press(self, item: Item, screen: Screen, names: Collection[str] = ()) -> bool:
-        """For a click. `names` are those of the element that was really found."""
+    def click_writes(self, item: Item, screen: Screen, names: Collection[str] = ()) -> bool:
+        """`names` are those of the element that the target matched."""
         if item.kind == "field":
             return False
-        if (told := self.told(item)) is not None:
-            return told
-        spoken = [split(name) for name in (item.name, *names) if split(name)]
+        if (declared := self.declared(item)) is not None:
+            return declared
+        labels = [split(name) for name in (item.name, *names) if split(name)]
         if item.destination and item.submits is None:
             # A plain link to "Create new" opens a form; one to "Delete" may well delete.
-            if any(words[0] in _DESTROYS | {"post", "save", "submit"} for words in spoken):
+            if any(words[0] in _DESTROYS | {"post", "save", "submit"} for words in labels):
                 return True
-            return _route_says(item.destination, _DESTROYS)
-        if any(_WRITES & set(words) or words[0] in _WRITES_AS_A_VERB for words in spoken):
+            return _url_has_word(item.destination, _DESTROYS)
+        if any(_WRITES & set(words) or words[0] in _WRITES_AS_A_VERB for words in labels):
             return True
-        verb = spoken[0][0] if spoken else ""
+        verb = labels[0][0] if labels else ""
         warned = any(_WARNING.search(folded(other.value)) for other in screen.items)
         if item.kind == "control" and warned and verb not in ("back", "cancel", "dismiss", "edit"):
             return True
         if item.submits != "change":
             return False
         destination = item.destination or screen.url
-        if urlsplit(destination).path != urlsplit(screen.url).path and _route_says(
+        if urlsplit(destination).path != urlsplit(screen.url).path and _url_has_word(
             destination, _WRITES
         ):
             return True
         entered = any(other.kind == "field" and other.form == item.form for other in screen.items)
-        if verb in _ONWARD and not entered and _is_last_look(screen):
+        if verb in _ONWARD and not entered and _is_review_page(screen):
             return True
         return verb not in _GOES_ON and (entered or verb not in _OPENS)
 
-    def key(self, key: str, item: Item | None, screen: Screen) -> bool:
+    def key_writes(self, key: str, item: Item | None, screen: Screen) -> bool:
         """Enter sends the field's form, and a shortcut may stand for any control."""
         if _MOVING_KEYS.fullmatch(key.casefold()):
             return False
-        if key.casefold().endswith("+s") or (item is not None and self.press(item, screen)):
+        if key.casefold().endswith("+s") or (item is not None and self.click_writes(item, screen)):
             return True
         form = item.form if item and "+" not in key and not re.fullmatch(r"F\d+", key) else None
         near = [other for other in screen.items if form is None or other.form == form]
         buttons = [other for other in near if other.kind == "control" and other.role != "link"]
         # A form with no button is still sent by Enter, and nothing says what that does.
-        return not buttons or any(self.press(button, screen) for button in buttons)
+        return not buttons or any(self.click_writes(button, screen) for button in buttons)
 
-    def address(self, url: str, screen: Screen) -> bool:
+    def goto_writes(self, url: str, screen: Screen) -> bool:
         links = (item for item in screen.items if item.destination == url)
-        return _route_says(url, _WRITES - {"create"}) or any(self.press(i, screen) for i in links)
+        return _url_has_word(url, _WRITES - {"create"}) or any(
+            self.click_writes(i, screen) for i in links
+        )
 
 
-def _is_last_look(screen: Screen) -> bool:
-    """The way on from a page that only shows what was entered is the write, whatever its name."""
+def _is_review_page(screen: Screen) -> bool:
+    """On a review page, the button that goes on makes the write, whatever its name."""
     texts = [screen.title, *(item.value for item in screen.items if item.kind == "text")]
-    return any(_LAST_LOOK.search(folded(text)) for text in texts if len(text) <= 60)
+    return any(_REVIEW_PAGE.search(folded(text)) for text in texts if len(text) <= 60)
 
 
-def _route_says(url: str, words: frozenset[str]) -> bool:
+def _url_has_word(url: str, words: frozenset[str]) -> bool:
     parts = urlsplit(url)
     return bool(words & set(split(unquote(f"{parts.path} {parts.query}"))))

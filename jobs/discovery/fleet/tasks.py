@@ -18,6 +18,8 @@ from ..request import DiscoveryRequest, checked
 
 
 class Task(Model):
+    """A one-off goal that was queued, and how far it has come."""
+
     id: str
     goal: str
     """With each input's value replaced by its name."""
@@ -31,34 +33,38 @@ class Task(Model):
 
 
 class Tasks:
+    """Queues discovery jobs, follows tasks, and saves a finished task as a capability."""
+
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._store = Discoveries(broker.store)
 
     def queue(
-        self, brief: DiscoveryRequest, app: str, by: str | None, run_id: str | None = None
+        self, request: DiscoveryRequest, app: str, by: str | None, run_id: str | None = None
     ) -> Run:
-        """Any kind of discovery job, for the workers of the app's surface."""
+        """Queue a discovery job of any mode for the workers of the app's surface."""
         broker, run_id = self._broker, run_id or new_id()
         profile = broker.registry.profile(app)
-        order = RunSpec(inputs=brief.inputs, brief=brief.model_dump(mode="json"))
-        run = broker.runs.new_run(run_id, order.model_dump_json())
-        terms = QueueOptions(f"discover.{profile.surface}", brief.id, 0, profile.app, by=by)
-        broker.runs.submit(terms, [run])
+        spec = RunSpec(inputs=request.inputs, brief=request.model_dump(mode="json"))
+        run = broker.runs.new_run(run_id, spec.model_dump_json())
+        options = QueueOptions(f"discover.{profile.surface}", request.id, 0, profile.app, by=by)
+        broker.runs.submit(options, [run])
         return Run(broker, run_id, created=True)
 
     def product(self, run_id: str) -> Capability | None:
         return self._store.product(run_id)
 
-    def start(self, brief: DiscoveryRequest, app: str, task_id: str | None, by: str | None) -> str:
+    def start(
+        self, request: DiscoveryRequest, app: str, task_id: str | None, by: str | None
+    ) -> str:
         """Returns the task's id."""
         run_id = new_id()
         task_id = task_id or run_id
         self._store.name_task(task_id, run_id)
         try:
-            self.queue(brief, app, by, run_id)
+            self.queue(request, app, by, run_id)
         except DeskhandError as error:
-            # With Redis away the run may have been queued all the same, and keeps its id.
+            # If Redis was unreachable, the run may have been queued anyway, so it keeps its id.
             if not isinstance(error, Unavailable):
                 self._store.forget_task(task_id)
             raise
@@ -69,10 +75,10 @@ class Tasks:
 
     def task(self, task_id: str) -> Task:
         run = self.run(task_id)
-        result, events, brief = run.result(), run.events(), self._brief(run)
+        result, events, request = run.result(), run.events(), self._request(run)
         return Task(
             id=task_id,
-            goal=brief.samples(self._broker.registry.profile(result.app)).mask(brief.goal),
+            goal=request.samples(self._broker.registry.profile(result.app)).mask(request.goal),
             status=result.status,
             actions=sum(event.kind == "step_done" for event in events),
             approvals=sum(event.kind == "approved" and "by" in event.detail for event in events),
@@ -83,7 +89,7 @@ class Tasks:
     def save(self, task_id: str, name: str, prove: Mapping[str, object], by: str | None) -> Run:
         """Queue the proof of a finished task's steps. If it holds, they are published as `name`."""
         run = self.run(task_id)
-        result, brief, draft = run.result(), self._brief(run), self.product(run.id)
+        result, request, draft = run.result(), self._request(run), self.product(run.id)
         if result.status != "success":
             raise Conflict(f"The task is {result.status}. Only one that succeeded can be saved.")
         if draft is None:
@@ -93,11 +99,11 @@ class Tasks:
         saving = {
             "mode": "save",
             "id": name,
-            "prove": parse_inputs(brief.specs, {**brief.inputs, **prove}, read_files=False),
+            "prove": parse_inputs(request.specs, {**request.inputs, **prove}, read_files=False),
             "capability": draft.model_copy(update={"id": name}),
         }
-        return self.queue(checked(DiscoveryRequest, {**dict(brief), **saving}), result.app, by)
+        return self.queue(checked(DiscoveryRequest, {**dict(request), **saving}), result.app, by)
 
-    def _brief(self, run: Run) -> DiscoveryRequest:
-        order = self._broker.runs.record(run.id, "order").read_spec()
-        return DiscoveryRequest.model_validate(order.brief)
+    def _request(self, run: Run) -> DiscoveryRequest:
+        spec = self._broker.runs.record(run.id, "order").read_spec()
+        return DiscoveryRequest.model_validate(spec.brief)

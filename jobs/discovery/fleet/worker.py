@@ -1,4 +1,4 @@
-"""Discovery as a worker's kind of job."""
+"""Runs a queued discovery on a worker, and stores what it produced."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -27,46 +27,46 @@ from ..request import DiscoveryRequest
 
 def discovery_kind(broker: Broker, assignment: Assignment) -> JobFunction:
     run, profile = assignment.lease.run, assignment.profile
-    brief = DiscoveryRequest.model_validate(assignment.spec.brief)
+    request = DiscoveryRequest.model_validate(assignment.spec.brief)
 
     async def perform(
         secrets: Secrets, surface: Surface, journal: Journal, renew: RenewSession
     ) -> AttemptResult:
-        # The first session may be a warm one, which will not do for a proof.
-        unused = [] if brief.mode == "save" else [surface]
+        # The first session may be a reused one, and a proof needs a fresh session.
+        unused = [] if request.mode == "save" else [surface]
 
         @asynccontextmanager
         async def sessions() -> AsyncGenerator[Surface]:
             yield unused.pop() if unused else await renew()
 
-        job = job_for(brief, profile, secrets)
+        job = job_for(request, profile, secrets)
         job = replace(job, progress=assignment.lease.progress, cancelled=run.cancel)
         settings = broker.store.settings
         discovery = Discovery(
-            brief, job, sessions, journal, lambda: planner_for(brief, profile, settings)
+            request, job, sessions, journal, lambda: planner_for(request, profile, settings)
         )
-        verdict = await discovery.attempt()
+        result = await discovery.attempt()
         if discovery.capability is not None:
             journal.prove_ownership()
             try:
                 await asyncio.to_thread(
-                    _deliver, broker, brief, run.id, run.by, discovery.capability
+                    _deliver, broker, request, run.id, run.by, discovery.capability
                 )
             except (Conflict, Unavailable) as error:
-                if brief.mode != "task":
+                if request.mode != "task":
                     failure = ErrorInfo(code="discovery_failed", message=str(error))
-                    return _undelivered(verdict, failure)
-        return verdict
+                    return _undelivered(result, failure)
+        return result
 
     return perform
 
 
 def _deliver(
-    broker: Broker, brief: DiscoveryRequest, run_id: str, by: str | None, made: Capability
+    broker: Broker, request: DiscoveryRequest, run_id: str, by: str | None, made: Capability
 ) -> None:
     store = Discoveries(broker.store)
-    if brief.mode == "repair" and brief.capability:
-        old = brief.capability
+    if request.mode == "repair" and request.capability:
+        old = request.capability
         offer = Offer(
             id=run_id,
             capability=old.id,
@@ -76,15 +76,15 @@ def _deliver(
             at=datetime.now(UTC),
         )
         store.put_on_offer(offer)
-    elif brief.mode == "save":
+    elif request.mode == "save":
         broker.registry.publish(made, by)
     else:
         store.keep_product(run_id, made)
 
 
-def _undelivered(verdict: AttemptResult, error: ErrorInfo) -> AttemptResult:
-    assert isinstance(verdict, Finished)
-    written = verdict.ending.written
+def _undelivered(result: AttemptResult, error: ErrorInfo) -> AttemptResult:
+    assert isinstance(result, Finished)
+    written = result.ending.written
     ending = Progress().give_up(error)
     error = error.model_copy(update={"retry_safe": written == "none"})
     return Finished(ending.model_copy(update={"written": written, "error": error}))

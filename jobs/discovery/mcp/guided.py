@@ -60,7 +60,7 @@ class GuideRequest(Model):
 
 
 class GuideReply(Model):
-    """The screen to decide on, or else the end."""
+    """The next screen to decide on, or the result of the discovery."""
 
     text: str
     result: Result | None = None
@@ -69,6 +69,8 @@ class GuideReply(Model):
 
 
 class _Agent:
+    """A planner that passes prompts to an MCP client, and waits for its decisions."""
+
     name = "mcp"
     model: str | None = None
 
@@ -82,22 +84,24 @@ class _Agent:
         return await self.decisions.get()
 
     async def close(self) -> None:
-        """The agent's connection is the server's."""
+        """Nothing to close: the server owns the agent's connection."""
 
 
 class GuidedDiscovery:
-    def __init__(self, settings: Settings, terms: GuideOptions, client: Client | None) -> None:
+    """Runs one discovery at a time, with an MCP client's calls as its decisions."""
+
+    def __init__(self, settings: Settings, options: GuideOptions, client: Client | None) -> None:
         self._settings = settings
-        self._terms = terms
+        self._options = options
         self._client = client
         self._agent = _Agent()
         self._run: LocalDiscovery | None = None
         self._work: asyncio.Task[GuideReply] | None = None
-        self._unseen = False
+        self._reply_pending = False
         """The agent has not been shown what came of its last call."""
 
     def profiles(self) -> dict[str, AppProfile]:
-        known = self._terms.profiles
+        known = self._options.profiles
         if not known and self._client:
             known = self._client.broker.registry.profiles()
         return {profile.app: profile for profile in known}
@@ -108,30 +112,30 @@ class GuidedDiscovery:
             start.inputs, start.prove, start.outcomes, sensitive=start.sensitive, read_files=False
         )
         given = start.model_dump(include={"id", "goal", "entry", "outputs"})
-        brief = checked(DiscoveryRequest, {**given, **samples, "limits": _LIMITS})
+        request = checked(DiscoveryRequest, {**given, **samples, "limits": _LIMITS})
         secrets, run_id = Secrets(profile), uuid.uuid4().hex
         secrets.check()
         await self.stop()
         agent = self._agent = _Agent()
         self._run = LocalDiscovery(
             run_id,
-            job_for(brief, profile, secrets),
+            job_for(request, profile, secrets),
             Evidence(f"{self._settings.evidence}/{run_id}"),
-            brief=brief,
+            request=request,
             planner=lambda: agent,
-            approved=self._terms.commit,
+            approved=self._options.commit,
         )
         sessions = local_sessions(profile, secrets, LocalOptions(self._settings.browser))
         self._work = asyncio.create_task(self._discover(self._run, sessions))
-        return await self._next_turn()
+        return await self._next_reply()
 
     async def step(self, decision: Decision) -> GuideReply:
         if self._work is None:
             raise UsageError("No discovery is under way. Start one first.")
         # After a call that was cut short, the decision was made for a screen that is gone.
-        if not self._unseen:
+        if not self._reply_pending:
             self._agent.decisions.put_nowait(decision)
-        return await self._next_turn()
+        return await self._next_reply()
 
     async def stop(self) -> None:
         work, self._work = self._work, None
@@ -140,15 +144,15 @@ class GuidedDiscovery:
                 self._run.interrupt()
             await asyncio.gather(work, return_exceptions=True)
 
-    async def _next_turn(self) -> GuideReply:
+    async def _next_reply(self) -> GuideReply:
         assert self._work is not None
-        work, self._unseen = self._work, True
+        work, self._reply_pending = self._work, True
         asked = asyncio.create_task(self._agent.prompts.get())
         try:
             await asyncio.wait((work, asked), return_when=asyncio.FIRST_COMPLETED)
         finally:
             asked.cancel()
-        self._unseen = False
+        self._reply_pending = False
         if work.done():
             self._work = None
             return work.result()
@@ -163,10 +167,10 @@ class GuidedDiscovery:
             why = result.error.message if result.error else result.status
             return GuideReply(text=f"No capability was made. {why}", result=result)
         made, notes = run.capability, ["The capability is proven."]
-        if self._terms.out:
+        if self._options.out:
             write_capability(made, self._file(made.id))
             notes.append(f"It is in {self._file(made.id)}.")
-        if self._terms.publish and self._client:
+        if self._options.publish and self._client:
             await asyncio.to_thread(self._client.publish, made, by="mcp")
             notes.append("It is published.")
         text = dump_yaml(made)
@@ -179,8 +183,8 @@ class GuidedDiscovery:
         app = start.app or (next(iter(profiles)) if len(profiles) == 1 else "")
         if app not in profiles:
             raise UsageError(f'"app" must name one of the apps.{suggestion(app, profiles)}')
-        taken = self._terms.out and self._file(start.id).exists()
-        if self._terms.publish and self._client:
+        taken = self._options.out and self._file(start.id).exists()
+        if self._options.publish and self._client:
             published = self._client.broker.registry.capabilities()
             taken = taken or any(known.id == start.id for known in published)
         if taken:
@@ -188,4 +192,4 @@ class GuidedDiscovery:
         return profiles[app]
 
     def _file(self, name: str) -> Path:
-        return (self._terms.out or Path()) / f"{name}.yaml"
+        return (self._options.out or Path()) / f"{name}.yaml"

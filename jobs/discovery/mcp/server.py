@@ -20,7 +20,7 @@ from ....capabilities.settings import Settings
 from ....capabilities.values.json_schema import inputs_schema
 from ...client.client import Client
 from ...client.handles import Run
-from ..planners.prompt_text import instructions
+from ..planners.prompt_text import step_instructions
 from ..planners.protocol import Decision
 from ..request import checked
 from .guided import GuidedDiscovery, GuideOptions, GuideReply, GuideRequest
@@ -37,11 +37,11 @@ class _Lookup(Model):
     run_id: str
 
 
-async def serve(settings: Settings, terms: GuideOptions) -> None:
-    if terms.publish and settings.redis_url is None:
+async def serve(settings: Settings, options: GuideOptions) -> None:
+    if options.publish and settings.redis_url is None:
         raise UsageError("--publish needs a fleet, and DESKHAND_REDIS_URL is not set.")
     client = Client(settings) if settings.redis_url else None
-    guide = GuidedDiscovery(settings, terms, client)
+    guide = GuidedDiscovery(settings, options, client)
     tools = _Tools(guide, client)
     server: Server[Any] = Server(
         "deskhand",
@@ -66,16 +66,17 @@ class _Tools:
         self._one_step = asyncio.Lock()
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        rules = instructions().partition("\n\nThe screen")[2]
         tools = [
             _tool(_START, GuideRequest, GuideRequest.__doc__),
-            _tool(_STEP, Decision, f"Take one step of the discovery. The screen{rules}"),
+            _tool(_STEP, Decision, f"Take one step of the discovery. {step_instructions()}"),
         ]
         if self._client:
             tools.append(_tool(_RESULT, _Lookup, _Lookup.__doc__))
             with suppress(Unavailable):
                 published = await asyncio.to_thread(self._client.broker.registry.capabilities)
-                tools += [_typed(c) for c in published if c.id not in (_START, _STEP, _RESULT)]
+                tools += [
+                    _capability_tool(c) for c in published if c.id not in (_START, _STEP, _RESULT)
+                ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(
@@ -85,16 +86,16 @@ class _Tools:
         try:
             if name == _START:
                 async with self._one_step:
-                    return _told(await self._guide.start(checked(GuideRequest, arguments)))
+                    return _guide_result(await self._guide.start(checked(GuideRequest, arguments)))
             if name == _STEP:
                 async with self._one_step:
-                    return _told(await self._guide.step(checked(Decision, arguments)))
+                    return _guide_result(await self._guide.step(checked(Decision, arguments)))
             if self._client is None:
                 raise NotFound(f"There is no tool {name[:100]!a}.")
             run = await asyncio.to_thread(_run_for, self._client, name, arguments)
             with suppress(WaitTimeout):
                 await run.wait_async(_WAIT_S, until=("waiting_approval", "waiting_operator"))
-            return await asyncio.to_thread(_reported, self._client, run)
+            return await asyncio.to_thread(_run_result, self._client, run)
         except DeskhandError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 
@@ -107,7 +108,7 @@ def _run_for(client: Client, name: str, arguments: dict[str, Any]) -> Run:
     return client.submit(name, arguments, key=key, read_files=False, by="mcp")
 
 
-def _reported(client: Client, run: Run) -> types.CallToolResult:
+def _run_result(client: Client, run: Run) -> types.CallToolResult:
     """What an agent reads goes to its model, so sensitive outputs stay hidden."""
     result = run.result()
     capability = None
@@ -126,11 +127,11 @@ def _reported(client: Client, run: Run) -> types.CallToolResult:
     )
 
 
-def _told(turn: GuideReply) -> types.CallToolResult:
+def _guide_result(reply: GuideReply) -> types.CallToolResult:
     return types.CallToolResult(
-        content=[types.TextContent(text=turn.text)],
-        structured_content=turn.model_dump(mode="json"),
-        is_error=turn.result is not None and turn.capability is None,
+        content=[types.TextContent(text=reply.text)],
+        structured_content=reply.model_dump(mode="json"),
+        is_error=reply.result is not None and reply.capability is None,
     )
 
 
@@ -140,7 +141,7 @@ def _tool(name: str, arguments: type[Model], description: str | None) -> types.T
     )
 
 
-def _typed(capability: Capability) -> types.Tool:
+def _capability_tool(capability: Capability) -> types.Tool:
     schema = inputs_schema(capability.inputs)
     key = {"type": "string", "description": "A second call with this key returns the first run."}
     schema["properties"].setdefault(_KEY, key)

@@ -11,18 +11,18 @@ from .protocol import Planner
 from .rules import RulesPlanner
 
 
-def planner_for(brief: DiscoveryRequest, profile: AppProfile, settings: Settings) -> Planner:
-    """A program to run comes from this machine's settings, never from a job."""
-    if brief.planner == "rules":
-        if brief.mode in ("discover", "task") and final_phrase(brief.goal) is None:
+def planner_for(request: DiscoveryRequest, profile: AppProfile, settings: Settings) -> Planner:
+    """The `command` planner's program comes from this machine's settings, never from a job."""
+    if request.planner == "rules":
+        if request.mode in ("discover", "task") and final_phrase(request.goal) is None:
             raise UsageError(
                 "The rules planner needs the words that the app shows at the end. Quote them in "
                 'the goal, as in: until "Saved".'
             )
         return RulesPlanner()
-    if brief.planner == "local":
+    if request.planner == "local":
         return LocalPlanner()
-    if brief.planner == "command":
+    if request.planner == "command":
         sources = [s for group in (profile.secrets, *profile.accounts) for s in group.values()]
         withheld = {source.env or source.totp_env or "" for source in sources}
         return CommandPlanner(settings.planner_command, settings.planner_timeout_s, withheld)
@@ -32,6 +32,6 @@ def planner_for(brief: DiscoveryRequest, profile: AppProfile, settings: Settings
         if error.name != "openai":
             raise
         raise UsageError(
-            f"The {brief.planner} planner needs: pip install 'deskhand[discovery]'"
+            f"The {request.planner} planner needs: pip install 'deskhand[discovery]'"
         ) from None
-    return HostedPlanner(brief.planner, brief.model, settings.planner_timeout_s)
+    return HostedPlanner(request.planner, request.model, settings.planner_timeout_s)

@@ -15,10 +15,12 @@ from ....capabilities.runs.result import Fault
 from .prompt_text import decision_schema, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
 
-_MOST_BYTES = 2**20
+_MAX_REPLY_BYTES = 2**20
 
 
 class CommandPlanner:
+    """Runs a program of the user's for each decision."""
+
     name = "command"
 
     def __init__(self, command: str | None, timeout_s: float, withheld: Collection[str]) -> None:
@@ -61,7 +63,7 @@ class CommandPlanner:
                 *self._argv,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                # What it complains of may quote a key of its own.
+                # Its error output may quote its own API key.
                 stderr=asyncio.subprocess.DEVNULL,
                 env=self._env,
                 start_new_session=True,
@@ -76,8 +78,8 @@ class CommandPlanner:
                 reply = b""
                 while chunk := await process.stdout.read(65_536):
                     reply += chunk
-                    if len(reply) > _MOST_BYTES:
-                        raise BadDecision(f"The reply is longer than {_MOST_BYTES:,} bytes.")
+                    if len(reply) > _MAX_REPLY_BYTES:
+                        raise BadDecision(f"The reply is longer than {_MAX_REPLY_BYTES:,} bytes.")
                 status = await process.wait()
         except TimeoutError:
             raise _failed(f"did not answer within {self._timeout_s:g} s.") from None

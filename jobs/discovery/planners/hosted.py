@@ -11,9 +11,9 @@ from .prompt_text import decision_schema, in_words, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
 
 _REPLY_TOKENS = 4000
-_MOST_REPLY_TOKENS = 16_000
+_MAX_REPLY_TOKENS = 16_000
 _RETRIES = 3
-"""The SDK's own, after a 429, a server's error or a time-out, each later than the one before."""
+"""Made by the SDK, with backoff, after a 429, a server error or a timeout."""
 _NO_SUCH_ROUTE = (404, 405, 501)
 _ADVICE = {
     400: "Check that the model supports structured outputs.",
@@ -25,6 +25,8 @@ _ADVICE = {
 
 
 class HostedPlanner:
+    """Asks a model behind an OpenAI-compatible API for each decision."""
+
     def __init__(self, name: Literal["openai", "azure"], model: str | None, timeout_s: float):
         model = model or os.environ.get("OPENAI_MODEL")
         if not model:
@@ -125,7 +127,7 @@ class HostedPlanner:
         if refused:
             raise Fault("discovery_failed", "The model refused to work on this goal or page.")
         if cut_off:
-            self._reply_tokens = min(2 * self._reply_tokens, _MOST_REPLY_TOKENS)
+            self._reply_tokens = min(2 * self._reply_tokens, _MAX_REPLY_TOKENS)
             raise BadDecision("The reply was cut off. Keep it short.")
 
 

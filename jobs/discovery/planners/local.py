@@ -13,6 +13,8 @@ _FORM = (
 
 
 class LocalPlanner:
+    """Asks the desktop's vision model for each decision, with a picture of the screen."""
+
     name = "local"
 
     def __init__(self) -> None:

@@ -4,13 +4,24 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .protocol import Decision, Prompt, WantedOutput
+from .protocol import Decision, Prompt, PromptField
 
 _RECENT = 30
+_ROLE = (
+    "You work a business application, one step at a time, to reach a goal. Your steps are "
+    "recorded, and will be repeated with other inputs and without you, so take the direct way "
+    "that would work for any inputs.\n\n"
+    "Answer with one decision, as a JSON object and nothing else."
+)
+
+
+def instructions() -> str:
+    return f"{_ROLE}\n\n{step_instructions()}"
 
 
 @cache
-def instructions() -> str:
+def step_instructions() -> str:
+    """How to read the screen and choose an action. An MCP client is given only this part."""
     return (Path(__file__).parent / "instructions.txt").read_text(encoding="utf-8")
 
 
@@ -42,5 +53,5 @@ def in_words(prompt: Prompt) -> str:
     return "\n".join([*lines, "<screen>", prompt.observation, "</screen>"])
 
 
-def _listed(wanted: tuple[WantedOutput, ...], done: str) -> str:
+def _listed(wanted: tuple[PromptField, ...], done: str) -> str:
     return ", ".join(f"{w.name} ({w.type}{f', {done}' if w.done else ''})" for w in wanted)

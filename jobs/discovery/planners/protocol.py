@@ -6,8 +6,8 @@ from typing import Literal, Protocol, Self
 from pydantic import ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from ....capabilities.model.actions import ACTIONS
 from ....capabilities.errors import DeskhandError
+from ....capabilities.model.actions import ACTIONS
 from ....capabilities.model.base import Model
 
 Verb = Literal[
@@ -77,7 +77,9 @@ class ShownItem(Model):
     frame: str | None = None
 
 
-class WantedOutput(Model):
+class PromptField(Model):
+    """An input to use or an output to read, as a planner is told of it."""
+
     name: str
     type: str = "string"
     done: bool = False
@@ -85,14 +87,16 @@ class WantedOutput(Model):
 
 
 class Prompt(Model):
+    """All that a planner is given for one decision."""
+
     schema_version: int = 1
     goal: str
     until: str | None = None
     """The text at which the goal ends."""
     mending: bool = False
-    """Part of a known task: it ends by itself once the old steps fit again."""
-    inputs: tuple[WantedOutput, ...] = ()
-    outputs: tuple[WantedOutput, ...] = ()
+    """True in a repair, which ends by itself once the old steps fit the screen again."""
+    inputs: tuple[PromptField, ...] = ()
+    outputs: tuple[PromptField, ...] = ()
     outputs_read: tuple[str, ...] = ()
     """Every output that has been read so far, whether or not it was asked for."""
     history: tuple[str, ...] = ()
@@ -108,6 +112,8 @@ class Prompt(Model):
 
 @dataclass(slots=True)
 class Usage:
+    """The tokens that a planner has used."""
+
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -126,6 +132,8 @@ class BadDecision(DeskhandError):
 
 
 class Planner(Protocol):
+    """Chooses each next step of a discovery."""
+
     name: str
     model: str | None
     usage: Usage

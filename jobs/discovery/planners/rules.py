@@ -3,16 +3,16 @@
 import re
 
 from ....capabilities.values.text import folded
-from ..compile.words import PLACEHOLDER, likeness, slug, split, stems
-from .protocol import Decision, Prompt, ShownItem, Usage, WantedOutput
+from ..compile.words import PLACEHOLDER, similarity, slug, split, stems
+from .protocol import Decision, Prompt, PromptField, ShownItem, Usage
 
-_ALIKE = 0.5
+_MIN_SIMILARITY = 0.5
 _FORWARD = stems("continue next proceed ok go dismiss search find lookup review preview start")
 _SENDS = stems("save submit create confirm post send finish add")
 _AGREES = stems("continue next proceed ok yes")
 _CONCLUDES = stems("confirm finish")
-_ME = stems("i me my")
-_AWAY = stems("back cancel clear delete discard logoff logout off out remove reset")
+_PRONOUNS = stems("i me my")
+_LEAVES = stems("back cancel clear delete discard logoff logout off out remove reset")
 _STRONG = 2.5
 _LABELS = 12
 _ASKS_FOR = re.compile(
@@ -21,6 +21,8 @@ _ASKS_FOR = re.compile(
 
 
 class RulesPlanner:
+    """Chooses steps by fixed rules over the words on the screen."""
+
     name = "rules"
     model: str | None = None
 
@@ -36,7 +38,7 @@ class RulesPlanner:
         """The names of the checkboxes that it has seen."""
 
     async def close(self) -> None:
-        """It holds nothing."""
+        """Nothing to close."""
 
     async def decide(self, prompt: Prompt) -> Decision:
         if not prompt.history and not prompt.feedback:
@@ -55,17 +57,17 @@ class RulesPlanner:
                     self._form = item if item.kind == "field" else None
                     self._wrote |= item.commit
                 return decision
-        return Decision(action="give_up", reason=self._why_not(prompt))
+        return Decision(action="give_up", reason=self._reason_to_give_up(prompt))
 
     def _choices(self, prompt: Prompt) -> list[Decision]:
-        """All that it would do here, best first."""
+        """The possible decisions on this screen, best first."""
         unused = [wanted for wanted in prompt.inputs if not wanted.done]
         done = [Decision(action="done")] if not unused and not prompt.mending else []
         said = [item.value for item in prompt.items if item.kind in ("text", "value")]
         named = [item.name for item in prompt.items if item.role != "link"]
         there = done if _has(said, prompt.until) else []
         nearly = done if _has(named, prompt.until) and prompt.history else []
-        if self._wrote and not prompt.mending and (there or nearly or _complains(prompt)):
+        if self._wrote and not prompt.mending and (there or nearly or _shows_alert(prompt)):
             return [*_reads(prompt), *there, *nearly]
         clicks = self._clicks(prompt, unused)
         return [
@@ -79,24 +81,24 @@ class RulesPlanner:
             *(click for score, click in clicks if score < _STRONG),
         ]
 
-    def _clicks(self, prompt: Prompt, unused: list[WantedOutput]) -> list[tuple[float, Decision]]:
+    def _clicks(self, prompt: Prompt, unused: list[PromptField]) -> list[tuple[float, Decision]]:
         scored = [
             (self._score(item, prompt, unused), item)
             for item in prompt.items
             if item.kind == "control" and "disabled" not in item.states
         ]
         # The app has refused what was entered, and wandering off would hide that.
-        refused = _complains(prompt) and any(i.kind == "field" and i.value for i in prompt.items)
+        refused = _shows_alert(prompt) and any(i.kind == "field" and i.value for i in prompt.items)
         return [
             (score, Decision(action="click", ref=item.ref))
             for score, item in sorted(scored, key=lambda pair: -pair[0])
             if score > 0 and not (refused and self._form is None)
         ]
 
-    def _score(self, item: ShownItem, prompt: Prompt, unused: list[WantedOutput]) -> float:
+    def _score(self, item: ShownItem, prompt: Prompt, unused: list[PromptField]) -> float:
         words, goal = stems(item.name), stems(prompt.goal.replace(prompt.until or "\0", " "))
         shared = words & goal
-        if (words & _AWAY) - goal or (item.commit and unused):
+        if (words & _LEAVES) - goal or (item.commit and unused):
             return 0
         score = len(shared) + len(shared) / (len(words) or 1)
         if item.row and shared:
@@ -126,7 +128,7 @@ class RulesPlanner:
             return score + _STRONG
         return score + 0.5 if shared else 0
 
-    def _why_not(self, prompt: Prompt) -> str:
+    def _reason_to_give_up(self, prompt: Prompt) -> str:
         unused = [wanted for wanted in prompt.inputs if not wanted.done]
         alert = next((item.value for item in prompt.items if item.role == "alert"), None)
         reasons = [prompt.feedback, alert and f'The app says "{alert}".']
@@ -141,7 +143,7 @@ class RulesPlanner:
                     f"For a checkbox, give {wanted.name} as true or false."
                     for wanted in unused
                     if wanted.type != "boolean"
-                    and any(likeness(wanted.name, box) >= _ALIKE for box in self._boxes)
+                    and any(similarity(wanted.name, box) >= _MIN_SIMILARITY for box in self._boxes)
                 ),
             ]
         elif self._wrote:
@@ -164,7 +166,7 @@ def _has(texts: list[str], phrase: str | None) -> bool:
     return phrase is not None and folded(phrase) in folded(" ".join(texts))
 
 
-def _complains(prompt: Prompt) -> bool:
+def _shows_alert(prompt: Prompt) -> bool:
     return bool(prompt.history) and any(item.role == "alert" for item in prompt.items)
 
 
@@ -177,14 +179,15 @@ def _open_fields(prompt: Prompt) -> list[ShownItem]:
     return [item for item in prompt.items if item.kind == "field" and not shut & set(item.states)]
 
 
-def _entries(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
+def _entries(prompt: Prompt, unused: list[PromptField]) -> list[Decision]:
     pairs = [
         (score, wanted, field)
         for wanted in unused
         for field in _open_fields(prompt)
-        if (score := _fit(wanted, field)) >= _ALIKE and not PLACEHOLDER.fullmatch(field.value)
+        if (score := _fit(wanted, field)) >= _MIN_SIMILARITY
+        and not PLACEHOLDER.fullmatch(field.value)
     ]
-    chosen: dict[int, WantedOutput] = {}
+    chosen: dict[int, PromptField] = {}
     for _, wanted, field in sorted(pairs, key=lambda pair: -pair[0]):
         if field.ref not in chosen and wanted not in chosen.values():
             chosen[field.ref] = wanted
@@ -196,18 +199,18 @@ def _entries(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
     return [_entry(wanted, prompt.items[ref - 1]) for ref, wanted in sorted(chosen.items())]
 
 
-def _fit(wanted: WantedOutput, field: ShownItem) -> float:
+def _fit(wanted: PromptField, field: ShownItem) -> float:
     value = f"{{{wanted.name}}}"
     if field.role == "radio" or (field.role == "checkbox" and wanted.type != "boolean"):
         return 2 if field.name == value else 0
     kinds = ((wanted.type == "file", "file"), (wanted.type == "boolean", "checkbox"))
     if any(is_kind != (field.role == role) for is_kind, role in kinds):
         return 0
-    score = max(likeness(wanted.name, field.name), 0.9 * likeness(wanted.name, field.hint))
+    score = max(similarity(wanted.name, field.name), 0.9 * similarity(wanted.name, field.hint))
     return score + 0.6 if value in field.options else score
 
 
-def _entry(wanted: WantedOutput, field: ShownItem) -> Decision:
+def _entry(wanted: PromptField, field: ShownItem) -> Decision:
     value = f"{{{wanted.name}}}"
     if field.role in ("radio", "checkbox"):
         switch = value if wanted.type == "boolean" else None
@@ -216,7 +219,7 @@ def _entry(wanted: WantedOutput, field: ShownItem) -> Decision:
     return Decision(action=action, ref=field.ref, value=value)
 
 
-def _lone_field(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
+def _lone_field(prompt: Prompt, unused: list[PromptField]) -> list[Decision]:
     """A search box is seldom named for what is typed into it."""
     blank = [field for field in _open_fields(prompt) if _is_blank(field)]
     texts = [wanted for wanted in unused if wanted.type not in ("file", "boolean")]
@@ -226,17 +229,17 @@ def _lone_field(prompt: Prompt, unused: list[WantedOutput]) -> list[Decision]:
 
 
 def _constants(prompt: Prompt) -> list[Decision]:
-    """The choices that the goal itself names."""
+    """Decisions that choose an option or tick a box that the goal names."""
     goal = stems(prompt.goal.replace(prompt.until or "\0", " "))
     decisions: list[Decision] = []
     for field in _open_fields(prompt):
-        spoken_for = any(_fit(wanted, field) >= _ALIKE for wanted in prompt.inputs)
+        spoken_for = any(_fit(wanted, field) >= _MIN_SIMILARITY for wanted in prompt.inputs)
         if spoken_for or PLACEHOLDER.fullmatch(field.value):
             continue
         named = [option for option in field.options if stems(option) and stems(option) <= goal]
         if named:
             decisions.append(Decision(action="select", ref=field.ref, value=max(named, key=len)))
-        elif field.role in ("radio", "checkbox") and set() < stems(field.name) - _ME <= goal:
+        elif field.role in ("radio", "checkbox") and set() < stems(field.name) - _PRONOUNS <= goal:
             decisions.append(Decision(action="check", ref=field.ref))
     return decisions
 
@@ -248,10 +251,13 @@ def _reads(prompt: Prompt) -> list[Decision]:
         tables = [item for item in prompt.items if item.kind == "table"]
         best = max(
             [*values, *tables],
-            key=lambda item: (likeness(wanted.name, item.name), item.name[-3:] in wanted.name[-3:]),
+            key=lambda item: (
+                similarity(wanted.name, item.name),
+                item.name[-3:] in wanted.name[-3:],
+            ),
             default=None,
         )
-        if not wanted.done and best and likeness(wanted.name, best.name) >= 0.6:
+        if not wanted.done and best and similarity(wanted.name, best.name) >= 0.6:
             decisions.append(Decision(action="read", ref=best.ref, output=wanted.name))
     if not prompt.outputs and not prompt.mending:
         asked = stems(" ".join(_ASKS_FOR.findall(prompt.goal)))

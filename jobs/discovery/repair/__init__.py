@@ -1,1 +1,1 @@
-"""Mends a capability after its app has changed. Start at `repairer.py`."""
+"""Repairs a capability after its app has changed. Start at `repairer.py`."""

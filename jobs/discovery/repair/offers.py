@@ -1,4 +1,4 @@
-"""Repairs on a fleet: asking for one, deciding on what it offers, and going back."""
+"""Repairs on a fleet: requesting one, approving or rejecting its offer, and rolling back."""
 
 from collections.abc import Mapping
 
@@ -27,6 +27,8 @@ class StepLocators(Model):
 
 
 class Repairs:
+    """Queues repairs, and manages the offers and versions that come of them."""
+
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._store = Discoveries(broker.store)
@@ -34,7 +36,7 @@ class Repairs:
     def of_run(
         self, run_id: str, inputs: Given, prove: Given, choices: Given, by: str | None
     ) -> Run:
-        """With that run's inputs. The proof takes an earlier run's, unless `prove` gives some."""
+        """Queue a repair with this run's inputs. Its proof uses `prove`, or an earlier run's."""
         info = self._broker.runs.info(run_id)
         result = info.result
         if info.kind != "replay":
@@ -58,8 +60,8 @@ class Repairs:
         capability = self._broker.registry.capability(name)
         profile = self._broker.registry.profile(app or capability.app)
         check_pair(capability, profile)
-        brief = repair_request(capability, inputs, prove, choices, read_files=by is None)
-        return Tasks(self._broker).queue(brief, profile.app, by)
+        request = repair_request(capability, inputs, prove, choices, read_files=by is None)
+        return Tasks(self._broker).queue(request, profile.app, by)
 
     def offer(self, offer_id: str) -> Offer:
         return self._store.offer(offer_id)
@@ -76,7 +78,9 @@ class Repairs:
             self._store.settle(offer_id, "rejected")
         else:
             if (current := registry.capability(offer.capability).version) != offer.base:
-                raise Conflict(f"It mends version {offer.base}, and {current} is now current.")
+                raise Conflict(
+                    f"The repair is of version {offer.base}, and {current} is now current."
+                )
             version = registry.versions(offer.capability)[-1] + 1
             self._store.settle(offer_id, "approved", version)
             try:
@@ -89,7 +93,7 @@ class Repairs:
         return self.offer(offer_id)
 
     def roll_back(self, name: str, to: int | None, by: str | None) -> int:
-        """To the version that the current one mends, or else to the one before it."""
+        """Make `to` current: by default the version that was repaired, or else the previous."""
         registry = self._broker.registry
         current = registry.capability(name)
         earlier = [version for version in registry.versions(name) if version < current.version]
@@ -115,7 +119,7 @@ class Repairs:
         ]
 
     def _other_inputs(self, name: str, app: str, version: int, inputs: Values) -> Values:
-        """Those of a run that wrote nothing are best: the app would refuse a second write."""
+        """Inputs for a proof, from a run that wrote nothing: the app may refuse a duplicate."""
         recent = self._broker.lists.runs(("success", "rehearsed", "failure"), name, app).items
         for result in recent:
             if result.version == version and result.written == "none":

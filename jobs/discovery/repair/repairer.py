@@ -1,22 +1,21 @@
-"""Repair: follow the old steps, and let the planner find the way on wherever one breaks."""
+"""Repair: follow the old steps, and let the planner replace each one that breaks."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ....capabilities.runs.error_groups import UNEXPECTED_SCREEN
 from ....capabilities.model.capability import Capability
 from ....capabilities.model.steps import Step, walk
 from ....capabilities.model.targets import Condition
+from ....capabilities.runs.error_groups import UNEXPECTED_SCREEN
 from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
 from ....surfaces.discovery_protocol import Item, Screen
-from ...replay.step_runner import StepRunner
 from ...replay.control_flow import OutcomeShown, Rehearsed
 from ...replay.screen.probes import lone
-from ...replay.steps.flow import Flow
+from ...replay.step_runner import StepRunner
 from ..compile.compiler import Compiler, loadable
-from ..compile.trail import LEADS_ON, Move, Trail, scope_of
+from ..compile.trail import NAVIGATES, Move, Trail, scope_of
 from ..explore.explorer import Explorer
 from ..explore.journal import DiscoveryJournal, StepRefused
 from ..explore.loop import Goal, PlannerLoop
@@ -25,26 +24,32 @@ from ..request import DiscoveryRequest
 
 
 class Repairer:
+    """Rehearses a capability, and builds its next version with the broken steps replaced."""
+
     def __init__(
-        self, attempt: StepRunner, brief: DiscoveryRequest, planner: Planner, journal: DiscoveryJournal
+        self,
+        runner: StepRunner,
+        request: DiscoveryRequest,
+        planner: Planner,
+        journal: DiscoveryJournal,
     ) -> None:
-        self._attempt = attempt
-        attempt.wrap_steps(self._perform_or_repair)
-        self._old = attempt.capability
+        self._runner = runner
+        runner.wrap_steps(self._perform_or_repair)
+        self._old = runner.capability
         self._order = list(walk(self._old.steps))
-        self._mended: dict[str, list[Step]] = {}
+        self._replacements: dict[str, list[Step]] = {}
         self._reworded: dict[Condition, Condition] = {}
         self._fingerprint = self._old.fingerprint
-        self.explorer = Explorer(attempt, brief)
+        self.explorer = Explorer(runner, request)
         self.explorer.drafter.taken_ids = {step.id for step in self._order}
-        self._loop = PlannerLoop(self.explorer, planner, brief.limits, journal)
+        self._loop = PlannerLoop(self.explorer, planner, request.limits, journal)
         self.review: list[str] = []
 
-    async def mend(self) -> Capability:
+    async def repair(self) -> Capability:
         old = self._old
         try:
             with suppress(Rehearsed):
-                await self.explorer.from_the_entry(self._walk)
+                await self.explorer.from_entry(self._walk)
         except OutcomeShown as outcome:
             message = f'These inputs end in the outcome "{outcome.name}". Repair with others.'
             raise Fault("discovery_failed", message) from None
@@ -61,42 +66,42 @@ class Repairer:
         )
 
     async def _walk(self) -> None:
-        self._mended, self.review = {}, []
-        if not await self._hold(self._old.fingerprint):
+        self._replacements, self.review = {}, []
+        if not await self._holds(self._old.fingerprint):
             self._fingerprint = self._compiler([]).fingerprint()
             self.review.append("the entry page has changed, and with it the fingerprint")
-        await self._attempt.replay(self._old.steps)
+        await self._runner.replay(self._old.steps)
 
     async def _perform_or_repair(self, step: Step, perform: Callable[[], Awaitable[None]]) -> None:
         if step.steps or not any(step is own for own in self._order):
             return await perform()
-        if step.id in self._mended:
-            return await self._attempt.replay(self._mended[step.id])
-        attempt, explorer = self._attempt, self.explorer
+        if step.id in self._replacements:
+            return await self._runner.replay(self._replacements[step.id])
+        runner, explorer = self._runner, self.explorer
         before = await explorer.look()
         try:
-            await self._promote(step)
+            await self._refresh_locators(step)
             await perform()
         except Fault as fault:
-            if fault.code not in UNEXPECTED_SCREEN or not attempt.is_current(step):
+            if fault.code not in UNEXPECTED_SCREEN or not runner.is_current(step):
                 raise
-            attempt.recorder.event("broken", step, code=fault.code)
-            await self._find_the_way(step, before, acted=attempt.has_acted or not step.target)
+            runner.recorder.event("broken", step, code=fault.code)
+            await self._replace_step(step, before, acted=runner.has_acted or not step.target)
 
-    async def _promote(self, step: Step) -> None:
-        """Where a fallback has taken over, the step gets new locators for the same element."""
+    async def _refresh_locators(self, step: Step) -> None:
+        """If only a fallback locator matches, give the step new locators for that element."""
         if step.target is None or len(step.target) < 2:
             return
-        attempt, explorer = self._attempt, self.explorer
-        (answer,) = await attempt.find([attempt.bindings.find(step.target, step)], step.timeout_s)
+        runner, explorer = self._runner, self.explorer
+        (answer,) = await runner.find([runner.bindings.find(step.target, step)], step.timeout_s)
         element = None if answer.matches[0] else lone(answer, fall_back=True)
         item = element and next((i for i in explorer.screen.items if i.ref == element.ref), None)
-        if item and not attempt.in_loop:
+        if item and not runner.in_loop:
             with suppress(StepRefused):
-                fresh = await explorer.drafter.aimed(step, item, explorer.screen)
-                self._mended[step.id] = [fresh]
+                fresh = await explorer.drafter.retargeted(step, item, explorer.screen)
+                self._replacements[step.id] = [fresh]
 
-    async def _find_the_way(self, step: Step, before: Screen, *, acted: bool) -> None:
+    async def _replace_step(self, step: Step, before: Screen, *, acted: bool) -> None:
         explorer = self.explorer
         explorer.moves = []
         after = await explorer.look()
@@ -107,11 +112,11 @@ class Repairer:
 
         async def take(decision: Decision, item: Item | None) -> str:
             move = await explorer.draft(decision, item)
-            if acted or item is None or not _stands_for(move.step, step):
+            if acted or item is None or not _can_replace(move.step, step):
                 if move.step.commit or move.step.output:
                     raise StepRefused("A repair makes no write, and reads nothing new.")
-                return await explorer.carry_out(move, decision.expect)
-            replaced.append(await explorer.drafter.aimed(step, item, explorer.screen))
+                return await explorer.perform_move(move, decision.expect)
+            replaced.append(await explorer.drafter.retargeted(step, item, explorer.screen))
             return "this is the old step"
 
         async def reached() -> bool:
@@ -120,7 +125,7 @@ class Repairer:
             if not acted and await self._finds(step):
                 replaced.append(step.model_copy())
                 return True
-            return (acted or _only_leads_on(step)) and await self._arrived(step)
+            return (acted or _only_navigates(step)) and await self._arrived(step)
 
         names = [] if acted else templates.names(step.value or "")
         drafter = explorer.drafter
@@ -128,9 +133,7 @@ class Repairer:
         until = next((c.text for c in step.expect if c.text), None)
         outputs = (step.output,) if step.output else ()
         settled = [name for name in drafter.names if name not in names]
-        await self._loop.pursue(
-            Goal(self._goal(step, acted), until, outputs, settled, reached, take)
-        )
+        await self._loop.run(Goal(self._goal(step, acted), until, outputs, settled, reached, take))
         await self._splice(step, replaced)
 
     async def _splice(self, step: Step, replaced: list[Step]) -> None:
@@ -142,19 +145,19 @@ class Repairer:
         notes = compiler.review(renamed={} if replaced else {steps[0].id: step.id})
         if not replaced:
             steps[0] = steps[0].model_copy(update={"id": step.id, "if_": step.if_})
-            steps[-1] = await self._expecting(steps[-1], step)
-            steps = [_as_patient_as(step, new) for new in steps]
+            steps[-1] = await self._with_checks_of(steps[-1], step)
+            steps = [_with_timeout_of(step, new) for new in steps]
         self.review += notes
         explorer.drafter.taken_ids |= {new.id for new in steps}
-        self._mended[step.id] = [*steps, *replaced]
+        self._replacements[step.id] = [*steps, *replaced]
         explorer.moves = []
-        await self._attempt.replay(replaced)
+        await self._runner.replay(replaced)
 
-    async def _expecting(self, last: Step, old: Step) -> Step:
-        """All that the old step checked is checked still; only its wording may have changed."""
+    async def _with_checks_of(self, last: Step, old: Step) -> Step:
+        """Give `last` the old step's checks, reworded where the app's text has changed."""
         expect: list[Condition] = []
         for condition in old.expect:
-            if await self._hold([condition]):
+            if await self._holds([condition]):
                 expect.append(condition)
             elif last.expect:
                 self._reworded[condition] = last.expect[0]
@@ -162,10 +165,10 @@ class Repairer:
         return last.model_copy(update={"expect": tuple(dict.fromkeys(expect)) or last.expect})
 
     async def _arrived(self, step: Step) -> bool:
-        if step.expect and await self._hold(step.expect):
+        if step.expect and await self._holds(step.expect):
             return True
         # A check of the record, unlike a page's words, must never be given up.
-        if not await self._hold([c for c in step.expect if c.value]):
+        if not await self._holds([c for c in step.expect if c.value]):
             return False
         moves = self.explorer.moves
         if step.expect and not self._compiler(moves[-1:]).steps()[-1].expect:
@@ -175,11 +178,11 @@ class Repairer:
         return following is not None and await self._finds(following)
 
     async def _finds(self, step: Step) -> bool:
-        return await self._hold([Condition(value=step.target, matches="(?s).*", **scope_of(step))])
+        return await self._holds([Condition(value=step.target, matches="(?s).*", **scope_of(step))])
 
-    async def _hold(self, conditions: Sequence[Condition]) -> bool:
+    async def _holds(self, conditions: Sequence[Condition]) -> bool:
         try:
-            return await self._attempt.holds(conditions)
+            return await self._runner.holds(conditions)
         except Fault as fault:
             if fault.code != "expectation_failed":
                 raise
@@ -203,24 +206,24 @@ class Repairer:
         rebuilt: list[Step] = []
         for step in steps:
             inner = {"steps": self._rebuilt(step.steps)}
-            rebuilt += self._mended.get(step.id) or [step.model_copy(update=inner)]
+            rebuilt += self._replacements.get(step.id) or [step.model_copy(update=inner)]
         return tuple(rebuilt)
 
 
-def _as_patient_as(old: Step, new: Step) -> Step:
-    """A step that was given more time may need it on a slower day than this one."""
+def _with_timeout_of(old: Step, new: Step) -> Step:
+    """Keep the old step's longer timeout: the app may be slower on another day."""
     longer = old.timeout_s > new.timeout_s
     return new.model_copy(update={"timeout_s": old.timeout_s}) if longer else new
 
 
-def _only_leads_on(step: Step) -> bool:
+def _only_navigates(step: Step) -> bool:
     """Other steps may stand in for one that enters, reads and writes nothing."""
-    return step.action in LEADS_ON and not step.commit
+    return step.action in NAVIGATES and not step.commit
 
 
-def _stands_for(new: Step, old: Step) -> bool:
+def _can_replace(new: Step, old: Step) -> bool:
     if old.commit:
         return new.commit and new.action == old.action
-    if _only_leads_on(old) or new.commit:
+    if _only_navigates(old) or new.commit:
         return False
     return (new.action, new.value, new.output) == (old.action, old.value, old.output)

@@ -55,6 +55,8 @@ class Cursor:
     """The latest action may have set off something that no `expect` has waited for."""
     forms_sent: int = 0
     """How many of the capability's actions could have sent a form."""
+    open_ended: bool = False
+    """Steps are being chosen one at a time, so more commits may always follow."""
 
     def restart(self) -> None:
         """Go back to before the first step."""
@@ -65,6 +67,11 @@ class Cursor:
         self.step = step
         if own:
             self.main, self.acted = step, False
+
+    def begin_unplanned(self, step: Step) -> None:
+        """Make a step that the capability does not hold the main step."""
+        self.begin(step, own=True)
+        self.open_ended = True
 
     def return_to(self, step: Step | None) -> None:
         """Name this step in what follows, after other steps were taken on its behalf."""
@@ -106,7 +113,7 @@ class Cursor:
             self.rounds.pop()
 
     def proof_of(self, step: Step) -> tuple[Condition, ...]:
-        return proof_of(self.capability, step)
+        return step.expect if self.open_ended else proof_of(self.capability, step)
 
     def commits_ahead(self) -> list[Step]:
         """The commits that may still be made, the nearest first."""
@@ -126,7 +133,7 @@ class Cursor:
         return Intent(
             step=step.id,
             rounds=tuple(r.number for r in self.rounds),
-            last=final and not others,
+            last=final and not others and not self.open_ended,
             reconcilable=step.reconcile is not None,
         )
 
