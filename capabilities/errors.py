@@ -28,6 +28,6 @@ class InputError(UsageError):
 
 
 def kind_and_place(error: Exception) -> str:
-    """All that is told of an unexpected error, since its text could hold anything."""
+    """An unexpected error's type, file and line. Its text is left out: it may hold a secret."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"

@@ -23,13 +23,13 @@ from .values.files import file_bytes
 
 REDACTED = "[redacted]"
 
-_SHORT = 4
+_MIN_SUBSTRING_LENGTH = 4
 """A shorter value is redacted only as a whole token, or no text would be left to read."""
 _CHUNK = 200
 _SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad]|a0)|%c2%a0|&nbsp;|&#(?:160|32|10|13);|\\[nrt]|\\u00a0)"
-_MORE_MARKS = 3
-"""How many marks an app may add between two characters, as in `(555) - 010`."""
-_REGROUPED = 4
+_MAX_ADDED_PUNCTUATION = 3
+"""How many punctuation marks an app may add between two characters, as in `(555) - 010`."""
+_MIN_REGROUPED_LENGTH = 4
 """A value with fewer letters and digits is found only with its own punctuation."""
 _ESCAPED_MARK = re.compile(
     r"%(?:25)?(?:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-f]|7[b-e]|a0)|%c2%[ab][0-9a-f]|%e2%80%[0-9a-f]{2}"
@@ -45,7 +45,10 @@ _DATE_FORMATS = (
 
 
 class Redactor:
-    """Finds values in any case, escaped for a URL, HTML or JSON, and however regrouped."""
+    """Replaces known sensitive values in text and JSON.
+
+    It finds a value in any case, escaped for a URL, HTML or JSON, or with other punctuation.
+    """
 
     def __init__(self) -> None:
         self._patterns: dict[str, tuple[re.Pattern[str], ...] | None] = {}
@@ -71,7 +74,7 @@ class Redactor:
                     self._patterns.setdefault(piece, None)
 
     def add_values(self, specs: Mapping[str, FieldSpec], values: Values, locale: str) -> None:
-        """Add those that are sensitive, the fields of a list's items too."""
+        """Add the sensitive ones of `values`, including the fields of a list's items."""
         for value, spec in _sensitive(specs, values, False):
             for spelling in _spellings(value, spec, locale):
                 self.add(spelling)
@@ -101,7 +104,9 @@ class Redactor:
                 return [self.json(item) for item in value]
             case dict():
                 return {key: self.json(item) for key, item in value.items()}
-            case int() | float() if len(str(value)) >= _SHORT and str(value) in self._patterns:
+            case int() | float() if (
+                len(str(value)) >= _MIN_SUBSTRING_LENGTH and str(value) in self._patterns
+            ):
                 return value if isinstance(value, bool) else REDACTED
             case _:
                 return value
@@ -176,7 +181,7 @@ def _sensitive(
             for item in value:
                 if isinstance(item, dict):
                     yield from _sensitive(spec.fields, item, inherited or spec.sensitive)
-        # "true" tells nothing out of its place, and is in every page.
+        # Booleans are skipped: "true" alone reveals nothing, and is in every page.
         elif (
             (inherited or spec.sensitive)
             and value not in (None, REDACTED)
@@ -207,16 +212,16 @@ def _compiled(spelling: str) -> tuple[re.Pattern[str], ...]:
 
 def _as_written(spelling: str) -> str:
     source = "".join(map(_piece, re.findall(r"\s+|\\+|.", spelling)))
-    return rf"{_TOKEN_START}{source}(?![^\W_])" if len(spelling) < _SHORT else source
+    return rf"{_TOKEN_START}{source}(?![^\W_])" if len(spelling) < _MIN_SUBSTRING_LENGTH else source
 
 
 def _regrouped(spelling: str) -> str | None:
     """Its letters and digits in order, with any spaces and a few marks between them."""
     parts: list[tuple[str, str]] = re.findall(r"([\W_]*)([^\W_])", spelling)
-    if len(parts) < _REGROUPED:
+    if len(parts) < _MIN_REGROUPED_LENGTH:
         return None
     source = _piece(parts[0][1]) + "".join(
-        rf"\s*(?:(?:[^\w\s]|_)\s*){{0,{len(marks) + _MORE_MARKS}}}{_piece(char)}"
+        rf"\s*(?:(?:[^\w\s]|_)\s*){{0,{len(marks) + _MAX_ADDED_PUNCTUATION}}}{_piece(char)}"
         for marks, char in parts[1:]
     )
     # A short one must stand alone, or "admin" would be found in "read minutes".

@@ -13,6 +13,8 @@ UP_DIR = Path(".deskhand")
 
 
 class Settings(BaseSettings):
+    """Every `DESKHAND_*` setting. Each field is the variable's name, in lower case."""
+
     model_config = SettingsConfigDict(
         env_prefix="DESKHAND_",
         env_file=".env",
@@ -42,7 +44,7 @@ class Settings(BaseSettings):
     park_s: float = Field(default=300, ge=0, le=86_400)
     """How long a run that waits for approval keeps its screen."""
     lock_lapse_s: float = Field(default=60, gt=0, le=86_400)
-    """How long a person keeps a run with no live view open."""
+    """How long an operator keeps the ownership lock with no live view open."""
     idle_session_s: float = Field(default=300, ge=0, le=86_400)
     """How long a logged-in session is kept for the next run."""
     browser_memory_mb: int = Field(default=4096, ge=1)
@@ -50,16 +52,16 @@ class Settings(BaseSettings):
     retention_days: float = Field(default=30, gt=0, le=36_500)
     """How long finished runs, their keys and their evidence are kept."""
     planner: Literal["openai", "azure", "rules", "command", "local"] = "rules"
-    """For a discovery, a task or a repair that names none."""
+    """The default planner of discoveries, tasks and repairs."""
     planner_command: str | None = None
     planner_timeout_s: float = Field(default=120, gt=0, le=3600)
-    """For one decision."""
+    """How long a planner may take over one decision."""
     auto_repair: bool = False
     """A worker queues a repair when a step of the current version breaks."""
 
 
 def load_settings(*, find_up: bool = True) -> Settings:
-    """If they name no Redis, those of a `deskhand up` that runs in this folder fill the gaps."""
+    """Read the settings. With no Redis URL, add those of `deskhand up` in this folder."""
     try:
         settings = Settings()
         if find_up and settings.redis_url is None and (UP_DIR / "env").is_file():

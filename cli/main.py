@@ -22,7 +22,7 @@ from .commands import (
     run,
     runs,
 )
-from .support.options import one_pair_each
+from .support.options import expand_input_pairs
 from .support.terminal import say
 
 app = typer.Typer(
@@ -62,10 +62,10 @@ def _options(
 
 
 def main() -> None:
-    # Else Python's exit looks through all that was imported for garbage, more than once.
+    # Exit faster: otherwise Python scans every imported module for garbage, more than once.
     atexit.register(gc.freeze)
     try:
-        app(one_pair_each(sys.argv[1:]), prog_name="deskhand")
+        app(expand_input_pairs(sys.argv[1:]), prog_name="deskhand")
     except DeskhandError as error:
         say(str(error), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -24,8 +24,8 @@ from .api import (
     tasks,
 )
 from .pages import administration, assets, catalog, inbox, sign_in
-from .pages import repairs as mending
-from .pages import runs as work
+from .pages import repairs as repair_pages
+from .pages import runs as run_pages
 from .problems import respond
 from .security import SecurityMiddleware
 from .services import Backend
@@ -46,9 +46,9 @@ ROUTERS = (
     sign_in.router,
     assets.router,
     inbox.router,
-    work.router,
+    run_pages.router,
     catalog.router,
-    mending.router,
+    repair_pages.router,
     administration.router,
 )
 

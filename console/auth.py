@@ -14,9 +14,11 @@ from .services import Backend
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """The user behind a request, known by a bearer token or a sign-in cookie."""
+
     user: User
     csrf_token: str | None
-    """Set if a cookie vouches for them, since a browser sends that whoever asked it to."""
+    """Set for a sign-in by cookie, which a browser also sends on another site's behalf."""
 
 
 def cookie_name(connection: HTTPConnection) -> str:
@@ -45,7 +47,7 @@ def require_own_or_operator(user: User, submitter: str | None) -> None:
     require(user, "submitter" if submitter == user.name else "operator")
 
 
-def _ranked(rank: str) -> Callable[[HTTPConnection], Awaitable[User]]:
+def _requiring(rank: str) -> Callable[[HTTPConnection], Awaitable[User]]:
     async def check(connection: HTTPConnection) -> User:
         caller: Caller = connection.state.caller
         require(caller.user, rank)
@@ -54,7 +56,7 @@ def _ranked(rank: str) -> Callable[[HTTPConnection], Awaitable[User]]:
     return check
 
 
-Viewer = Annotated[User, Depends(_ranked("viewer"))]
-Submitter = Annotated[User, Depends(_ranked("submitter"))]
-Operator = Annotated[User, Depends(_ranked("operator"))]
-Admin = Annotated[User, Depends(_ranked("admin"))]
+Viewer = Annotated[User, Depends(_requiring("viewer"))]
+Submitter = Annotated[User, Depends(_requiring("submitter"))]
+Operator = Annotated[User, Depends(_requiring("operator"))]
+Admin = Annotated[User, Depends(_requiring("admin"))]

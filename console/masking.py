@@ -1,4 +1,7 @@
-"""Who sees sensitive values: a run's submitter, operators and admins. No page holds one."""
+"""Who may see a run's sensitive values: its submitter, operators and admins.
+
+Pages are always masked, and fetch a value on request. `capabilities/redaction.py` does the masking.
+"""
 
 from collections.abc import Sequence
 
@@ -14,12 +17,12 @@ from ..jobs.client.handles import Batch
 from .services import Backend
 
 
-def is_trusted(user: User, submitter: str | None) -> bool:
+def is_operator_or_submitter(user: User, submitter: str | None) -> bool:
     return user.ranks_as("operator") or user.name == submitter
 
 
-def may_decide(user: User, info: RunInfo) -> bool:
-    """For showing or hiding a choice. The broker has the last word."""
+def may_approve(user: User, info: RunInfo) -> bool:
+    """Whether to show the approval buttons. The broker checks again when one is used."""
     approval = info.result.approval
     if approval is None or user.name == info.submitter:
         return False
@@ -27,10 +30,10 @@ def may_decide(user: User, info: RunInfo) -> bool:
 
 
 def may_reveal(user: User, info: RunInfo) -> bool:
-    return is_trusted(user, info.submitter) or may_decide(user, info)
+    return is_operator_or_submitter(user, info.submitter) or may_approve(user, info)
 
 
-def disclosed(backend: Backend, user: User, result: Result) -> Result:
+def result_for_user(backend: Backend, user: User, result: Result) -> Result:
     """The result as this user may see it: whole if they are trusted with the run, else masked."""
     if user.ranks_as("operator"):
         return result
@@ -38,11 +41,14 @@ def disclosed(backend: Backend, user: User, result: Result) -> Result:
     if hidden == result:
         return result
     submitter = backend.broker.runs.record(result.run_id).by
-    return result if is_trusted(user, submitter) else hidden
+    return result if is_operator_or_submitter(user, submitter) else hidden
 
 
-class DisclosedBatch(Batch):
-    """As one user may see it. A row whose key was taken stands for a run that may be another's."""
+class BatchForUser(Batch):
+    """A batch whose results are masked for one user.
+
+    A row whose key already had a run follows that run, which may be another user's.
+    """
 
     def __init__(self, backend: Backend, user: User, batch_id: str) -> None:
         super().__init__(backend.broker, batch_id)
@@ -51,7 +57,7 @@ class DisclosedBatch(Batch):
 
     def _results(self, rows: Sequence[StoredRow | FinishedRow]) -> list[Result | None]:
         results = super()._results(rows)
-        return [result and disclosed(self._backend, self._user, result) for result in results]
+        return [result and result_for_user(self._backend, self._user, result) for result in results]
 
 
 def capability_of(backend: Backend, result: Result) -> Capability | None:

@@ -23,21 +23,23 @@ _STATUSES = (
 
 
 class HttpProblem(Model):
+    """The body of every error reply, as RFC 9457 describes it."""
+
     type: str = "about:blank"
     title: str
     status: int
     detail: str
     errors: tuple[str, ...] = ()
-    """Each fault by itself."""
+    """The lines of `detail`, one for each error."""
 
 
-def problem_of(error: BaseException) -> HttpProblem:
+def to_http_problem(error: BaseException) -> HttpProblem:
     if isinstance(error, HTTPException):
         return _problem(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         if isinstance(error.body, bytes):
             return _problem(415, "Send the body with Content-Type: application/json.")
-        return _problem(422, *map(worded, error.errors()))
+        return _problem(422, *map(describe_validation_error, error.errors()))
     for kind, status in _STATUSES:
         if isinstance(error, kind):
             faults = error.problems if isinstance(error, UsageError) else (str(error),)
@@ -45,7 +47,7 @@ def problem_of(error: BaseException) -> HttpProblem:
     return _problem(500, "The console failed. Its log has the cause.")
 
 
-def worded(fault: Mapping[str, Any]) -> str:
+def describe_validation_error(fault: Mapping[str, Any]) -> str:
     """One of Pydantic's errors, without the value, which may be sensitive."""
     said = fault["msg"].removeprefix("Value error, ")
     stop = "" if said.endswith((".", "?")) else "."
@@ -53,7 +55,7 @@ def worded(fault: Mapping[str, Any]) -> str:
 
 
 async def respond(connection: HTTPConnection, error: Exception) -> Response:
-    problem = problem_of(error)
+    problem = to_http_problem(error)
     is_page = connection.scope["type"] == "http" and not connection.url.path.startswith("/api/")
     if is_page and "text/html" in connection.headers.get("accept", ""):
         if problem.status == 401:

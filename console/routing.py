@@ -36,15 +36,15 @@ class _ExactRoute(APIRoute):
 
 class _ExactRequest(Request):
     async def json(self) -> Any:
-        return await run_in_threadpool(_parsed, await self.body())
+        return await run_in_threadpool(_parse_json, await self.body())
 
 
-def _parsed(body: bytes) -> object:
+def _parse_json(body: bytes) -> object:
     try:
         value = json.loads(
             body, parse_float=_number, parse_constant=_number, object_pairs_hook=_mapping
         )
-        _check(value, MAX_NESTING)
+        _check_depth_and_text(value, MAX_NESTING)
     except RecursionError:
         raise HTTPException(400, f"The body nests deeper than {MAX_NESTING} levels.") from None
     except UnicodeError:
@@ -72,7 +72,7 @@ def _mapping(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return mapping
 
 
-def _check(value: object, levels: int) -> None:
+def _check_depth_and_text(value: object, levels: int) -> None:
     if isinstance(value, str):
         value.encode()
     elif isinstance(value, dict | list):
@@ -80,4 +80,4 @@ def _check(value: object, levels: int) -> None:
             raise RecursionError
         parts = cast(dict[str, object] | list[object], value)
         for part in parts.values() if isinstance(parts, dict) else parts:
-            _check(part, levels - 1)
+            _check_depth_and_text(part, levels - 1)

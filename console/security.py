@@ -23,7 +23,7 @@ MAX_BODY = 2 * 2**20
 MAX_SUBMISSION = 40 * 2**20
 """For a batch, and for a run that takes a file: room for the largest one, in base64."""
 
-_OPEN = re.compile(r"/healthz|/sign-in(/[\w.]+)?")
+_PUBLIC_PATHS = re.compile(r"/healthz|/sign-in(/[\w.]+)?")
 _SUBMISSION = re.compile(r"/api/capabilities/([^/]+)/(runs|batches|sheets)")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -40,6 +40,8 @@ _HEADERS = {
 
 
 class SecurityMiddleware:
+    """Checks each request's host, origin, caller and size, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._backend = backend
@@ -63,18 +65,18 @@ class SecurityMiddleware:
         try:
             self._check_host(connection)
             self._check_origin(connection)
-            if not _OPEN.fullmatch(scope["path"]):
+            if not _PUBLIC_PATHS.fullmatch(scope["path"]):
                 await self._check_caller(connection)
-            receive = _limited(connection, receive, await self._body_limit(scope["path"]))
+            receive = _limit_body(connection, receive, await self._body_limit(scope["path"]))
         except (HTTPException, DeskhandError) as refusal:
             response = await respond(connection, refusal)
             return await response(scope, receive, send_with_headers)
         return await self._app(scope, receive, send_with_headers)
 
     def _check_host(self, connection: HTTPConnection) -> None:
-        """A stranger's name can be pointed at this machine. An address can't."""
+        """Refuse unknown host names, against DNS rebinding. An IP address can't be rebound."""
         host = _host_of(connection.headers.get("host", ""))
-        if host not in self._hosts and not _is_address(host):
+        if host not in self._hosts and not _is_ip_address(host):
             advice = "Set DESKHAND_CONSOLE_URL, or add the name to DESKHAND_CONSOLE_HOSTS."
             raise HTTPException(400, f"The console does not answer to this host name. {advice}")
 
@@ -114,7 +116,7 @@ def _has_file(specs: Mapping[str, FieldSpec]) -> bool:
     return any(spec.type == "file" or _has_file(spec.fields) for spec in specs.values())
 
 
-def _limited(connection: HTTPConnection, receive: Receive, limit: int) -> Receive:
+def _limit_body(connection: HTTPConnection, receive: Receive, limit: int) -> Receive:
     too_large = HTTPException(413, f"The body is larger than the limit of {limit // 2**20} MiB.")
     declared = connection.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
@@ -141,7 +143,7 @@ def _host_of(address: str) -> str:
         return ""
 
 
-def _is_address(host: str) -> bool:
+def _is_ip_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
     except ValueError:

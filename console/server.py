@@ -26,11 +26,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
             f"DESKHAND_TOKEN is an admin's password, and needs at least {_SHORTEST_TOKEN} "
             "characters. Make one with: openssl rand -base64 32"
         )
-    # FastAPI hides this about its own fields, but ours are built later, at their first request.
+    # FastAPI silences this warning while it builds routes, but our models are built on first use.
     warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     backend = Backend(settings)
     with backend.client, _listener(host, port) as listener:
-        # A wrong key ends it here. Without Redis it starts, and answers 503 until Redis is back.
+        # Exit on a wrong DESKHAND_KEY. If Redis is down, start and answer 503 until it is back.
         with suppress(Unavailable):
             backend.broker.ping()
         config = uvicorn.Config(

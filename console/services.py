@@ -13,7 +13,10 @@ from ..jobs.client.client import Client
 
 
 class Backend:
-    """Holds no state of its own, so a console may restart, and several may run."""
+    """The client and the stores that routes use.
+
+    It holds no state of its own, so a console may restart, and several may run.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -1,4 +1,4 @@
-"""Sends webhooks, signed as Standard Webhooks describes. What is owed waits in Redis."""
+"""Sends webhooks, signed as Standard Webhooks describes. Unsent ones wait in Redis."""
 
 import asyncio
 import base64
@@ -21,46 +21,50 @@ from .services import Backend
 
 RETRY_AFTER_S = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)
 TIMEOUT_S = 10
-_AT_ONCE = 50
+_MAX_IN_FLIGHT = 50
 _IDLE_S = 0.25
 _log = structlog.get_logger()
 
 
 class WebhookSender:
+    """Turns the broker's notices into webhook deliveries, and sends and retries them."""
+
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._name = new_id()
         self._sending: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Send webhooks until cancelled."""
         # An address that an admin set is called as it stands: no proxy, and no redirect.
         client = httpx.AsyncClient(verify=ssl.create_default_context(), trust_env=False)
         async with client:
             try:
                 await asyncio.gather(
-                    _forever(lambda: asyncio.to_thread(self._collect)),
+                    _forever(lambda: asyncio.to_thread(self._queue_deliveries)),
                     _forever(lambda: self._send_due(client)),
                 )
             finally:
                 for task in self._sending:
                     task.cancel()
 
-    def _collect(self) -> None:
+    def _queue_deliveries(self) -> None:
         broker, webhooks = self._backend.broker, self._backend.webhooks
         notices = broker.notices.read(self._name, block_s=1)
         hooks = [signed.webhook for signed in webhooks.signed()] if notices else []
         for notice in notices:
             at = notice.at + timedelta(milliseconds=1)  # a notice's time is rounded down
-            wanting = [h for h in hooks if f"run.{notice.kind}" in h.events and h.created_at <= at]
-            if wanting and (body := self._message(notice)):
-                for hook in wanting:
+            subscribed = [
+                h for h in hooks if f"run.{notice.kind}" in h.events and h.created_at <= at
+            ]
+            if subscribed and (body := self._message(notice)):
+                for hook in subscribed:
                     message_id = f"msg_{notice.id}_{hook.id}"
                     webhooks.owe(WebhookDelivery(id=message_id, webhook=hook.id, body=body))
             broker.notices.ack(notice.id)
 
     def _message(self, notice: Notice) -> str | None:
-        """It holds no input, output or key: the receiver fetches those with a token."""
+        """A webhook's body. It holds no input, output or key: those need a token."""
         try:
             result = self._backend.broker.runs.result(notice.run_id)
         except NotFound:
@@ -80,7 +84,7 @@ class WebhookSender:
         return json.dumps({"type": f"run.{notice.kind}", "timestamp": at, "data": data})
 
     async def _send_due(self, client: httpx.AsyncClient) -> None:
-        webhooks, room = self._backend.webhooks, _AT_ONCE - len(self._sending)
+        webhooks, room = self._backend.webhooks, _MAX_IN_FLIGHT - len(self._sending)
         due = await asyncio.to_thread(webhooks.take_due, room, TIMEOUT_S + 5) if room else []
         if not due:
             await asyncio.sleep(_IDLE_S)
@@ -97,7 +101,7 @@ class WebhookSender:
     async def _send(
         self, client: httpx.AsyncClient, hook: SignedWebhook, due: WebhookDelivery
     ) -> None:
-        headers = _signed(hook.secret, due)
+        headers = signed_headers(hook.secret, due)
         try:
             async with (
                 asyncio.timeout(TIMEOUT_S),
@@ -105,21 +109,21 @@ class WebhookSender:
                     "POST", hook.webhook.url, content=due.body, headers=headers, timeout=None
                 ) as reply,
             ):
-                taken, answer = reply.is_success, f"HTTP {reply.status_code}"
+                accepted, answer = reply.is_success, f"HTTP {reply.status_code}"
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, UnicodeError) as error:
-            taken, answer = False, type(error).__name__
+            accepted, answer = False, type(error).__name__
         try:
-            await asyncio.to_thread(self._conclude, due, taken, answer)
+            await asyncio.to_thread(self._record_reply, due, accepted, answer)
         except DeskhandError as error:
             _log.warning("A webhook will be sent again.", reason=str(error))
 
-    def _conclude(self, delivery: WebhookDelivery, taken: bool, answer: str) -> None:
+    def _record_reply(self, delivery: WebhookDelivery, accepted: bool, answer: str) -> None:
         webhooks = self._backend.webhooks
-        if not taken and delivery.failures < len(RETRY_AFTER_S):
+        if not accepted and delivery.failures < len(RETRY_AFTER_S):
             again = delivery.model_copy(update={"failures": delivery.failures + 1})
             webhooks.owe(again, RETRY_AFTER_S[delivery.failures])
         else:
-            if not taken:
+            if not accepted:
                 lists = self._backend.broker.lists
                 lists.record("webhook_given_up", delivery.webhook, None, f"{delivery.id}: {answer}")
             webhooks.settle(delivery)
@@ -138,7 +142,8 @@ async def _forever(work: Callable[[], Awaitable[None]]) -> None:
             await asyncio.sleep(2)
 
 
-def _signed(secret: str, delivery: WebhookDelivery) -> dict[str, str]:
+def signed_headers(secret: str, delivery: WebhookDelivery) -> dict[str, str]:
+    """The headers of a delivery, with its HMAC-SHA256 signature."""
     now = str(int(time.time()))
     key = base64.b64decode(secret.removeprefix("whsec_"))
     signature = hmac.digest(key, f"{delivery.id}.{now}.{delivery.body}".encode(), "sha256")

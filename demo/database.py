@@ -10,6 +10,8 @@ from ..capabilities.errors import UsageError
 
 
 class Database:
+    """A SQLite connection that the server's threads share."""
+
     def __init__(self, path: Path, *schemas: Path) -> None:
         self._lock = threading.RLock()
         try:

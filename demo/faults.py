@@ -31,7 +31,10 @@ class _Switch:
 
 
 class Faults:
-    """A fault is set as `NAME` (always), `NAME=3` (the next three times) or `NAME=10%`."""
+    """The faults that are switched on in a demo app.
+
+    A fault is set as `NAME` (always), `NAME=3` (the next three times) or `NAME=10%`.
+    """
 
     def __init__(self, known: Mapping[str, str], once: Iterable[str] = ()) -> None:
         self.delay_s = 2.0
@@ -40,7 +43,7 @@ class Faults:
         self._known = known
         self._once = frozenset(once)
         self._on: dict[str, _Switch] = {}
-        self._clearings = dict.fromkeys(known, 0)
+        self._times_cleared = dict.fromkeys(known, 0)
         self._random = random.Random(0)
         self._changed = threading.Condition()
 
@@ -71,7 +74,7 @@ class Faults:
         with self._changed:
             for each in names:
                 self._on.pop(each, None)
-                self._clearings[each] += 1
+                self._times_cleared[each] += 1
             self._changed.notify_all()
 
     def fires(self, name: str) -> bool:
@@ -93,9 +96,9 @@ class Faults:
         """If the fault strikes, blocks until it is cleared."""
         with self._changed:
             if self.fires(name):
-                clearings = self._clearings[name]
+                clearings = self._times_cleared[name]
                 self.held += 1
-                self._changed.wait_for(lambda: self._clearings[name] != clearings)
+                self._changed.wait_for(lambda: self._times_cleared[name] != clearings)
                 self.held -= 1
 
     def _check(self, name: str) -> str:

@@ -15,20 +15,24 @@ class HangUp(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Upload:
+class Attachment:
+    """A file that came with a form."""
+
     name: str
     content: bytes
 
 
 @dataclass(slots=True)
-class Request:
+class DemoRequest:
+    """An HTTP request to a demo app, with its form fields parsed."""
+
     method: str
     target: str
     """The path with its query."""
     cookie: str = ""
     authorization: str = ""
     fields: Fields = field(default_factory=Fields)
-    upload: Upload | None = None
+    upload: Attachment | None = None
     session: str | None = None
 
     @property
@@ -57,11 +61,13 @@ class Request:
         # A browser sends an empty part with no name when no file was chosen.
         if part.file_name:
             part.file_object.seek(0)
-            self.upload = Upload(part.file_name.decode(), part.file_object.read())
+            self.upload = Attachment(part.file_name.decode(), part.file_object.read())
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A demo app's HTTP response."""
+
     body: str = ""
     status: int = 200
     content_type: str = "text/html"

@@ -7,13 +7,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any, cast
 
-from .messages import HangUp, Reply, Request, plain
+from .messages import DemoRequest, HangUp, Reply, plain
 from .site import Site
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 
 
 class Server(ThreadingHTTPServer):
+    """Serves one demo app over HTTP, with a thread for each connection."""
+
     request_queue_size = 256
 
     def __init__(self, site: Site, host: str, port: int) -> None:
@@ -62,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(length))
         if len(body) < int(length):
             raise HangUp  # the sender died part-way, and half a form must write nothing
-        request = Request(
+        request = DemoRequest(
             self.command,
             self.path,
             self.headers.get("Cookie", ""),

@@ -16,15 +16,17 @@ from ..capabilities.errors import UsageError
 from .amounts import dollars
 from .database import Database
 from .faults import Faults
-from .messages import HangUp, Reply, Request, plain, redirect
+from .messages import DemoRequest, HangUp, Reply, plain, redirect
 
-Page = Callable[[Request], Reply]
+PageHandler = Callable[[DemoRequest], Reply]
 
 _HERE = Path(__file__).parent
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 class Site:
+    """The base of a demo app. A subclass sets the class attributes and defines `pages`."""
+
     name: ClassVar[str]
     folder: ClassVar[Path]
     """Holds the app's schema, templates, profile and capabilities."""
@@ -52,7 +54,7 @@ class Site:
             lstrip_blocks=True,
         )
 
-    def pages(self) -> Mapping[str, Page]:
+    def pages(self) -> Mapping[str, PageHandler]:
         """The pages behind the login, by method and path, as in `GET /members`."""
         raise NotImplementedError
 
@@ -60,7 +62,7 @@ class Site:
         page = self._templates.get_template(f"{template}.html")
         return Reply(page.render(values, fault=self.faults.fires, dollars=dollars), status)
 
-    def handle(self, request: Request) -> Reply:
+    def handle(self, request: DemoRequest) -> Reply:
         if request.path == "/_faults":
             return self._control(request)
         if request.path == "/healthz":
@@ -85,7 +87,7 @@ class Site:
             with self._counting:
                 self._in_flight -= 1
 
-    def write(self, request: Request, page: Page) -> Reply:
+    def write(self, request: DemoRequest, page: PageHandler) -> Reply:
         """Runs the page that makes the irreversible write, among the faults that surround one."""
         self.faults.hold("hold_write")
         if self.faults.fires("error_before_write"):
@@ -101,11 +103,11 @@ class Site:
             time.sleep(self.faults.delay_s)
         return reply
 
-    def sign_out(self, request: Request) -> Reply:
+    def sign_out(self, request: DemoRequest) -> Reply:
         self.sessions.discard(request.session or "")
         return redirect("/login")
 
-    def _route(self, request: Request) -> Reply:
+    def _route(self, request: DemoRequest) -> Reply:
         if self.faults.fires("slow_pages"):
             time.sleep(self.faults.delay_s)
         if self.faults.fires("down"):
@@ -126,7 +128,7 @@ class Site:
             return redirect(f"/login?next={quote(back, safe='')}")
         return page(request)
 
-    def _sign_in(self, request: Request) -> Reply:
+    def _sign_in(self, request: DemoRequest) -> Reply:
         back = request.get("next") if _LOCAL_PATH.fullmatch(request.get("next")) else self.home
         if request.method == "GET":
             return self.render("login", back=back, problem=None)
@@ -142,7 +144,7 @@ class Site:
     def _is_password(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(), self._password.encode())
 
-    def _control(self, request: Request) -> Reply:
+    def _control(self, request: DemoRequest) -> Reply:
         if not self._is_password(request.authorization.removeprefix("Bearer ")):
             return plain(401, "Send the app's password as `Authorization: Bearer PASSWORD`.")
         try:

@@ -1,4 +1,8 @@
-"""What a capability must get right as a whole, beyond the shape of each part."""
+"""Checks of a whole capability or a whole app profile, after each part has passed its model.
+
+`capability_problems` covers fields, names, the entry, the key and commits. `profile_problems`
+covers addresses, the locale, time zones, templates and policy rules.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,14 +32,14 @@ def capability_problems(capability: Capability) -> Iterator[LoadProblem]:
     yield from _key(capability)
     yield from _commits(capability, capability.steps, ("steps",), ())
     if (name := capability.serialize_by) is not None and name not in capability.inputs:
-        offer = suggestion(name, capability.inputs)
-        yield LoadProblem(("serialize_by",), f': "serialize_by" names no input: "{name}".{offer}')
+        hint = suggestion(name, capability.inputs)
+        yield LoadProblem(("serialize_by",), f': "serialize_by" names no input: "{name}".{hint}')
 
 
 def _fields(specs: Mapping[str, FieldSpec], at: Location) -> Iterator[LoadProblem]:
     for name, spec in specs.items():
         here = (*at, name)
-        unusable = [*_usable(spec, here), *_fields(spec.fields, (*here, "fields"))]
+        unusable = [*_pattern_and_format(spec, here), *_fields(spec.fields, (*here, "fields"))]
         yield from unusable
         if spec.equals is not None and at != ("outputs",):
             yield LoadProblem((*here, "equals"), 'may not have "equals", which is for an output.')
@@ -48,7 +52,7 @@ def _fields(specs: Mapping[str, FieldSpec], at: Location) -> Iterator[LoadProble
             yield from (LoadProblem((*here, "default"), f": {fault}") for fault in parser.faults)
 
 
-def _usable(spec: FieldSpec, at: Location) -> Iterator[LoadProblem]:
+def _pattern_and_format(spec: FieldSpec, at: Location) -> Iterator[LoadProblem]:
     if spec.pattern is not None:
         yield from pattern_problems(spec.pattern, (*at, "pattern"))
     if spec.format is not None:
@@ -65,7 +69,7 @@ def _names(capability: Capability) -> Iterator[LoadProblem]:
     yield from scope.conditions(capability.fingerprint, ("fingerprint",))
     yield from scope.steps(capability.steps, ("steps",))
     yield from scope.conditions(capability.success, ("success",))
-    # These may appear at any step, and are looked for wherever their names have values.
+    # Outcomes and interruptions may appear at any step, so they may use any loop's item.
     in_loops = dict(scope.known)
     for loop in (step for step in walk(capability.steps) if step.action == "each"):
         in_loops |= item_fields(loop, in_loops)
@@ -74,20 +78,23 @@ def _names(capability: Capability) -> Iterator[LoadProblem]:
         yield from scope.branch(None, in_loops).conditions(outcome.when, (*at, "when"))
         yield from scope.branch("an outcome").steps(outcome.steps, (*at, "steps"))
     for name, interruption in capability.interruptions.items():
-        aside, at = scope.branch("an interruption", in_loops), ("interruptions", name)
-        yield from aside.conditions(interruption.when, (*at, "when"))
-        yield from aside.steps(interruption.do, (*at, "do"))
-        yield from aside.dialog(interruption.dialog, (*at, "dialog"))
+        branch_scope, at = scope.branch("an interruption", in_loops), ("interruptions", name)
+        yield from branch_scope.conditions(interruption.when, (*at, "when"))
+        yield from branch_scope.steps(interruption.do, (*at, "do"))
+        yield from branch_scope.dialog(interruption.dialog, (*at, "dialog"))
     for name, spec in outputs.items():
         if name not in scope.read:
             yield LoadProblem(
                 ("outputs", name), "is read by no step. Add a read step, or remove it."
             )
         others = {other: each for other, each in outputs.items() if other != name}
-        aside, at = scope.branch(None, others | inputs), ("outputs", name, "equals")
+        branch_scope, at = scope.branch(None, others | inputs), ("outputs", name, "equals")
         if spec.type != "list" or spec.equals is None:
-            yield from aside.template(spec.equals, at)
-        elif not (other := aside.list_named(spec.equals)) or not other.fields.keys() & spec.fields:
+            yield from branch_scope.template(spec.equals, at)
+        elif (
+            not (other := branch_scope.list_named(spec.equals))
+            or not other.fields.keys() & spec.fields
+        ):
             yield LoadProblem(
                 at, "is a list, and can equal only a list that shares a field with it."
             )
@@ -97,8 +104,8 @@ def _key(capability: Capability) -> Iterator[LoadProblem]:
     specs = [capability.inputs.get(name) for name in capability.key]
     for index, (name, spec) in enumerate(zip(capability.key, specs, strict=True)):
         if spec is None:
-            offer = suggestion(name, capability.inputs)
-            yield LoadProblem(("key",), f': "key" names no input: "{name}".{offer}')
+            hint = suggestion(name, capability.inputs)
+            yield LoadProblem(("key",), f': "key" names no input: "{name}".{hint}')
         elif spec.type in ("file", "list"):
             yield LoadProblem(("key",), f': "key" can\'t use "{name}", which is a {spec.type}.')
         elif name in capability.key[:index]:
@@ -160,7 +167,7 @@ def _resume(capability: Capability, commit: Step, name: str, loops: tuple[Step, 
 
 def profile_problems(profile: AppProfile) -> Iterator[LoadProblem]:
     yield from _addresses(profile)
-    yield from _place(profile)
+    yield from _locale_and_time_zones(profile)
     yield from _templates(profile)
     seen: set[str] = set()
     for index, rule in enumerate(profile.policy.rules):
@@ -200,7 +207,7 @@ def _address(url: str, at: Location, noun: str) -> Iterator[LoadProblem]:
         yield LoadProblem(at, f": {noun} {reason}")
 
 
-def _place(profile: AppProfile) -> Iterator[LoadProblem]:
+def _locale_and_time_zones(profile: AppProfile) -> Iterator[LoadProblem]:
     try:
         locales.marks(profile.locale)
     except ValueError:

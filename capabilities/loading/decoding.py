@@ -12,7 +12,7 @@ _MARKS = (
 
 
 def evident_encoding(head: bytes) -> str | None:
-    """What a byte order mark says, or else the zero bytes of UTF-16 that has none."""
+    """The encoding shown by a byte order mark, or by UTF-16's zero bytes; else None."""
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding

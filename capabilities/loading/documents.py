@@ -30,8 +30,8 @@ Location = tuple[str | int, ...]
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}\n]|[^\s\[\]{},:"]+')
 _NULLS = ("null", "Null", "NULL", "~")
 _SECTIONS = ("inputs", "outputs", "outcomes", "interruptions", "secrets")
-_REMARKS = ("description", "reason")
-"""These and the sections may be left empty. Elsewhere that could switch a check off unnoticed."""
+_FREE_TEXT_KEYS = ("description", "reason")
+"""Only these and the sections may be empty. Another empty key could silently disable a check."""
 
 
 class _Token(NamedTuple):
@@ -42,7 +42,9 @@ class _Token(NamedTuple):
 
 
 @dataclass
-class Document:
+class SourceDocument:
+    """A parsed YAML or JSON file that knows the line of each of its parts."""
+
     source: str
     data: JsonValue = None
     lines: dict[Location, int] = field(default_factory=dict[Location, int])
@@ -50,7 +52,7 @@ class Document:
     """Faults that did not stop the reading."""
 
     def trail(self, location: Location) -> Iterator[tuple[Location, JsonValue]]:
-        """The parts that lead to a model's location, as far as the document has them."""
+        """Each part on the path to `location`, as far as the document has them."""
         here: Location = ()
         node = self.data
         yield here, node
@@ -71,11 +73,11 @@ class Document:
         return known[-1] if known else 1
 
 
-def read_document(text: str, source: str) -> Document:
+def read_document(text: str, source: str) -> SourceDocument:
     if len(text) > MAX_BYTES:
         raise LoadError(f"{source}: is larger than the limit of {MAX_BYTES:,} bytes.")
     text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
-    document = Document(source)
+    document = SourceDocument(source)
     try:
         json.loads(text, parse_int=str, parse_float=str)
     except RecursionError:
@@ -160,13 +162,17 @@ def _syntax_error(error: MarkedYAMLError, text: str, source: str) -> str:
 
 def _may_be_empty(at: Location, mapping: _Token) -> bool:
     if len(at) == 1:
-        return at[0] in (*_SECTIONS, *_REMARKS)
-    # Under these the key is a name, and in braces it may be a template that lacks its quotes.
-    return at[-1] in _REMARKS and at[-2] not in (*_SECTIONS, "fields", "input") and not mapping.text
+        return at[0] in (*_SECTIONS, *_FREE_TEXT_KEYS)
+    # Under a section the key is the author's own name; in braces it may be an unquoted template.
+    return (
+        at[-1] in _FREE_TEXT_KEYS
+        and at[-2] not in (*_SECTIONS, "fields", "input")
+        and not mapping.text
+    )
 
 
 class _Builder:
-    def __init__(self, document: Document, tokens: Iterator[_Token]) -> None:
+    def __init__(self, document: SourceDocument, tokens: Iterator[_Token]) -> None:
         self._document = document
         self._tokens = tokens
         self._anchors: dict[str, tuple[JsonValue, int, int, int]] = {}

@@ -1,4 +1,4 @@
-"""A capability or a profile as YAML that a person would care to review."""
+"""A capability or a profile as YAML that is easy to review."""
 
 import io
 import re
@@ -18,7 +18,7 @@ _BLOCKS = {
 _FIRST = ("schema_version", "id", "action", "app", "version", "description", "surface", "type")
 _LINE = 76
 # Readers of YAML 1.1 would take these words for booleans, and the digits for a time.
-_SAFE = re.compile(r"(?!(?:y|n|yes|no|on|off)$)(?:[^\W\d]|/)[\w ./()-]*", re.IGNORECASE)
+_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off)$)(?:[^\W\d]|/)[\w ./()-]*", re.IGNORECASE)
 
 
 def dump_yaml(model: Capability | AppProfile) -> str:
@@ -33,7 +33,7 @@ def dump_yaml(model: Capability | AppProfile) -> str:
     yaml.width = 2**30  # folding a line can change its white space
     yaml.brace_single_entry_mapping_in_flow_sequence = True
     stream = io.StringIO()
-    yaml.dump(_tidy(data, block=True), stream)  # pyright: ignore[reportUnknownMemberType]
+    yaml.dump(_styled(data, block=True), stream)  # pyright: ignore[reportUnknownMemberType]
     return stream.getvalue()
 
 
@@ -44,15 +44,15 @@ def _name_types(specs: JsonValue) -> None:
             _name_types(spec.get("fields"))
 
 
-def _tidy(value: JsonValue, block: bool = False) -> object:
-    """What is short goes on one line."""
+def _styled(value: JsonValue, block: bool = False) -> object:
+    """The value as YAML nodes, with short mappings and lists on one line."""
     if isinstance(value, dict):
         node = CommentedMap(
-            (_tidy(key), _tidy(value[key], key in _BLOCKS)) for key in _in_order(value)
+            (_styled(key), _styled(value[key], key in _BLOCKS)) for key in _in_order(value)
         )
     elif isinstance(value, list):
-        node = CommentedSeq(_tidy(item) for item in value)
-    elif isinstance(value, str) and not _SAFE.fullmatch(value):
+        node = CommentedSeq(_styled(item) for item in value)
+    elif isinstance(value, str) and not _UNQUOTED.fullmatch(value):
         return (SingleQuotedScalarString if value.isprintable() else DoubleQuotedScalarString)(
             value
         )
@@ -64,6 +64,6 @@ def _tidy(value: JsonValue, block: bool = False) -> object:
 
 
 def _in_order(mapping: dict[str, JsonValue]) -> list[str]:
-    """What says which thing this is comes first. Names that the author chose keep their order."""
+    """Identifying keys such as `id` come first. The others keep their order."""
     first = [key for key in _FIRST if isinstance(mapping.get(key), str | int)]
     return first + [key for key in mapping if key not in first]

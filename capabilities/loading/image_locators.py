@@ -1,4 +1,4 @@
-"""The file of an `image` locator. It is put into the locator, so that it travels with it."""
+"""Embeds the PNG file of each `image` locator, so that a capability needs no other file."""
 
 import base64
 import binascii
@@ -17,7 +17,7 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def crop_bytes(image: str) -> bytes | None:
-    """None unless `image` holds a usable PNG itself."""
+    """The PNG embedded in an `image` locator; None if it holds no usable one."""
     try:
         data = base64.b64decode(image.removeprefix(INLINE)) if image.startswith(INLINE) else b""
     except (binascii.Error, ValueError):
@@ -26,7 +26,7 @@ def crop_bytes(image: str) -> bytes | None:
 
 
 def embed_crops(data: object, folder: Path | None, at: Location = ()) -> Iterator[LoadProblem]:
-    """In a document's data. With no folder, as for text that was sent, no file is read."""
+    """Replace each `image` path in `data` with its content. With no folder, read no file."""
     if isinstance(data, list):
         for index, item in enumerate(cast(list[object], data)):
             yield from embed_crops(item, folder, (*at, index))

@@ -11,11 +11,11 @@ from ..model.capability import Capability
 from ..model.profile import AppProfile
 from .checks import capability_problems, profile_problems
 from .decoding import evident_encoding
-from .documents import MAX_BYTES, Document, read_document
+from .documents import MAX_BYTES, SourceDocument, read_document
 from .dumping import dump_yaml
 from .image_locators import embed_crops
 from .pairing import check_pair
-from .problems import LoadProblem, load_error, of_reading, of_validation
+from .problems import LoadProblem, load_error, reading_problems, validation_problems
 
 __all__ = [
     "check_pair", "dump_yaml", "load_any", "load_capability", "load_profile",
@@ -50,7 +50,7 @@ def parse_profile(text: str, source: str, folder: Path | None = None) -> AppProf
 
 def parse_any(text: str, source: str, folder: Path | None = None) -> Capability | AppProfile:
     document = read_document(text, source)
-    if _own_keys(document, AppProfile) > _own_keys(document, Capability):
+    if _distinctive_keys(document, AppProfile) > _distinctive_keys(document, Capability):
         return _build(document, AppProfile, profile_problems, folder)
     return _build(document, Capability, capability_problems, folder)
 
@@ -72,7 +72,7 @@ def _read(path: str | Path) -> str:
     raise LoadError(f"{path}: is not text in a known encoding. Save it as UTF-8.")
 
 
-def _own_keys(document: Document, model: type[Capability | AppProfile]) -> int:
+def _distinctive_keys(document: SourceDocument, model: type[Capability | AppProfile]) -> int:
     """How many of the document's keys only this kind of file has."""
     other = AppProfile if model is Capability else Capability
     keys = model.model_fields.keys() - other.model_fields.keys()
@@ -80,24 +80,26 @@ def _own_keys(document: Document, model: type[Capability | AppProfile]) -> int:
 
 
 def _build(
-    document: Document,
+    document: SourceDocument,
     model: type[M],
     check: Callable[[M], Iterable[LoadProblem]],
     folder: Path | None,
 ) -> M:
     _check_kind(document, model)
-    problems = list(of_reading(document))
+    problems = list(reading_problems(document))
     crops = list(embed_crops(document.data, folder))
     try:
         built = model.model_validate(document.data, by_alias=True, by_name=False)
     except ValidationError as error:
-        raise load_error(document, [*problems, *of_validation(document, model, error)]) from None
+        raise load_error(
+            document, [*problems, *validation_problems(document, model, error)]
+        ) from None
     if problems := problems or list(check(built)) or crops:
         raise load_error(document, problems)
     return built
 
 
-def _check_kind(document: Document, model: type[Capability | AppProfile]) -> None:
+def _check_kind(document: SourceDocument, model: type[Capability | AppProfile]) -> None:
     nouns = {Capability: "a capability", AppProfile: "an app profile"}
     other = AppProfile if model is Capability else Capability
     if not isinstance(document.data, dict):
@@ -110,6 +112,6 @@ def _check_kind(document: Document, model: type[Capability | AppProfile]) -> Non
             "It was written for a newer one; upgrade Deskhand."
         )
         raise load_error(document, [LoadProblem(("schema_version",), reason)])
-    if _own_keys(document, other) and not _own_keys(document, model):
+    if _distinctive_keys(document, other) and not _distinctive_keys(document, model):
         reason = f"is {nouns[other]}, where {nouns[model]} is needed."
         raise load_error(document, [LoadProblem((), reason)])

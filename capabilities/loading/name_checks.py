@@ -17,7 +17,10 @@ from .problems import LoadProblem
 
 @dataclass
 class NameScope:
-    """One place in a capability or a profile. Checking steps moves it on, past what they read."""
+    """The names that templates may use at one point of a capability or a profile.
+
+    Checking a step adds the output that it reads, for the steps that follow.
+    """
 
     surface: SurfaceName
     inputs: Mapping[str, FieldSpec]
@@ -25,10 +28,10 @@ class NameScope:
     known: dict[str, FieldSpec]
     """What a template may name here."""
     read_only: str | None = None
-    """What this place is called, if no commit may stand in it."""
+    """Set where no commit is allowed, to the words for that place, such as "the login"."""
     ids: set[str] = field(default_factory=set[str])
     read: set[str] = field(default_factory=set[str])
-    """Like `ids`, it is shared by the whole file."""
+    """The outputs that some step reads. Like `ids`, it is shared by the whole file."""
 
     def branch(self, read_only: str | None, known: Mapping[str, FieldSpec] | None = None) -> Self:
         return replace(
@@ -58,7 +61,7 @@ class NameScope:
             return
         for name in names:
             if name not in self.known:
-                yield LoadProblem(at, self._unknown(name))
+                yield LoadProblem(at, self._unknown(name), unknown_name=name)
             elif self.known[name].type == "list":
                 yield LoadProblem(
                     at, f'uses the list "{{{name}}}" as text. Go through it with "each".'
@@ -93,7 +96,7 @@ class NameScope:
         if not SURFACES[self.surface].has_action(step.action):
             yield LoadProblem((*at, "action"), f": the {self.surface} has no {step.action}.")
         yield from self.conditions(step.if_, (*at, "if"))
-        yield from self._narrowing(step, at)
+        yield from self._scope_keys(step, at)
         yield from self.target(step.target, (*at, "target"))
         yield from self.template(step.pattern, (*at, "pattern"), regex=True)
         yield from self.dialog(step.dialog, (*at, "dialog"))
@@ -101,7 +104,7 @@ class NameScope:
         if step.action == "each":
             yield from self._each(step, at)
         elif step.action == "upload":
-            yield from self._needs(step, "file", at)
+            yield from self._value_type(step, "file", at)
         elif not (step.action == "select" and self.list_named(step.value)):
             yield from self.template(step.value, (*at, "value"))
             yield from self.steps(step.steps, (*at, "steps"))
@@ -109,7 +112,7 @@ class NameScope:
         yield from self.conditions(step.until, (*at, "until"))
         yield from self.conditions(step.expect, (*at, "expect"))
 
-    def _needs(self, step: Step, kind: str, at: Location) -> Iterator[LoadProblem]:
+    def _value_type(self, step: Step, kind: str, at: Location) -> Iterator[LoadProblem]:
         name, at = _operand(step), (*at, "value")
         if name in self.known and self.known[name].type != kind:
             actual = self.known[name].type
@@ -117,19 +120,20 @@ class NameScope:
                 at, f': {step.action} needs a {kind}, and "{name}" is of type {actual}.'
             )
         elif name not in self.known:
-            offer = suggestion(name, [n for n, spec in self.known.items() if spec.type == kind])
-            reason = f"{quoted(name)} names none that is known at that point.{offer}"
+            hint = suggestion(name, [n for n, spec in self.known.items() if spec.type == kind])
+            reason = f"{quoted(name)} names none that is known at that point.{hint}"
             yield LoadProblem(at, f": {step.action} needs a {kind}, and {reason}")
 
     def _each(self, step: Step, at: Location) -> Iterator[LoadProblem]:
-        yield from self._needs(step, "list", at)
+        yield from self._value_type(step, "list", at)
         if step.item_name == "secrets":
             yield LoadProblem((*at, "as"), 'may not call its item "secrets".')
         item, prefix = item_fields(step, self.known), f"{step.item_name}."
         outer = {name: each for name, each in self.known.items() if not name.startswith(prefix)}
         body = self.branch(self.read_only, outer | item)
         for problem in body.steps(step.steps, (*at, "steps")):
-            if item or f"{{{prefix}" not in problem.text:  # else it follows from the fault above
+            # If the list is unknown, so is each field of its item. Report only the list.
+            if item or not (problem.unknown_name or "").startswith(prefix):
                 yield problem
         self.known |= {name: each for name, each in body.known.items() if name in self.outputs}
 
@@ -138,8 +142,8 @@ class NameScope:
             return
         spec = self.outputs.get(step.output)
         if spec is None:
-            offer = suggestion(step.output, self.outputs)
-            yield LoadProblem(at, f'stores "{step.output}", which is not a declared output.{offer}')
+            hint = suggestion(step.output, self.outputs)
+            yield LoadProblem(at, f'stores "{step.output}", which is not a declared output.{hint}')
             return
         if step.action == "download" and spec.type != "file":
             yield LoadProblem(at, f': download needs a file, and "{step.output}" is a {spec.type}.')
@@ -152,18 +156,18 @@ class NameScope:
         self.read.add(step.output)
 
     def _reconcile(self, step: Step, at: Location) -> Iterator[LoadProblem]:
-        if (look := step.reconcile) is None:
+        if (reconcile := step.reconcile) is None:
             return
-        scope = self.branch("a reconcile", self.inputs if look.precheck else None)
-        if look.entry is not None and not SURFACES[self.surface].addresses:
+        scope = self.branch("a reconcile", self.inputs if reconcile.precheck else None)
+        if reconcile.entry is not None and not SURFACES[self.surface].addresses:
             yield LoadProblem((*at, "entry"), f': the {self.surface} has no "entry". Use steps.')
-        yield from scope.template(look.entry, (*at, "entry"))
-        yield from scope.steps(look.steps, (*at, "steps"))
-        yield from scope.conditions(look.done, (*at, "done"))
-        yield from scope.conditions(look.not_done, (*at, "not_done"))
+        yield from scope.template(reconcile.entry, (*at, "entry"))
+        yield from scope.steps(reconcile.steps, (*at, "steps"))
+        yield from scope.conditions(reconcile.done, (*at, "done"))
+        yield from scope.conditions(reconcile.not_done, (*at, "not_done"))
 
     def _condition(self, condition: Condition, at: Location) -> Iterator[LoadProblem]:
-        yield from self._narrowing(condition, at)
+        yield from self._scope_keys(condition, at)
         yield from self._texts(condition, ("text", "url", "title", "equals", "dialog"), at)
         yield from self.template(condition.matches, (*at, "matches"), regex=True)
         yield from self.target(condition.visible, (*at, "visible"))
@@ -179,14 +183,14 @@ class NameScope:
             yield LoadProblem(
                 (*at, "url"), f': "url" needs addresses, and the {self.surface} has none.'
             )
-        givable = [*self.inputs, *(name for name in self.known if "." in name)]
-        if (name := condition.given) is not None and name not in givable:
-            offer = suggestion(name, givable)
-            yield LoadProblem((*at, "given"), f': "given" names no input: "{name}".{offer}')
+        input_names = [*self.inputs, *(name for name in self.known if "." in name)]
+        if (name := condition.given) is not None and name not in input_names:
+            hint = suggestion(name, input_names)
+            yield LoadProblem((*at, "given"), f': "given" names no input: "{name}".{hint}')
         if condition.not_ is not None:
             yield from self._condition(condition.not_, (*at, "not"))
 
-    def _narrowing(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
+    def _scope_keys(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
         yield from self._texts(scoped, ("row", "frame"), at)
         yield from self.target(scoped.within, (*at, "within"))
 

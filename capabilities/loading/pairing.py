@@ -26,7 +26,7 @@ def check_pair(capability: Capability, profile: AppProfile) -> None:
             if is_named:
                 faults.append(_never_matches(profile, rule, name, [capability]))
             # A rule may be for another capability's input, but a typo must not lift a guard.
-            elif rule.effect != "allow" and any(_is_slip(name, own) for own in capability.inputs):
+            elif rule.effect != "allow" and any(_is_typo(name, own) for own in capability.inputs):
                 advice = 'If it is for other capabilities, name them in its "capability".'
                 faults.append(f"{_never_matches(profile, rule, name, [capability])} {advice}")
     if faults:
@@ -54,7 +54,7 @@ def _absent(rule: Rule, capabilities: Sequence[Capability]) -> list[str]:
     ]
 
 
-def _is_slip(name: str, other: str) -> bool:
+def _is_typo(name: str, other: str) -> bool:
     """Whether they differ by about one letter, besides case and separators."""
     a, b = ("".join(filter(str.isalnum, each.casefold())) for each in (name, other))
     return abs(len(a) - len(b)) <= 1 and SequenceMatcher(None, a, b).ratio() >= 0.8

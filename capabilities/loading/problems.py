@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from ..errors import LoadError
 from ..values.messages import nearest, quoted, suggestion
-from .documents import Document, Location
+from .documents import Location, SourceDocument
 
 MAX_LISTED = 50
 
@@ -30,14 +30,18 @@ _EXPECTED = {
 
 
 class LoadProblem(NamedTuple):
+    """One thing that is wrong with a capability or a profile, and where it is."""
+
     at: Location
     text: str
-    """The rest of a sentence about the step, input or rule at that location."""
+    """Follows the name of the step, input or rule: either `has no id.` or `: "x" is empty.`"""
+    unknown_name: str | None = None
+    """The name that a template uses, if the problem is that nothing has that name."""
 
 
-def load_error(document: Document, problems: Iterable[LoadProblem]) -> LoadError:
+def load_error(document: SourceDocument, problems: Iterable[LoadProblem]) -> LoadError:
     found = dict.fromkeys(
-        (document.line(at), _sentence(_subject(document, at), text)) for at, text in problems
+        (document.line(at), _sentence(_subject(document, at), text)) for at, text, _ in problems
     )
     ordered = sorted(found, key=lambda problem: problem[0])
     lines = [f"{document.source}:{line}: {text}" for line, text in ordered[:MAX_LISTED]]
@@ -46,34 +50,34 @@ def load_error(document: Document, problems: Iterable[LoadProblem]) -> LoadError
     return LoadError(lines)
 
 
-def of_reading(document: Document) -> Iterator[LoadProblem]:
+def reading_problems(document: SourceDocument) -> Iterator[LoadProblem]:
     for at, text in document.problems.items():
         yield LoadProblem(at, f": {_key(at)} {text}")
 
 
-def of_validation(
-    document: Document, model: type[BaseModel], error: ValidationError
+def validation_problems(
+    document: SourceDocument, model: type[BaseModel], error: ValidationError
 ) -> Iterator[LoadProblem]:
     """Pydantic's errors, without those that only follow from another."""
     details = error.errors(include_url=False)[: 10 * MAX_LISTED]
     parents = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
-    meant = {
+    misspelled = {
         (*detail["loc"][:-1], nearest(str(detail["loc"][-1]), _keys(model, detail["loc"][:-1])))
         for detail in details
         if detail["type"] == "extra_forbidden"
     }
     for detail in details:
         at = detail["loc"]
-        follows = (
+        is_consequence = (
             (detail["type"] == "too_short" and at in parents)
-            or (detail["type"] == "missing" and at in meant)
+            or (detail["type"] == "missing" and at in misspelled)
             or any(here in document.problems for here, _ in document.trail(at))
         )
-        if not follows:
-            yield LoadProblem(at, _explained(detail, model))
+        if not is_consequence:
+            yield LoadProblem(at, _describe(detail, model))
 
 
-def _explained(detail: ErrorDetails, model: type[BaseModel]) -> str:
+def _describe(detail: ErrorDetails, model: type[BaseModel]) -> str:
     at, kind, given = detail["loc"], detail["type"], detail["input"]
     key, context = _key(at), detail.get("ctx", {})
     shown = quoted(given) if isinstance(given, str) else None
@@ -108,7 +112,7 @@ def _sentence(subject: str | None, text: str) -> str:
     return f"{subject or 'the file'} {text}"
 
 
-def _subject(document: Document, at: Location) -> str | None:
+def _subject(document: SourceDocument, at: Location) -> str | None:
     subject = None
     for here, node in document.trail(at):
         if len(here) == 1 and isinstance(node, dict) and len(at) > 1 and here[0] not in _NAMED:
@@ -129,7 +133,7 @@ def _keys(model: type[BaseModel], at: Location) -> list[str]:
     for part in parts:
         model.model_rebuild()
         field = next((f for n, f in model.model_fields.items() if part in (n, f.alias)), None)
-        kinds = list(_within(field.annotation)) if field else []
+        kinds = list(_nested_types(field.annotation)) if field else []
         if any(get_origin(kind) is dict for kind in kinds):
             next(parts, None)  # a name of the author's choosing
         inner = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
@@ -139,7 +143,7 @@ def _keys(model: type[BaseModel], at: Location) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _within(annotation: object) -> Iterator[object]:
+def _nested_types(annotation: object) -> Iterator[object]:
     yield annotation
     for argument in get_args(annotation):
-        yield from _within(argument)
+        yield from _nested_types(argument)

@@ -17,7 +17,7 @@ from .urls import allowed_origins, glob_matches, origin, route_matches
 
 @dataclass(frozen=True, slots=True)
 class PolicySubject:
-    """What is about to happen, as it was really found."""
+    """The action or request that policy judges, with the facts found on the screen."""
 
     action: Action | None = None
     url: str | None = None
@@ -38,6 +38,8 @@ class PolicySubject:
 
 @dataclass(frozen=True, slots=True)
 class PolicyDecision:
+    """Whether to allow, deny or ask for approval, and the rule that says so."""
+
     effect: Effect
     reason: str
     rule: Rule | None = None
@@ -53,11 +55,15 @@ def watched_selectors(profile: AppProfile) -> tuple[str, ...]:
 
 
 def decide(profile: AppProfile, subject: PolicySubject) -> PolicyDecision:
-    if refusal := _foreign(profile, subject):
+    if refusal := _origin_refusal(profile, subject):
         return PolicyDecision("deny", refusal)
     rule = _first_match(profile, subject)
     if subject.method is not None:
-        return _by(rule) if rule else PolicyDecision("allow", "No rule speaks of this request.")
+        return (
+            _decision_of(rule)
+            if rule
+            else PolicyDecision("allow", "No rule speaks of this request.")
+        )
     if rule is None and profile.policy.rules:
         return PolicyDecision("deny", "No rule allows it.")
     for url in filter(origin, subject.other_urls):
@@ -67,13 +73,17 @@ def decide(profile: AppProfile, subject: PolicySubject) -> PolicyDecision:
             rule = there
     if subject.commit and (rule is None or (rule.effect == "allow" and not _names_commits(rule))):
         return PolicyDecision("require_approval", 'No rule with "commit: true" allows this commit.')
-    return _by(rule) if rule else PolicyDecision("allow", "The profile has no rules.")
+    return _decision_of(rule) if rule else PolicyDecision("allow", "The profile has no rules.")
 
 
 def decide_entry(profile: AppProfile, subject: PolicySubject) -> PolicyDecision:
-    """Opening an entry is no step, so it is refused only where no step could follow it."""
+    """Judge opening a capability's entry. It is refused only if no step is allowed there."""
     decision = decide(profile, subject)
-    if decision.effect == "allow" or _guards_a_route(decision.rule) or _foreign(profile, subject):
+    if (
+        decision.effect == "allow"
+        or _guards_a_route(decision.rule)
+        or _origin_refusal(profile, subject)
+    ):
         return decision
     for rule in profile.policy.rules:
         place = rule.model_copy(update={"when": When(url=rule.when.url)})
@@ -86,7 +96,7 @@ def _guards_a_route(rule: Rule | None) -> bool:
     return rule is not None and rule.when.url is not None and rule.effect != "allow"
 
 
-def _by(rule: Rule) -> PolicyDecision:
+def _decision_of(rule: Rule) -> PolicyDecision:
     verb = {"allow": "allows", "deny": "denies", "require_approval": "asks approval for"}
     reason = f'Rule "{rule.id}" {verb[rule.effect]} it.'
     return PolicyDecision(rule.effect, f"{reason} {rule.reason}" if rule.reason else reason, rule)
@@ -96,7 +106,7 @@ def _names_commits(rule: Rule) -> bool:
     return True in (rule.when.commit or ())
 
 
-def _foreign(profile: AppProfile, subject: PolicySubject) -> str | None:
+def _origin_refusal(profile: AppProfile, subject: PolicySubject) -> str | None:
     if profile.base_url is None:
         return None
     opens = subject.action == "goto" and subject.method is None
@@ -141,11 +151,16 @@ def _on_route(rule: Rule, url: str | None, profile: AppProfile) -> bool:
 def _any_named(globs: tuple[str, ...] | None, names: Iterable[str | None]) -> bool:
     if globs is None:
         return True
-    return any(glob_matches(_bare(g), _bare(name)) for name in names if name for g in globs)
+    return any(
+        glob_matches(_normalized_name(g), _normalized_name(name))
+        for name in names
+        if name
+        for g in globs
+    )
 
 
-def _bare(name: str) -> str:
-    """A label's trailing colon counts for a rule as little as for a locator."""
+def _normalized_name(name: str) -> str:
+    """Ignore case, spacing and a label's trailing colon, as locators do."""
     return folded(name).rstrip(": ")
 
 
@@ -162,7 +177,7 @@ def _passes(test: InputTest, value: JsonValue, effect: Effect) -> bool:
     if test.above is None and test.below is None:
         return True
     if number is None:
-        # What can't be compared must neither slip past a limit nor be allowed under one.
+        # Fail safe: a value that is no number matches rules that restrict, not those that allow.
         return effect != "allow"
     return (test.above is None or number > test.above) and (
         test.below is None or number < test.below

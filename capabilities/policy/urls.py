@@ -35,7 +35,7 @@ def allowed_origins(profile: AppProfile) -> frozenset[str]:
 
 
 def absolute(base_url: str, address: str) -> str:
-    """An address as a capability gives it, under the whole of `base_url`, its path included."""
+    """Resolve a capability's address under `base_url`, keeping the path of `base_url`."""
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", address):
         return address
     if address.startswith("//"):

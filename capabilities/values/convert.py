@@ -17,7 +17,7 @@ from .dates import read_date, spell_date
 from .files import MAX_FILE_BYTES, file_bytes, file_name, file_value
 from .messages import InvalidValue, quoted, suggestion
 from .numerals import read_number
-from .scalars import Conventions, as_number, as_word, checked, is_blank, parse_scalar
+from .scalars import Conventions, as_number, check_limits, is_blank, parse_scalar, parse_word
 
 __all__ = [
     "MAX_FILE_BYTES", "Conventions", "by_value", "by_values", "file_bytes", "file_value",
@@ -44,7 +44,7 @@ def parse_inputs(
 
 
 class InputParser:
-    """Collects faults instead of stopping at the first, so that they can be listed together."""
+    """Parses inputs to canonical values, and collects every error in `faults`."""
 
     def __init__(self, conventions: Conventions, folder: Path | None) -> None:
         self._conventions = conventions
@@ -64,20 +64,21 @@ class InputParser:
         return {name: value for name, value in parsed.items() if value is not None}
 
     def value(self, raw: object, spec: FieldSpec, where: str, sensitive: bool) -> JsonValue:
-        """The canonical value, or None if there is none or it is at fault."""
+        """The canonical value, or the default for a blank. None if it is missing or invalid."""
         sensitive = sensitive or spec.sensitive
         if is_blank(raw) and spec.default is None:
             if spec.required:
                 self.faults.append(f"{where}: a value is required.")
             return None
         if is_blank(raw):
-            # A default is the capability's own: the user's conventions and files are not for it.
+            # The capability's author wrote the default, so the user's conventions don't apply.
             plain = InputParser(_NO_CONVENTIONS, None)
             plain.faults = self.faults
             return plain.given(spec.default, spec, where, sensitive)
         return self.given(raw, spec, where, sensitive)
 
     def given(self, raw: object, spec: FieldSpec, where: str, sensitive: bool) -> JsonValue:
+        """Parse a value that is not blank. None if it is invalid."""
         try:
             if spec.type != "list":
                 return parse_scalar(raw, spec, self._conventions, self._folder)
@@ -85,9 +86,9 @@ class InputParser:
                 self.fields(spec.fields, item, f"{where}, item {number}, field", sensitive)
                 for number, item in enumerate(_items(raw, spec), 1)
             ]
-        except InvalidValue as unfit:
+        except InvalidValue as invalid:
             hidden = sensitive or spec.holds_sensitive
-            self.faults.append(f"{where}: {unfit.about(raw, sensitive=hidden)}")
+            self.faults.append(f"{where}: {invalid.about(raw, sensitive=hidden)}")
             return None
 
 
@@ -143,15 +144,15 @@ def read_value(text: str, spec: FieldSpec, locale: str) -> JsonValue:
     try:
         match spec.type:
             case "integer" | "decimal":
-                return checked(as_number(read_number(text, locale), spec), spec)
+                return check_limits(as_number(read_number(text, locale), spec), spec)
             case "date":
-                return checked(read_date(text, spec.format, locale).isoformat(), spec)
+                return check_limits(read_date(text, spec.format, locale).isoformat(), spec)
             case "file" | "list":
                 raise InvalidValue(f"is text, where a {spec.type} is needed.")
             case _:
-                return checked(as_word(text, spec), spec)
-    except InvalidValue as unfit:
-        raise ValueError(unfit.about(text, sensitive=spec.sensitive)) from None
+                return check_limits(parse_word(text, spec), spec)
+    except InvalidValue as invalid:
+        raise ValueError(invalid.about(text, sensitive=spec.sensitive)) from None
 
 
 def by_values(values: Values, specs: Mapping[str, FieldSpec]) -> Values:
@@ -159,7 +160,7 @@ def by_values(values: Values, specs: Mapping[str, FieldSpec]) -> Values:
 
 
 def by_value(value: JsonValue, spec: FieldSpec) -> JsonValue:
-    """The one form that equal inputs share: a spreadsheet saved again turns 25.00 into 25."""
+    """A value in the form used to compare inputs, in which 25.00 equals 25."""
     if spec.type == "decimal" and isinstance(value, str) and "." in value:
         return value.rstrip("0").rstrip(".")
     if isinstance(value, list):

@@ -25,18 +25,20 @@ def inputs_schema(specs: Mapping[str, FieldSpec]) -> Schema:
 
 
 def outputs_schema(specs: Mapping[str, FieldSpec]) -> Schema:
-    """None is required: a run that is not over, or did not succeed, has only some."""
+    """No output is required: an unfinished or failed run has only some."""
     return _object(specs, given=False) | {"required": []}
 
 
 def public_fields(specs: Mapping[str, FieldSpec]) -> dict[str, FieldSpec]:
-    """As a caller may see them."""
-    return without_sensitive_defaults({name: _as_asked(spec) for name, spec in specs.items()})
+    """The specs as a caller sees them: optional if defaulted, and no sensitive default."""
+    return without_sensitive_defaults(
+        {name: _optional_if_defaulted(spec) for name, spec in specs.items()}
+    )
 
 
-def _as_asked(spec: FieldSpec) -> FieldSpec:
+def _optional_if_defaulted(spec: FieldSpec) -> FieldSpec:
     """A caller need not give what has a default."""
-    fields = {name: _as_asked(field) for name, field in spec.fields.items()}
+    fields = {name: _optional_if_defaulted(field) for name, field in spec.fields.items()}
     required = spec.required and spec.default is None
     return spec.model_copy(update={"fields": fields, "required": required})
 

@@ -80,7 +80,7 @@ def carried_over(values: Values, specs: Mapping[str, FieldSpec]) -> Values:
 def differing_inputs(
     earlier: Values, later: Values, specs: Mapping[str, FieldSpec], loose: Collection[str]
 ) -> list[str]:
-    """The names of those that differ. In the `loose` ones, case and white space don't count."""
+    """The names of the inputs that differ. Those in `loose` ignore case and white space."""
     earlier = carried_over(earlier, specs)
 
     def comparable(values: Values, name: str) -> JsonValue:

@@ -10,6 +10,8 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class NumberSymbols(NamedTuple):
+    """A locale's decimal mark and thousands separator."""
+
     decimal: str
     group: str
 
@@ -25,7 +27,7 @@ def _locale(name: str) -> "Locale":
 
 @cache
 def marks(locale: str) -> NumberSymbols:
-    """Raise ValueError if there is no such locale."""
+    """The locale's number symbols. Raise ValueError if there is no such locale."""
     if locale == "en_US":  # the default, which is not worth loading Babel for
         return NumberSymbols(".", ",")
     from babel.numbers import get_decimal_symbol, get_group_symbol

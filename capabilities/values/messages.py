@@ -8,15 +8,15 @@ from collections.abc import Iterable
 class InvalidValue(ValueError):
     """Why a value was refused, as the rest of a sentence that begins with the value."""
 
-    def __init__(self, reason: str, discreet: str | None = None) -> None:
+    def __init__(self, reason: str, redacted_reason: str | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.discreet = discreet or reason
-        """The same, with nothing that gives the value away."""
+        self.redacted_reason = redacted_reason or reason
+        """The reason to show for a sensitive value."""
 
     def about(self, value: object, *, sensitive: bool) -> str:
         if sensitive:
-            return f"the value {self.discreet}"
+            return f"the value {self.redacted_reason}"
         if isinstance(value, dict | list | tuple | bytes):
             return f"the value {self.reason}"
         return f"{quoted(str(value))} {self.reason}"

@@ -87,7 +87,7 @@ def read_number(text: str, locale: str) -> Decimal:
 
 
 def _scientific(text: str) -> Decimal:
-    """9.9E-01 has all its digits; 1.2E+11 stands for ten that nobody wrote."""
+    """Accept 9.9E-01, which has all its digits. Refuse 1.2E+11, which may be rounded."""
     mantissa, _, exponent = text.upper().replace(",", ".").partition("E")
     if len(exponent) > 4 or int(exponent) > len(mantissa.partition(".")[2]):
         raise InvalidValue(

@@ -28,7 +28,7 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Conventions:
-    """What settles a value that could be read in two ways."""
+    """The date order and decimal mark to use for a value that could be read in two ways."""
 
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -43,16 +43,16 @@ def is_blank(raw: object) -> bool:
 def parse_scalar(
     raw: object, spec: FieldSpec, conventions: Conventions, folder: Path | None
 ) -> JsonValue:
-    """Raise Unfit unless it fits the spec. A file's path is read only if `folder` is given."""
+    """Raise InvalidValue unless `raw` fits the spec. A path is read only under `folder`."""
     match spec.type:
         case "integer" | "decimal":
-            return checked(as_number(_number(raw, spec, conventions), spec), spec)
+            return check_limits(as_number(_number(raw, spec, conventions), spec), spec)
         case "date":
-            return checked(_date(raw, conventions).isoformat(), spec)
+            return check_limits(_date(raw, conventions).isoformat(), spec)
         case "file":
-            return checked(parse_file(raw, folder), spec)
+            return check_limits(parse_file(raw, folder), spec)
         case _:
-            return checked(as_word(_text(raw), spec), spec)
+            return check_limits(parse_word(_text(raw), spec), spec)
 
 
 def as_number(number: Decimal, spec: FieldSpec) -> JsonValue:
@@ -77,7 +77,7 @@ def truth(word: str) -> bool | None:
     return _BOOLEANS.get(folded(word))
 
 
-def as_word(text: str, spec: FieldSpec) -> JsonValue:
+def parse_word(text: str, spec: FieldSpec) -> JsonValue:
     """A boolean, an enum's choice, or else the text itself."""
     if spec.type == "boolean":
         if (value := truth(text)) is None:
@@ -92,8 +92,8 @@ def as_word(text: str, spec: FieldSpec) -> JsonValue:
     return text
 
 
-def checked(value: JsonValue, spec: FieldSpec) -> JsonValue:
-    """Hold a canonical value to the spec's bounds, length and pattern."""
+def check_limits(value: JsonValue, spec: FieldSpec) -> JsonValue:
+    """Return a canonical value if it meets the spec's bounds, length and pattern."""
     text = file_name(value) if spec.type == "file" else str(value)
     if spec.minimum is not None and Decimal(text) < spec.minimum:
         raise InvalidValue(f"is below the minimum of {spec.minimum}.")

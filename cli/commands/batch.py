@@ -79,7 +79,7 @@ def batch(
     from ...jobs.client.client import Client
     from ...jobs.client.submission import Options
     from ...jobs.sheets import SheetOptions, check_destination, read_sheet
-    from ..support.follow import conclude
+    from ..support.follow import wait_and_report
 
     if out:
         check_destination(out, file)
@@ -115,7 +115,7 @@ def batch(
             screenshot_each_step=screenshots,
         )
         if client is not None:
-            # A mere check needs no published profile. Queueing names a missing one below.
+            # --check needs no published profile. If one is missing, queueing reports it below.
             with suppress(NotFound):
                 client.check_batch(capability.id, rows, **terms)
         for line in (*rows.notes, *rows.faults):
@@ -124,7 +124,7 @@ def batch(
             for entry in rows:
                 say_json(entry.inputs)
             raise typer.Exit(1 if rows.skipped else 0)
-        queueing.warn_if_unattended(client, capability.surface)
+        queueing.warn_if_no_worker(client, capability.surface)
         try:
             name = Path(file).name
             queued = client.batch(capability.id, rows, name=name, stop_after=stop_after, **terms)
@@ -132,7 +132,9 @@ def batch(
             say(_CUT_SHORT, err=True)
             raise typer.Exit(queueing.INTERRUPTED) from None
         say(f"Queued batch {queued.id}", err=True)
-        code = conclude(client, queued, wait=wait, out=out, as_json=as_json, skipped=rows.skipped)
+        code = wait_and_report(
+            client, queued, wait=wait, out=out, as_json=as_json, skipped=rows.skipped
+        )
     raise typer.Exit(code)
 
 
@@ -146,12 +148,14 @@ def results(
     """Fetch a batch's results again, as they stand now."""
     from ...jobs.client.client import Client
     from ...jobs.sheets import check_destination
-    from ..support.follow import conclude
+    from ..support.follow import wait_and_report
 
     if out:
         check_destination(out)
     with Client() as client:
-        code = conclude(client, client.get_batch(batch_id), wait=wait, out=out, as_json=as_json)
+        code = wait_and_report(
+            client, client.get_batch(batch_id), wait=wait, out=out, as_json=as_json
+        )
     raise typer.Exit(code)
 
 

@@ -23,6 +23,8 @@ Name = Annotated[str, typer.Argument(help="The name that the audit record shows.
 
 
 class WebhookEvent(StrEnum):
+    """The choices of `webhook add --event`."""
+
     FINISHED = "run.finished"
     NEEDS_PERSON = "run.needs_person"
 
@@ -123,7 +125,7 @@ def list_webhooks(as_json: JsonFlag = False) -> None:
 def remove_webhook(
     webhook: Annotated[str, typer.Argument(help="Its id, from `deskhand webhook list`.")],
 ) -> None:
-    """Remove a webhook, and drop the messages that it is still owed."""
+    """Remove a webhook, and drop its unsent messages."""
     from ...broker.accounts.webhooks import Webhooks
 
     with _store() as store:

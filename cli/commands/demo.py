@@ -19,6 +19,8 @@ app = typer.Typer(help="Fictional legacy apps to try Deskhand on.", no_args_is_h
 
 
 class DemoApp(StrEnum):
+    """The demo apps, as the command line names them."""
+
     CREDIT_UNION = "credit-union"
     LEDGER = "ledger"
 
@@ -105,6 +107,6 @@ def tour(
     ] = False,
 ) -> None:
     """Learn a task and replay it through the queue. It uses the demo credit union, and no key."""
-    from ..support.tour import give_tour
+    from ..support.tour import run_tour
 
-    raise typer.Exit(give_tour(stay=stay))
+    raise typer.Exit(run_tour(stay=stay))

@@ -1,4 +1,4 @@
-"""Commands that learn a capability or mend one: `discover`, `record`, `mcp` and `repair`."""
+"""Commands that learn or repair a capability: `discover`, `record`, `mcp` and `repair`."""
 
 import re
 from pathlib import Path
@@ -33,7 +33,9 @@ Outputs = Annotated[
 ]
 Outcomes = Annotated[
     list[str] | None,
-    typer.Option("--outcome", metavar="NAME:K=V", help="An input that it refuses. Repeatable."),
+    typer.Option(
+        "--outcome", metavar="NAME:K=V", help="An input that the app refuses. Repeatable."
+    ),
 ]
 Harmless = Annotated[
     list[str] | None,
@@ -79,9 +81,9 @@ def discover(
     model: ModelOption = None,
     command: Command = None,
     commit: Commit = False,
-    max_steps: Annotated[int, typer.Option(min=1, max=500, help="The most decisions.")] = 40,
-    max_seconds: Annotated[float, typer.Option(min=1, max=86_400, help="For the loop.")] = 600,
-    max_tokens: Annotated[int, typer.Option(min=1, help="For the planner, in all.")] = 200_000,
+    max_steps: Annotated[int, typer.Option(min=1, max=500, help="Step limit.")] = 40,
+    max_seconds: Annotated[float, typer.Option(min=1, max=86_400, help="Time limit.")] = 600,
+    max_tokens: Annotated[int, typer.Option(min=1, help="The planner's token limit.")] = 200_000,
     queue: Annotated[bool, typer.Option("--queue", help="Do it on a worker.")] = False,
     headed: Headed = False,
     as_json: options.JsonFlag = False,
@@ -91,7 +93,7 @@ def discover(
 
     settings = discovery.settings_with(planner, command, queue=queue)
     profile = options.profile_from(base_url, app_file, _app_name(base_url))
-    brief = discovery.brief_from(
+    request = discovery.build_request(
         discovery.samples(options.gather_inputs(pairs, inputs), prove, outcomes, sensitive, types),
         out,
         id=name,
@@ -105,10 +107,12 @@ def discover(
         limits={"steps": max_steps, "seconds": max_seconds, "tokens": max_tokens},
     )
     if queue:
-        learned = discovery.on_a_worker(brief, profile, settings, approved=commit)
+        learned = discovery.discover_on_worker(request, profile, settings, approved=commit)
     else:
-        learned = discovery.here(brief, profile, settings, approved=commit, headed=headed)
-    discovery.conclude(learned, out, as_json)
+        learned = discovery.discover_locally(
+            request, profile, settings, approved=commit, headed=headed
+        )
+    discovery.report_and_exit(learned, out, as_json)
 
 
 @app.command(
@@ -137,7 +141,7 @@ def record(
     from ..support import discovery
 
     profile = options.profile_from(base_url, app_file, _app_name(base_url))
-    brief = discovery.brief_from(
+    request = discovery.build_request(
         discovery.samples(options.gather_inputs(pairs, inputs), prove, outcomes, sensitive, types),
         out,
         mode="record",
@@ -148,10 +152,12 @@ def record(
         harmless=harmless,
         writes=writes,
     )
-    patient = profile.model_copy(update={"handoff_timeout_s": 3600})
-    # Whoever presses a button has approved of that.
-    learned = discovery.here(brief, patient, discovery.settings_with(), approved=True, headed=True)
-    discovery.conclude(learned, out, as_json)
+    with_long_timeout = profile.model_copy(update={"handoff_timeout_s": 3600})
+    # The person makes each write themselves, so none needs approval.
+    learned = discovery.discover_locally(
+        request, with_long_timeout, discovery.settings_with(), approved=True, headed=True
+    )
+    discovery.report_and_exit(learned, out, as_json)
 
 
 @app.command(epilog="Example: deskhand mcp --app app.yaml --out capabilities")
@@ -212,7 +218,7 @@ def repair(
     command: Command = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Find the way on where a step broke, prove it, and offer the new version as a diff."""
+    """Repair a broken step, prove the fix, and offer the new version as a diff."""
     from ..support import discovery
 
     is_file = Path(what).suffix.lower() in (".yaml", ".yml", ".json")
@@ -247,11 +253,11 @@ def repairs(
     if sum(choice is not None for choice in (show, approve, reject)) > 1:
         raise UsageError("Give one of OFFER, --approve and --reject.")
     with Client() as client:
-        desk = Repairs(client.broker)
+        repair_offers = Repairs(client.broker)
         if decided := approve or reject:
-            offers = [desk.decide(decided, approved=approve is not None, by=None)]
+            offers = [repair_offers.decide(decided, approved=approve is not None, by=None)]
         else:
-            offers = [desk.offer(show)] if show else desk.offers()
+            offers = [repair_offers.offer(show)] if show else repair_offers.offers()
     if as_json:
         listed = [offer.model_dump(mode="json", exclude={"mended"}) for offer in offers]
         say_json(listed[0] if show or approve or reject else listed)

@@ -22,6 +22,8 @@ Finding = tuple[Literal["ok", "warning", "problem"], str]
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """One line of the doctor's report."""
+
     check: str
     status: str
     detail: str

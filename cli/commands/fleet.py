@@ -14,7 +14,9 @@ app = typer.Typer()
 Subject = Annotated[str, typer.Argument(metavar="APP|BATCH", help="An app's name or a batch's id.")]
 
 
-class Part(StrEnum):
+class ProcessKind(StrEnum):
+    """The processes that `deskhand health` can check."""
+
     WORKER = "worker"
     KEEPER = "keeper"
 
@@ -84,7 +86,7 @@ def fleet(as_json: JsonFlag = False) -> None:
 
 
 @app.command(epilog="Example: deskhand health worker")
-def health(part: Annotated[Part, typer.Argument(help="What must be alive.")]) -> None:
+def health(part: Annotated[ProcessKind, typer.Argument(help="What must be alive.")]) -> None:
     """A container's health check. Passes if such a process on this host reports to Redis."""
     import socket
 
@@ -92,7 +94,7 @@ def health(part: Annotated[Part, typer.Argument(help="What must be alive.")]) ->
 
     with Client() as client:
         view = client.broker.fleet
-        alive = view.keepers() if part is Part.KEEPER else view.workers()
+        alive = view.keepers() if part is ProcessKind.KEEPER else view.workers()
     if socket.gethostname() not in {process.host for process in alive}:
         raise DeskhandError(f"No {part} on this host reports to Redis.")
 

@@ -20,6 +20,8 @@ Concurrency = Annotated[
 
 
 class WorkerKind(StrEnum):
+    """The surfaces that `deskhand worker` can serve."""
+
     BROWSER = "browser"
     DESKTOP = "desktop"
 
@@ -57,7 +59,7 @@ def up(
 
 
 def announce(fleet: "LocalFleet") -> None:
-    """Where things are. The secrets stay in the env file, since this output is often logged."""
+    """Print the fleet's addresses and folders, but no secret: this output is often logged."""
     import shlex
 
     say(

@@ -8,7 +8,7 @@ import typer
 
 from ...capabilities.errors import UsageError
 from ..support import options
-from ..support.output import exit_with, print_result
+from ..support.summary import exit_with, print_result
 from ..support.terminal import say
 
 
@@ -44,7 +44,7 @@ def run(
     as_json: options.JsonFlag = False,
 ) -> None:
     """Replay a capability once, in this process, with no services."""
-    # Most of what one run allocates is imports, which hold no garbage to look for.
+    # Collect garbage seldom: most of what one run allocates is imported modules.
     gc.set_threshold(100_000)
 
     from ...capabilities.loading.load import load_capability
@@ -64,10 +64,10 @@ def run(
         capability, profile, values, Secrets(profile), rehearse, (*(tags or ()),), screenshots
     )
 
-    from ..support.foreground import run_here
+    from ..support.foreground import run_in_foreground
 
-    result = run_here(job, out, approved=commit, headed=headed, video=video)
+    result = run_in_foreground(job, out, approved=commit, headed=headed, video=video)
     if result.evidence is None:
-        say("The evidence could not be written. The result holds all the same.", err=True)
+        say("The evidence could not be written. The result is still valid.", err=True)
     print_result(result, as_json)
     exit_with(result)

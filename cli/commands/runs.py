@@ -7,8 +7,7 @@ import typer
 
 from ...capabilities.errors import UsageError
 from ..support import options, queueing
-from ..support.output import exit_with, print_result
-from ..support.summary import batch_exit_code, print_batch
+from ..support.summary import batch_exit_code, exit_with, print_batch, print_result
 from ..support.terminal import say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -19,7 +18,9 @@ app = typer.Typer()
 AnyId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or a batch's.")]
 
 
-class Finding(StrEnum):
+class ResolveChoice(StrEnum):
+    """What a person found in the app, as `deskhand resolve` takes it."""
+
     DONE = "done"
     NOT_DONE = "not-done"
 
@@ -74,7 +75,7 @@ def submit(
             say("This key already has a run, so nothing new was queued.", err=True)
         result = run.result()
         if not result.finished:
-            queueing.warn_if_unattended(client, capability.surface)
+            queueing.warn_if_no_worker(client, capability.surface)
             if wait or timeout is not None:
                 try:
                     result = run.wait(timeout)
@@ -184,7 +185,7 @@ def cancel(run_id: AnyId, as_json: options.JsonFlag = False) -> None:
 @app.command(epilog="Example: deskhand resolve RUN not-done --attempt 1")
 def resolve(
     run_id: Annotated[str, typer.Argument(metavar="RUN", help="A run that is in_doubt.")],
-    finding: Annotated[Finding, typer.Argument(help="Whether the write is in the app.")],
+    finding: Annotated[ResolveChoice, typer.Argument(help="Whether the write is in the app.")],
     attempt: Annotated[
         int | None,
         typer.Option(
@@ -212,7 +213,7 @@ def resolve(
         outputs[name.strip()] = value
     with Client() as client:
         run = client.run(run_id)
-        result = run.resolve(finding is Finding.DONE, attempt=attempt, outputs=outputs)
+        result = run.resolve(finding is ResolveChoice.DONE, attempt=attempt, outputs=outputs)
     print_result(result, as_json)
 
 

@@ -18,7 +18,7 @@ from ...jobs.discovery.compile.input_types import typed_samples
 from ...jobs.discovery.compile.output import check_destination, diff, write_capability
 from ...jobs.discovery.request import DiscoveryRequest, checked, repair_request
 from . import options
-from .output import exit_with, print_result
+from .summary import exit_with, print_result
 from .terminal import say, say_json
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from ...jobs.client.handles import Run
 
 
-class Learned(NamedTuple):
+class DiscoveryResult(NamedTuple):
+    """How a discovery ended, the capability if it was proven, and the tokens used."""
+
     result: Result
     capability: Capability | None
     tokens: int = 0
@@ -50,22 +52,22 @@ def samples(
     sensitive: list[str] | None,
     types: list[str] | None,
 ) -> dict[str, object]:
-    provoking: dict[str, list[str]] = {}
+    outcome_inputs: dict[str, list[str]] = {}
     for outcome in outcomes or ():
         name, colon, pair = outcome.partition(":")
         if not colon or "=" in name:
             raise InputError("An outcome is written as NAME:INPUT=VALUE.")
-        provoking.setdefault(name.strip(), []).append(pair)
+        outcome_inputs.setdefault(name.strip(), []).append(pair)
     return typed_samples(
         inputs,
         options.gather_inputs(prove, None),
-        {name: options.gather_inputs(pairs, None) for name, pairs in provoking.items()},
+        {name: options.gather_inputs(pairs, None) for name, pairs in outcome_inputs.items()},
         sensitive=sensitive or (),
         types={name: str(kind) for name, kind in options.gather_inputs(types, None).items()},
     )
 
 
-def brief_from(typed: Mapping[str, object], out: Path, **given: object) -> DiscoveryRequest:
+def build_request(typed: Mapping[str, object], out: Path, **given: object) -> DiscoveryRequest:
     check_destination(out)
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", out.stem).strip("-._")[:100] or "discovered"
     return checked(
@@ -73,33 +75,33 @@ def brief_from(typed: Mapping[str, object], out: Path, **given: object) -> Disco
     )
 
 
-def here(
-    brief: DiscoveryRequest,
+def discover_locally(
+    request: DiscoveryRequest,
     profile: AppProfile,
     settings: Settings,
     *,
     approved: bool,
     headed: bool,
-) -> Learned:
+) -> DiscoveryResult:
     from ...jobs.discovery.local import LocalDiscovery, job_for
     from ...jobs.discovery.planners.by_name import planner_for
-    from .foreground import run_here
+    from .foreground import run_in_foreground
 
-    planner = planner_for(brief, profile, settings)
+    planner = planner_for(request, profile, settings)
     runs: list[LocalDiscovery] = []
 
     def make(*given: Any, **named: Any) -> LocalDiscovery:
-        runs.append(LocalDiscovery(*given, **named, request=brief, planner=lambda: planner))
+        runs.append(LocalDiscovery(*given, **named, request=request, planner=lambda: planner))
         return runs[0]
 
-    job = job_for(brief, profile, Secrets(profile))
-    result = run_here(job, None, approved=approved, headed=headed, video=False, make=make)
-    return Learned(result, runs[0].capability, planner.usage.total)
+    job = job_for(request, profile, Secrets(profile))
+    result = run_in_foreground(job, None, approved=approved, headed=headed, video=False, make=make)
+    return DiscoveryResult(result, runs[0].capability, planner.usage.total)
 
 
-def on_a_worker(
-    brief: DiscoveryRequest, profile: AppProfile, settings: Settings, *, approved: bool
-) -> Learned:
+def discover_on_worker(
+    request: DiscoveryRequest, profile: AppProfile, settings: Settings, *, approved: bool
+) -> DiscoveryResult:
     from ...jobs.client.client import Client
     from ...jobs.discovery.fleet.tasks import Tasks
 
@@ -113,14 +115,16 @@ def on_a_worker(
                 f'The workers have another profile for "{profile.app}". Publish this one first.'
             )
         tasks = Tasks(client.broker)
-        run = tasks.queue(brief, profile.app, by=None)
-        result = _await(client, run, profile.surface, approved=approved)
+        run = tasks.queue(request, profile.app, by=None)
+        result = _wait_for_run(client, run, profile.surface, approved=approved)
         tokens = [e.detail for e in run.events() if e.kind == "tokens"]
         used = sum(n for detail in tokens for n in detail.values() if isinstance(n, int))
-        return Learned(result, tasks.product(run.id) if result.status == "success" else None, used)
+        return DiscoveryResult(
+            result, tasks.product(run.id) if result.status == "success" else None, used
+        )
 
 
-def _await(client: "Client", run: "Run", surface: str, *, approved: bool = False) -> Result:
+def _wait_for_run(client: "Client", run: "Run", surface: str, *, approved: bool = False) -> Result:
     from ...broker.errors import Conflict
 
     if not any(f"discover.{surface}" in w.queues for w in client.broker.fleet.workers()):
@@ -142,7 +146,9 @@ def _await(client: "Client", run: "Run", surface: str, *, approved: bool = False
     return result
 
 
-def conclude(learned: Learned, out: Path, as_json: bool, changes: str | None = None) -> NoReturn:
+def report_and_exit(
+    learned: DiscoveryResult, out: Path, as_json: bool, changes: str | None = None
+) -> NoReturn:
     result, capability, tokens = learned
     made = capability and capability.provenance
     if capability:
@@ -182,9 +188,9 @@ def repair_file(
     old = load_capability(file)
     profile = options.profile_from(*where, old.app)
     check_pair(old, profile)
-    brief = repair_request(old, inputs, prove, choices)
-    learned = here(brief, profile, settings, approved=False, headed=False)
-    conclude(learned, out, as_json, learned.capability and diff(old, learned.capability))
+    request = repair_request(old, inputs, prove, choices)
+    learned = discover_locally(request, profile, settings, approved=False, headed=False)
+    report_and_exit(learned, out, as_json, learned.capability and diff(old, learned.capability))
 
 
 def repair_published(
@@ -204,7 +210,9 @@ def repair_published(
             run = repairs.of_run(what, inputs, prove, choices, by=None)
         else:
             run = repairs.of_capability(what, None, inputs, prove, choices, by=None)
-        result = _await(client, run, client.broker.registry.profile(run.result().app).surface)
+        result = _wait_for_run(
+            client, run, client.broker.registry.profile(run.result().app).surface
+        )
         if result.status != "success":
             print_result(result, as_json)
             exit_with(result)

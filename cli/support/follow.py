@@ -13,16 +13,16 @@ from ...broker.views import BatchStatus
 from ...jobs.client.client import Client
 from ...jobs.client.handles import Batch
 from .queueing import INTERRUPTED
-from .summary import batch_exit_code, print_batch, tally
+from .summary import batch_exit_code, print_batch, status_counts
 from .terminal import say
 
-_PATIENCE_S = 120
-"""How long Redis may be away."""
+_MAX_OUTAGE_S = 120
+"""How long to keep waiting while Redis is unreachable."""
 _LOG_EVERY_S = 30
 
 
 def follow(client: Client, batch: Batch) -> BatchStatus:
-    """Until the batch is finished or paused."""
+    """Show a progress bar until the batch is finished or paused."""
     terminal = Console(stderr=True)
     words = TextColumn("{task.description}", markup=False)
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), words)
@@ -31,27 +31,27 @@ def follow(client: Client, batch: Batch) -> BatchStatus:
         *columns, console=terminal, transient=True, redirect_stdout=False, disable=hidden
     ) as bar:
         task = bar.add_task("", total=None)
-        heard = logged = time.monotonic()
+        last_reply = logged = time.monotonic()
         while True:
             try:
                 with suppress(WaitTimeout):
                     return batch.wait(0.5)
                 state = batch.status()
-                text = tally(state) + _hindrance(client, state.app)
+                text = status_counts(state) + _why_held(client, state.app)
             except Unavailable:
-                if time.monotonic() - heard > _PATIENCE_S:
+                if time.monotonic() - last_reply > _MAX_OUTAGE_S:
                     raise
                 bar.update(task, description="waiting for Redis")
                 time.sleep(0.5)
                 continue
-            heard = time.monotonic()
+            last_reply = time.monotonic()
             bar.update(task, total=state.total, completed=state.done, description=text)
-            if hidden and heard - logged > _LOG_EVERY_S:
-                logged = heard
+            if hidden and last_reply - logged > _LOG_EVERY_S:
+                logged = last_reply
                 say(f"{state.done}/{state.total}: {text}", err=True)
 
 
-def conclude(
+def wait_and_report(
     client: Client, batch: Batch, *, wait: bool, out: Path | None, as_json: bool, skipped: int = 0
 ) -> int:
     """Wait, write the results even after Ctrl-C, and sum up. Returns the exit code."""
@@ -74,9 +74,9 @@ def conclude(
     return batch_exit_code(state, skipped) if wait or state.finished or skipped else 0
 
 
-def _hindrance(client: Client, app: str) -> str:
+def _why_held(client: Client, app: str) -> str:
     for state in client.broker.fleet.apps():
         if state.app == app and (state.paused or state.breaker or state.quiet):
             why = "paused" if state.paused else state.breaker or "quiet hours"
-            return f" (the app is left alone: {why})"
+            return f" (the app's runs are on hold: {why})"
     return ""

@@ -22,12 +22,12 @@ from ...surfaces.protocol import Surface
 from .terminal import say
 
 _UNMASKED = "The video can't be masked: it shows every value on the screen, sensitive or not."
-_WISHES: dict[str, HandBack] = {
+_HAND_BACK_ANSWERS: dict[str, HandBack] = {
     "": "resume", "r": "resume", "resume": "resume", "v": "verify", "verify": "verify"
 }  # fmt: skip
 
 
-def run_here(
+def run_in_foreground(
     job: Job,
     out: str | None,
     *,
@@ -44,7 +44,9 @@ def run_here(
     run_id = uuid.uuid4().hex
     evidence = Evidence(out or f"{settings.evidence}/{run_id}")
     attended = headed or (job.profile.traits.shared_screen and os.isatty(0))
-    run = make(run_id, job, evidence, approved=approved, operator=ask if attended else None)
+    run = make(
+        run_id, job, evidence, approved=approved, operator=ask_operator if attended else None
+    )
     with TemporaryDirectory() as scratch:
         video_dir = Path(scratch) if video else None
         sessions = local_sessions(
@@ -83,8 +85,8 @@ async def _run(run: LocalRun, sessions: LocalSessions, video_dir: Path) -> Resul
         await sessions.close()
 
 
-async def ask(handoff: Handoff, visit: OperatorScreen) -> HandBack:
-    """The person is at the window itself, so only the giving back goes through here."""
+async def ask_operator(handoff: Handoff, screen: OperatorScreen) -> HandBack:
+    """Ask at the terminal how to go on. The operator works in the app's own window."""
     say(f"The run needs you: {handoff.reason}", err=True)
     while True:
         say("Then type resume, verify (you finished the task yourself) or abort:", err=True)
@@ -93,10 +95,10 @@ async def ask(handoff: Handoff, visit: OperatorScreen) -> HandBack:
             raise Fault("needs_operator", f"Nobody is at the terminal: {handoff.reason}")
         if line in ("a", "abort"):
             raise Fault("cancelled", "The operator aborted the run.")
-        if wish := _WISHES.get(line):
-            refusal = await visit.refusal(wish)
+        if hand_back := _HAND_BACK_ANSWERS.get(line):
+            refusal = await screen.refusal(hand_back)
             if refusal is None:
-                return wish
+                return hand_back
             say(f"Not yet. {refusal}", err=True)
 
 

@@ -39,8 +39,8 @@ _MAX_JSON_BYTES = 100 * 2**20
 _PAIR = re.compile(r"[^\W\d][\w-]*=")
 
 
-def one_pair_each(words: list[str]) -> list[str]:
-    """`-i a=1 b=2` is `-i a=1 -i b=2`, and the parser knows only the second."""
+def expand_input_pairs(words: list[str]) -> list[str]:
+    """Rewrite `-i a=1 b=2` as `-i a=1 -i b=2`, the only form that the parser knows."""
     spread: list[str] = []
     for word in words:
         if len(spread) > 1 and spread[-2] in ("-i", "--input", "--prove") and _PAIR.match(word):
@@ -57,7 +57,7 @@ def gather_inputs(pairs: list[str] | None, json_text: str | None) -> dict[str, o
         if not equals or not name.strip():
             raise InputError(f"Input number {number} is not written as NAME=VALUE.")
         given.append((name.strip(), value))
-    return {**({} if json_text is None else _from_json(json_text)), **_once_each(given)}
+    return {**({} if json_text is None else _from_json(json_text)), **_unique_keys(given)}
 
 
 def profile_from(base_url: str | None, app_file: Path | None, app: str) -> "AppProfile":
@@ -70,7 +70,7 @@ def profile_from(base_url: str | None, app_file: Path | None, app: str) -> "AppP
     if base_url is None or app_file is not None:
         raise UsageError("Say where the app is, with either --base-url URL or --app FILE.")
     try:
-        # A discovery may publish it, and nothing is known of what the app's sessions share.
+        # One session: a discovery may publish this profile, and parallel sessions may clash.
         bare = {"schema_version": 1, "app": app, "base_url": base_url, "max_sessions": 1}
         return parse_profile(json.dumps(bare), "--base-url")
     except LoadError as error:
@@ -83,7 +83,7 @@ def _from_json(text: str) -> dict[str, object]:
         inputs: object = json.loads(
             source.lstrip("\ufeff") if isinstance(source, str) else source,
             parse_float=Decimal,
-            object_pairs_hook=_once_each,
+            object_pairs_hook=_unique_keys,
         )
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
@@ -109,7 +109,7 @@ def _read(name: str) -> bytes:
     return data
 
 
-def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     named: dict[str, object] = {}
     for name, value in pairs:
         if name in named:

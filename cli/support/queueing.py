@@ -1,4 +1,4 @@
-"""What `submit` and `batch` share: their options, and a word when nobody will take a run."""
+"""What `submit` and `batch` share: their options, and a warning when no worker is running."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -18,12 +18,14 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
 class Priority(StrEnum):
+    """The choices of `--priority`."""
+
     HIGH = "high"
     NORMAL = "normal"
     LOW = "low"
 
 
-def parse_moment(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     """`+90m`, or ISO 8601, which is local time unless it has an offset."""
     try:
         if span := re.fullmatch(r"\+?([0-9]{1,6})([smhd])", text.strip()):
@@ -37,28 +39,32 @@ def parse_moment(text: str) -> datetime:
 
 
 CapabilityId = Annotated[str, typer.Argument(metavar="ID", help="A published capability.")]
-PriorityOption = Annotated[Priority, typer.Option(help="Higher ones overtake queued lower ones.")]
+PriorityOption = Annotated[Priority, typer.Option(help="Higher priorities are started first.")]
 AppName = Annotated[
     str | None,
     typer.Option("--app", metavar="NAME", help="Another app profile, such as a test system's."),
 ]
-Version = Annotated[int | None, typer.Option(min=1, help="Of the capability; else the current.")]
+Version = Annotated[
+    int | None, typer.Option(min=1, help="The capability's version; else the current.")
+]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="For policy rules. Repeatable.")]
 Rehearse = Annotated[bool, typer.Option("--rehearse", help="Stop before the first commit.")]
 Retry = Annotated[
     bool, typer.Option("--retry", help="Run a key again if its run wrote nothing and failed.")
 ]
-Screenshots = Annotated[bool, typer.Option("--screenshots", help="Keep one of every step.")]
+Screenshots = Annotated[
+    bool, typer.Option("--screenshots", help="Take a screenshot after every step.")
+]
 NotBefore = Annotated[
     datetime | None,
-    typer.Option(parser=parse_moment, metavar="TIME", help="As 2026-04-03T18:00, or +90m."),
+    typer.Option(parser=parse_time, metavar="TIME", help="As 2026-04-03T18:00, or +90m."),
 ]
 Deadline = Annotated[
     datetime | None,
-    typer.Option(parser=parse_moment, metavar="TIME", help="Fail what has not started by then."),
+    typer.Option(parser=parse_time, metavar="TIME", help="Fail what has not started by then."),
 ]
 
 
-def warn_if_unattended(client: "Client", surface: str) -> None:
+def warn_if_no_worker(client: "Client", surface: str) -> None:
     if not any(f"replay.{surface}" in worker.queues for worker in client.broker.fleet.workers()):
         say(f"No {surface} worker is running. Start one: deskhand worker {surface}", err=True)

@@ -1,19 +1,66 @@
-"""What a batch came to, and what to do next."""
+"""Prints how a run or a batch ended, for a person or as JSON, and gives its exit code."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
 
 from .terminal import say, say_json
 
 if TYPE_CHECKING:
+    from pydantic import JsonValue
+
     from ...broker.views import BatchStatus
-    from ...capabilities.runs.result import Status
+    from ...capabilities.runs.result import Result, Status
     from ...jobs.client.client import Client
 
-_SHOWN = 5
-_SEARCHED = 200
+_ROWS_SHOWN = 5
+_ROWS_SEARCHED = 200
 _WITHOUT_ERROR: "tuple[Status, ...]" = ("business_outcome", "success", "rehearsed")
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        say_json(result.model_dump(mode="json"))
+        return
+    error, approval = result.error, result.approval
+    picture = error and error.screenshot
+    why = error.code if error else result.outcome
+    say(f"{result.status}: {why}" if why else result.status)
+    lines = [
+        ("message", error and error.message),
+        ("note" if error else "message", result.message),
+        ("step", error and error.step),
+        ("expected", error and error.expected),
+        ("observed", error and error.observed),
+        ("screenshot", result.evidence and picture and f"{result.evidence}/{picture}"),
+        ("needs", result.handoff and result.handoff.reason),
+        ("needs", approval and f"approval to {approval.action}"),
+        *((name, _output_text(value)) for name, value in result.outputs.items()),
+        ("written", result.written if result.finished else None),
+        ("run", result.run_id),
+        ("evidence", result.evidence),
+    ]
+    given = [(name, text) for name, text in lines if text is not None]
+    width = max(len(name) for name, _ in given)
+    for name, text in given:
+        say(f"  {name:<{width}}  {text}")
+    if result.status == "in_doubt":
+        say("A write may have landed. Look in the app before you run this again.")
+
+
+def exit_with(result: "Result") -> NoReturn:
+    from ...capabilities.runs.result import EXIT_CODES
+
+    raise typer.Exit(EXIT_CODES.get(result.status, 0))
+
+
+def _output_text(value: "JsonValue") -> str:
+    if isinstance(value, dict) and "base64" in value:
+        return str(value.get("path") or value.get("name"))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def batch_exit_code(state: "BatchStatus", skipped: int = 0) -> int:
@@ -24,7 +71,7 @@ def batch_exit_code(state: "BatchStatus", skipped: int = 0) -> int:
     return max([*codes, 1 if skipped or not state.finished else 0])
 
 
-def tally(state: "BatchStatus") -> str:
+def status_counts(state: "BatchStatus") -> str:
     return ", ".join(f"{count} {status}" for status, count in state.counts.items() if count)
 
 
@@ -35,32 +82,32 @@ def print_batch(
         more = {"finished": state.finished, "skipped": skipped, "out": out and str(out)}
         say_json({"batch_id": state.id, **state.model_dump(mode="json", exclude={"id"}), **more})
         return
-    say(f"Batch {state.id} of {state.capability}: {tally(state) or 'no runs'}")
-    bad = client.broker.lists.runs(("in_doubt", "failure"), batch=state.id, limit=_SHOWN).items
+    say(f"Batch {state.id} of {state.capability}: {status_counts(state) or 'no runs'}")
+    bad = client.broker.lists.runs(("in_doubt", "failure"), batch=state.id, limit=_ROWS_SHOWN).items
     for run in bad:
         if run.error:
             say(f"  row {run.row}, run {run.run_id}: {run.error.code}: {run.error.message}")
     for line in _messages(client, state):
         say(line)
     keyed = bool(client.broker.registry.capability(state.capability, state.version).key)
-    for line in _advice(state, skipped, out, keyed):
+    for line in _next_steps(state, skipped, out, keyed):
         say(line)
 
 
 def _messages(client: "Client", state: "BatchStatus") -> Iterator[str]:
-    """Those of the first rows that have one. The results file has them all."""
+    """The first few rows that have a message. The results file has them all."""
     found: list[str] = []
     for status in _WITHOUT_ERROR:
-        for run in client.broker.lists.runs(status, batch=state.id, limit=_SEARCHED).items:
+        for run in client.broker.lists.runs(status, batch=state.id, limit=_ROWS_SEARCHED).items:
             if run.message:
                 why = run.outcome or run.status
                 found.append(f"  row {run.row}, run {run.run_id}: {why}: {run.message}")
-    yield from found[:_SHOWN]
-    if len(found) > _SHOWN:
+    yield from found[:_ROWS_SHOWN]
+    if len(found) > _ROWS_SHOWN:
         yield '  More rows have a message: see the column "message" of the results.'
 
 
-def _advice(state: "BatchStatus", skipped: int, out: Path | None, keyed: bool) -> Iterator[str]:
+def _next_steps(state: "BatchStatus", skipped: int, out: Path | None, keyed: bool) -> Iterator[str]:
     counts, batch = state.counts, state.id
     if state.followed:
         yield f"Rows that already had a run, and which did not run again: {state.followed}."
@@ -76,7 +123,7 @@ def _advice(state: "BatchStatus", skipped: int, out: Path | None, keyed: bool) -
         )
     if any(counts.get(status) for status in ("failure", "aborted", "business_outcome")):
         how = "repeat the command with --retry" if keyed else "run the results file as a batch"
-        yield f"To do again only the rows that wrote nothing, mend the cause and {how}."
+        yield f"To retry only the rows that wrote nothing, fix the cause and {how}."
         if not keyed:
             yield "  If this batch had --key-column, give the same again, and --retry."
     if counts.get("waiting_operator") or counts.get("waiting_approval"):

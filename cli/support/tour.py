@@ -22,7 +22,7 @@ from ...workers.up.fleet import DESKHAND, LocalFleet, Plan, local_fleet
 from ...workers.up.home import new_secret
 from ..commands.processes import announce
 from .follow import follow
-from .summary import batch_exit_code, tally
+from .summary import batch_exit_code, status_counts
 from .terminal import say, say_table
 
 _GOAL = 'Open a savings sub-account for a member and stop at "Review New Account"'
@@ -37,8 +37,8 @@ _DISCOVER = (
 )
 
 
-def give_tour(*, stay: bool) -> int:
-    """Returns the exit code."""
+def run_tour(*, stay: bool) -> int:
+    """Run the tour, and return its exit code."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="deskhand-demo-")))
         password = new_secret()
@@ -104,12 +104,15 @@ def _replay(client: Client, site: CreditUnion, capability: str) -> BatchStatus:
         pairs = list(zip(csv.DictReader(file), client.get_batch(state.id).rows(), strict=True))
     say_table(
         ["nickname", "deposit", "status", "attempts", "result"],
-        ([row["nickname"], row["deposit"], r.status, r.attempts, _gist(r)] for row, r in pairs),
+        (
+            [row["nickname"], row["deposit"], r.status, r.attempts, _result_text(r)]
+            for row, r in pairs
+        ),
     )
     return state
 
 
-def _gist(result: Result) -> str:
+def _result_text(result: Result) -> str:
     if result.error:
         return result.error.message
     return result.outcome or ", ".join(map(str, result.outputs.values()))
@@ -122,7 +125,7 @@ def _commit(client: Client, site: CreditUnion) -> int:
     say("\n4. Creating the accounts. The app will save one and hang up without a reply\n")
     site.faults.set("drop_reply=1")
     state = _replay(client, site, _COMMITTING)
-    say(f"\n{tally(state)}. The app's own database holds {accounts()} new accounts.")
+    say(f"\n{status_counts(state)}. The app's own database holds {accounts()} new accounts.")
     again = _queue(client, site, _COMMITTING)
     say(f"The same batch again: {again.followed} rows already done, and {accounts()} accounts.")
     return batch_exit_code(state) or int(accounts() != state.counts.get("success"))

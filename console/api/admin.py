@@ -13,23 +13,31 @@ router = api_router("Administration")
 
 
 class NewUser(Model):
+    """A user to add, with their roles."""
+
     name: str
     roles: OneOrMany[str]
 
 
 class IssuedToken(Model):
+    """A new user's bearer token."""
+
     name: str
     token: str
     """Shown only now."""
 
 
 class NewWebhook(Model):
+    """An address to post events to."""
+
     url: str
     events: OneOrMany[EventType] = ()
     """All of them if not given."""
 
 
 class IssuedSecret(Model):
+    """A new webhook's id and signing secret."""
+
     id: str
     secret: str
     """Signs each delivery. Shown only now."""
@@ -37,7 +45,7 @@ class IssuedSecret(Model):
 
 @router.get("/me")
 def get_me(user: Viewer) -> User:
-    """Whose token this is."""
+    """The user that the request's token belongs to."""
     return user
 
 
@@ -53,7 +61,7 @@ def add_user(body: NewUser, services: Services, user: Admin) -> IssuedToken:
 
 @router.delete("/users/{id}", status_code=204)
 def revoke_user(id: Id, services: Services, user: Admin) -> None:
-    """The user's token, sign-ins and live views stop working."""
+    """Remove a user. Their token, sign-ins and live views stop working."""
     services.users.revoke(id, user.name)
 
 

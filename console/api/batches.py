@@ -19,7 +19,7 @@ from ...capabilities.values.numerals import DecimalMark
 from ...jobs.client.handles import Batch
 from ...jobs.sheets import OutputFormat, SheetOptions, Upload, read_sheet
 from ..auth import Admin, Submitter, Viewer, require_own_or_operator
-from ..masking import DisclosedBatch, is_trusted
+from ..masking import BatchForUser, is_operator_or_submitter
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, Reason, RunOptions, Wait
@@ -38,6 +38,8 @@ _MEDIA_TYPES: dict[OutputFormat, str] = {
 
 
 class BatchOptions(RunOptions):
+    """The options that a batch takes, whether its rows come as JSON or as a file."""
+
     name: str = Field(default="", max_length=200)
     stop_after: int | None = Field(default=None, ge=1, le=2**31)
     """Pause after so many failures in a row."""
@@ -49,6 +51,8 @@ class BatchOptions(RunOptions):
 
 
 class BatchRequest(BatchOptions):
+    """A batch whose rows are given as JSON."""
+
     rows: list[dict[str, Any]]
     key_column: OneOrMany[str] = ()
     """The columns that make each row's idempotency key, besides the capability's own."""
@@ -57,6 +61,8 @@ class BatchRequest(BatchOptions):
 
 
 class SheetRequest(BatchOptions):
+    """A batch whose rows are in an uploaded file."""
+
     file: UploadFile
     """CSV, TSV, xlsx, JSON or JSON Lines."""
     key_column: list[str] = []
@@ -68,8 +74,10 @@ class SheetRequest(BatchOptions):
 
 
 class BatchReceipt(Model):
+    """What was queued, or would be, and which rows were left out."""
+
     id: str | None
-    """Null after a mere check."""
+    """Null if `check` was set."""
     runs: int
     notes: list[str]
     skipped: int
@@ -78,15 +86,21 @@ class BatchReceipt(Model):
 
 
 class BatchProgress(BatchStatus):
+    """A batch, with the count of its runs in each status."""
+
     over: bool
     """Every row has its final result."""
 
 
 class BatchApproval(Model):
+    """An admin's approval of all the waiting rows of a batch."""
+
     reason: Reason = ""
 
 
 class Affected(Model):
+    """How many runs a request changed."""
+
     runs: int
 
 
@@ -114,7 +128,7 @@ def start_batch_from_sheet(
 def list_batches(
     services: Services, limit: Limit = 50, cursor: Cursor = None
 ) -> Page[BatchProgress]:
-    """Newest first."""
+    """List batches, newest first."""
     page = services.broker.lists.batches(limit, cursor)
     return Page[BatchProgress](items=tuple(map(_progress, page.items)), cursor=page.cursor)
 
@@ -137,11 +151,11 @@ def get_batch_results(
 ) -> Response:
     """The rows as they were given, each with its run's status and outputs as they stand."""
     status = services.broker.batches.status(id)
-    if not is_trusted(user, status.submitter):
+    if not is_operator_or_submitter(user, status.submitter):
         raise Forbidden("The rows are not masked, so only operators and their submitter get them.")
     services.broker.lists.record("downloaded", id, user.name)
     file = io.BytesIO()
-    batch = DisclosedBatch(services, user, id) if status.followed else Batch(services.broker, id)
+    batch = BatchForUser(services, user, id) if status.followed else Batch(services.broker, id)
     batch.write(file, format=format)
     headers = as_download(f"results-{id}.{format}")
     return Response(file.getvalue(), headers=headers, media_type=_MEDIA_TYPES[format])
@@ -149,23 +163,23 @@ def get_batch_results(
 
 @router.post("/batches/{id}/pause")
 def pause_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
-    """Start no more of its rows. Those under way go on."""
-    batch = _own(services, user, id)
+    """Start no more of the batch's rows. Running ones finish."""
+    batch = _own_batch(services, user, id)
     batch.pause(by=user.name)
     return _progress(batch.status())
 
 
 @router.post("/batches/{id}/resume")
 def resume_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
-    batch = _own(services, user, id)
+    batch = _own_batch(services, user, id)
     batch.resume(by=user.name)
     return _progress(batch.status())
 
 
 @router.post("/batches/{id}/cancel")
 def cancel_batch(id: Id, services: Services, user: Submitter) -> Affected:
-    """Cancel every row that is not over, but for those that follow another user's run."""
-    return Affected(runs=_own(services, user, id).cancel(by=user.name))
+    """Cancel every unfinished row, except those whose key led to another user's run."""
+    return Affected(runs=_own_batch(services, user, id).cancel(by=user.name))
 
 
 @router.post("/batches/{id}/approve")
@@ -188,7 +202,7 @@ def _queue(
     options = SheetOptions(
         key_columns=body.key_column,
         group_by=body.group_by,
-        rename=dict(map(_renaming, upload.map if upload else ())),
+        rename=dict(map(_parse_map, upload.map if upload else ())),
         sheet=upload and upload.sheet,
         encoding=upload and upload.encoding,
         date_order=body.date_order,
@@ -222,14 +236,14 @@ def _queue(
         )
 
 
-def _renaming(pair: str) -> tuple[str, str]:
+def _parse_map(pair: str) -> tuple[str, str]:
     column, _, name = pair.rpartition("=")
     if not column or not name:
         raise UsageError('Each "map" is written as COLUMN=INPUT.')
     return column.strip(), name.strip()
 
 
-def _own(backend: Backend, user: User, id: str) -> Batch:
+def _own_batch(backend: Backend, user: User, id: str) -> Batch:
     batch = backend.client.get_batch(id)
     require_own_or_operator(user, batch.status().submitter)
     return batch

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import Query
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from ...broker.runs.approvals import approvers
 from ...capabilities.errors import UsageError
@@ -21,6 +21,7 @@ from ...capabilities.values.json_schema import public_fields
 from ..auth import Admin
 from ..routing import api_router
 from ..services import Backend, Services
+from .aliases import POLICY_INPUTS
 from .parameters import Id
 
 router = api_router("Capabilities")
@@ -28,6 +29,8 @@ Short = Annotated[str, Field(max_length=2000)]
 
 
 class CapabilitySummary(Model):
+    """What a caller needs to know of a published capability."""
+
     id: str
     version: int
     versions: list[int]
@@ -41,10 +44,14 @@ class CapabilitySummary(Model):
 
 
 class VersionChoice(Model):
+    """The version of a capability that new runs should use."""
+
     version: int = Field(ge=1, le=2**31)
 
 
 class PolicyQuestion(Model):
+    """An action or a request to try an app's policy on."""
+
     app: Slug | None = None
     """The capability's own if not given, or else the only one that is published."""
     capability: Slug | None = None
@@ -61,11 +68,13 @@ class PolicyQuestion(Model):
     tags: OneOrMany[Short] = ()
     tenant: Short | None = None
     """The profile's own if not given."""
-    inputs: dict[str, Any] = Field(default={}, validation_alias=AliasChoices("inputs", "input"))
+    inputs: dict[str, Any] = Field(default={}, validation_alias=POLICY_INPUTS)
     """Or `input`, as a rule spells it."""
 
 
 class PolicyAnswer(Model):
+    """What the policy would decide, and by which rule."""
+
     app: str
     effect: Effect
     rule: str | None
@@ -77,7 +86,7 @@ class PolicyAnswer(Model):
 
 @router.get("/capabilities")
 def list_capabilities(services: Services) -> list[CapabilitySummary]:
-    """The current version of each."""
+    """List the current version of each published capability."""
     return [_summary(services, each) for each in services.broker.registry.capabilities()]
 
 
@@ -118,7 +127,7 @@ def evaluate_policy(body: PolicyQuestion, services: Services) -> PolicyAnswer:
         method=body.method,
         capability=body.capability,
         tags=body.tags,
-        inputs=_as_a_run_has_them(body.inputs, capability),
+        inputs=_canonical_inputs(body.inputs, capability),
     )
     decision = decide(profile, subject)
     rule, asks = decision.rule, decision.effect == "require_approval"
@@ -131,7 +140,7 @@ def evaluate_policy(body: PolicyQuestion, services: Services) -> PolicyAnswer:
     )
 
 
-def _as_a_run_has_them(inputs: Mapping[str, object], capability: Capability | None) -> Values:
+def _canonical_inputs(inputs: Mapping[str, object], capability: Capability | None) -> Values:
     specs = capability.inputs if capability else dict.fromkeys(inputs, FieldSpec())
     optional = {name: spec.model_copy(update={"required": False}) for name, spec in specs.items()}
     return parse_inputs(optional, inputs, read_files=False)

@@ -12,6 +12,8 @@ router = api_router("Fleet")
 
 
 class FleetStatus(Model):
+    """The state of the whole fleet: runs, workers, queues and apps."""
+
     runs: dict[Status, int]
     workers: list[WorkerInfo]
     keeper_alive: bool
@@ -41,5 +43,5 @@ def pause_app(id: Id, services: Services, user: Operator) -> None:
 
 @router.post("/apps/{id}/resume", status_code=204)
 def resume_app(id: Id, services: Services, user: Operator) -> None:
-    """Also closes the app's breaker."""
+    """Start this app's runs again. Also closes its circuit breaker."""
     services.broker.fleet.resume(id, by=user.name)

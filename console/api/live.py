@@ -15,9 +15,10 @@ from ...capabilities.model.chords import keys_of
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.result import Fault
 from ..auth import Operator, identify
-from ..problems import problem_of, worded
+from ..problems import describe_validation_error, to_http_problem
 from ..routing import api_router
 from ..services import Backend, Services
+from .aliases import normalize_live_input
 from .parameters import Id
 
 router = api_router("People")
@@ -25,7 +26,7 @@ router = api_router("People")
 MAX_MESSAGE = 256 * 2**10
 _RECHECK_S = 2
 _NORMAL, _REFUSED, _TRY_LATER = 1000, 1008, 1013
-_NEEDS = {
+_REQUIRED_FIELDS = {
     **dict.fromkeys(("click", "down", "up", "move"), ("x", "y")),
     "text": ("text",),
     "key": ("key",),
@@ -37,22 +38,20 @@ _NEEDS = {
 class _Input(OperatorInput):
     @model_validator(mode="before")
     @classmethod
-    def _complete(cls, message: object) -> object:
-        """A default in place of what was left out would click the page's corner."""
+    def _require_fields(cls, message: object) -> object:
+        """Refuse a message with a field missing: by default a click would land at 0, 0."""
         if not isinstance(message, dict):
             return message
-        given = dict(cast(dict[str, object], message))
+        given = normalize_live_input(cast(dict[str, object], message))
         kind = str(given.get("type"))
-        if kind in ("text", "key") and kind not in given and "value" in given:
-            given[kind] = given.pop("value")
-        if missing := [name for name in _NEEDS.get(kind, ()) if name not in given]:
+        if missing := [name for name in _REQUIRED_FIELDS.get(kind, ()) if name not in given]:
             raise ValueError(f'a "{kind}" needs {" and ".join(missing)}')
         return given
 
     @field_validator("key")
     @classmethod
-    def _properly_spelled(cls, chord: str, info: ValidationInfo) -> str:
-        """Nothing comes back from the worker, so a key that it would drop is refused here."""
+    def _check_key(cls, chord: str, info: ValidationInfo) -> str:
+        """Refuse an unknown key here, since the worker would drop it without a reply."""
         try:
             return "+".join(keys_of(chord)) if info.data.get("type") == "key" else chord
         except Fault as fault:
@@ -63,8 +62,11 @@ class _Input(OperatorInput):
 async def live_view(socket: WebSocket, id: Id, services: Services, user: Operator) -> None:
     await run_in_threadpool(services.broker.runs.record, id)
     await socket.accept()
-    view = _View(socket, services, id, user)
-    tasks = [asyncio.create_task(part) for part in (view.show(), view.listen(), view.recheck())]
+    view = _LiveView(socket, services, id, user)
+    tasks = [
+        asyncio.create_task(part)
+        for part in (view.send_frames(), view.receive_input(), view.recheck_user())
+    ]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -76,23 +78,25 @@ async def live_view(socket: WebSocket, id: Id, services: Services, user: Operato
         try:
             done.pop().result()
         except (DeskhandError, HTTPException) as error:
-            await view.refuse(error)
-            await socket.close(_TRY_LATER if problem_of(error).status == 503 else _REFUSED)
+            await view.send_error(error)
+            await socket.close(_TRY_LATER if to_http_problem(error).status == 503 else _REFUSED)
         else:
             await socket.close(_NORMAL)
 
 
-class _View:
+class _LiveView:
     def __init__(self, socket: WebSocket, backend: Backend, run_id: str, user: User) -> None:
         self._socket = socket
         self._backend = backend
         self._run_id = run_id
         self._user = user
 
-    async def show(self) -> None:
+    async def send_frames(self) -> None:
         broker = self._backend.broker
-        async with aclosing(broker.operator_controls.watch(self._run_id, self._user.name)) as news:
-            async for item in news:
+        async with aclosing(
+            broker.operator_controls.watch(self._run_id, self._user.name)
+        ) as updates:
+            async for item in updates:
                 if isinstance(item, Frame):
                     await self._socket.send_json({"type": "frame", **item.model_dump()})
                 else:
@@ -100,26 +104,28 @@ class _View:
                     state = {"status": item.status, "holder": run.holder, "epoch": run.epoch}
                     await self._socket.send_json({"type": "state", **state})
 
-    async def listen(self) -> None:
+    async def receive_input(self) -> None:
         while (message := await self._socket.receive())["type"] == "websocket.receive":
             try:
                 event = _Input.model_validate_json(message.get("text") or "")
-                await run_in_threadpool(self._pass_on, event)
+                await run_in_threadpool(self._forward, event)
             except ValidationError as error:
-                await self.refuse(UsageError([worded(fault) for fault in error.errors()]))
+                await self.send_error(
+                    UsageError([describe_validation_error(fault) for fault in error.errors()])
+                )
             except UsageError as error:
-                await self.refuse(error)
+                await self.send_error(error)
 
-    async def recheck(self) -> None:
-        """A socket outlives the check at its start, and a revoked user must see no more."""
+    async def recheck_user(self) -> None:
+        """End the view once its user is revoked or signed out."""
         while True:
             await asyncio.sleep(_RECHECK_S)
             await run_in_threadpool(self._check_user)
 
-    async def refuse(self, error: Exception) -> None:
-        await self._socket.send_json({**problem_of(error).model_dump(), "type": "error"})
+    async def send_error(self, error: Exception) -> None:
+        await self._socket.send_json({**to_http_problem(error).model_dump(), "type": "error"})
 
-    def _pass_on(self, event: OperatorInput) -> None:
+    def _forward(self, event: OperatorInput) -> None:
         self._check_user()
         self._backend.broker.operator_controls.send(self._run_id, event, self._user.name)
 

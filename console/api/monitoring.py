@@ -28,18 +28,18 @@ async def get_health() -> dict[str, str]:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(services: Services) -> Response:
     registry = CollectorRegistry()
-    registry.register(_Figures(services.broker))
+    registry.register(_FleetCollector(services.broker))
     return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
 
 
-class _Figures(Collector):
+class _FleetCollector(Collector):
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
     def collect(self) -> Iterator[Metric]:
         yield from self._queues()
-        yield from self._now()
-        yield from self._totals()
+        yield from self._gauges()
+        yield from self._counters()
 
     def _queues(self) -> Iterator[Metric]:
         # An autoscaler needs a zero, not a missing series, before the first run is queued.
@@ -56,7 +56,7 @@ class _Figures(Collector):
                 gauge.add_metric([queue, queue.partition(".")[2]], values[index])
             yield gauge
 
-    def _now(self) -> Iterator[Metric]:
+    def _gauges(self) -> Iterator[Metric]:
         fleet = self._broker.fleet
         runs = _gauge("runs", "Runs that are kept, by status.", "status")
         for status, count in self._broker.lists.counts().items():
@@ -68,7 +68,7 @@ class _Figures(Collector):
         yield GaugeMetricFamily("deskhand_workers", "Live workers.", len(fleet.workers()))
         yield GaugeMetricFamily("deskhand_keepers", "Live keepers.", len(fleet.keepers()))
 
-    def _totals(self) -> Iterator[Metric]:
+    def _counters(self) -> Iterator[Metric]:
         metrics = self._broker.fleet.metrics()
         finished = CounterMetricFamily(
             "deskhand_runs_finished", "Finished runs.", labels=["capability", "app", "status"]

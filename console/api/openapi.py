@@ -30,17 +30,17 @@ def describe(routes: Schema, capabilities: Iterable[Capability]) -> Schema:
     schemas["Problem"] = HttpProblem.model_json_schema(mode="serialization") | {"title": "Problem"}
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
-    refusal = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _ref("Problem")}}}
+    problem = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _ref("Problem")}}}
     for path in document["paths"].values():
         for operation in path.values():
             operation["responses"].pop("422", None)
-            operation["responses"] |= {"4XX": refusal, "503": refusal}
+            operation["responses"] |= {"4XX": problem, "503": problem}
     for capability in capabilities:
-        _add(document, capability)
+        _add_operation(document, capability)
     return document
 
 
-def _add(document: Schema, capability: Capability) -> None:
+def _add_operation(document: Schema, capability: Capability) -> None:
     schemas = document["components"]["schemas"]
     words = re.findall(r"[A-Za-z0-9]+", capability.id)
     name = "".join(word.capitalize() for word in words)

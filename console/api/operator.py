@@ -9,24 +9,28 @@ from ...broker.errors import WaitTimeout
 from ...capabilities.model.base import Model
 from ...capabilities.runs.result import Result
 from ..auth import Operator, Viewer
-from ..masking import disclosed
+from ..masking import result_for_user
 from ..routing import api_router
 from ..services import Services
+from .aliases import normalize_resolution
 from .parameters import Id, Reason
 
 router = api_router("People")
 
-_ENDING_S = 5
+_ABORT_WAIT_S = 5
 """How long the reply to an abort waits for the worker to end the run."""
-_OTHER_NAMES = ("decision", "outcome", "result", "status", "verdict", "finding", "done")
 
 
 class Lock(Model):
+    """The ownership lock on a run's screen, which an operator holds after a claim."""
+
     epoch: int = Field(ge=0, le=2**31)
     """Rises whenever the screen changes hands."""
 
 
 class ApprovalDecision(Model):
+    """A person's answer to an approval request."""
+
     decision: Literal["approved", "rejected"]
     digest: str = Field(max_length=200)
     """`approval.digest` of the waiting run."""
@@ -34,6 +38,8 @@ class ApprovalDecision(Model):
 
 
 class Resolution(Model):
+    """What a person found in the app for a run that is `in_doubt`."""
+
     resolution: Literal["done", "not-done"]
     """What a look in the app has shown of the write."""
     reason: Reason | None = None
@@ -44,18 +50,10 @@ class Resolution(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_other_words(cls, body: object) -> object:
-        """Only one key is taken, so that a body that contradicts itself is refused."""
+    def _accept_aliases(cls, body: object) -> object:
         if not isinstance(body, dict):
             return body
-        given = dict(cast(dict[str, object], body))
-        name = next((each for each in ("resolution", *_OTHER_NAMES) if each in given), None)
-        if name is None:
-            return given
-        word = given.pop(name)
-        if name == "done" and isinstance(word, bool):
-            word = "done" if word else "not-done"
-        return {**given, "resolution": "not-done" if word == "not_done" else word}
+        return normalize_resolution(cast(dict[str, object], body))
 
 
 @router.post("/runs/{id}/claim")
@@ -90,7 +88,7 @@ def abort_run(id: Id, lock: Lock, services: Services, user: Operator) -> Result:
     """End the run that you hold."""
     services.broker.operator_controls.abort(id, lock.epoch, user.name)
     with suppress(WaitTimeout):
-        return services.client.run(id).wait(_ENDING_S)
+        return services.client.run(id).wait(_ABORT_WAIT_S)
     return services.broker.runs.result(id)
 
 
@@ -101,7 +99,7 @@ def approve_run(id: Id, body: ApprovalDecision, services: Services, user: Viewer
     services.broker.approvals.decide(
         id, approved, body.digest, user.name, user.roles, body.reason or ""
     )
-    return disclosed(services, user, services.broker.runs.result(id))
+    return result_for_user(services, user, services.broker.runs.result(id))
 
 
 @router.post("/runs/{id}/resolve")

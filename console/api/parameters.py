@@ -29,6 +29,8 @@ Moment = Annotated[AwareDatetime, AfterValidator(_near)]
 
 
 class RunOptions(Model):
+    """The options that a single run and a batch share."""
+
     priority: Priority = "normal"
     app: Slug | None = None
     """Another app profile than the capability's own, such as a test system's."""

@@ -18,20 +18,26 @@ router = api_router("Repairs")
 
 
 class RepairRequest(Model):
+    """How to repair the capability of a run that broke."""
+
     prove: dict[str, Any] = {}
     """Inputs for the proof; those of another run if not given."""
     planner: PlannerName | None = None
 
 
 class RepairDecision(Model):
+    """An admin's answer to a repair offer."""
+
     decision: Literal["approved", "rejected"]
 
 
 class RepairOffer(Model):
+    """A proven new version of a capability, offered as a diff for approval."""
+
     id: str
     capability: str
     base: int
-    """The version that it mends."""
+    """The version that it repairs."""
     diff: str
     state: Literal["offered", "approved", "rejected"]
     published: int | None

@@ -18,7 +18,7 @@ from ...jobs.client.handles import Run
 from ...jobs.client.submission import MAX_KEY
 from ...jobs.evidence import Evidence
 from ..auth import Submitter, Viewer, require_own_or_operator
-from ..masking import disclosed, is_trusted, may_reveal
+from ..masking import is_operator_or_submitter, may_reveal, result_for_user
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, RunOptions, Wait
@@ -28,12 +28,16 @@ Filter = Annotated[str | None, Query(max_length=100)]
 
 
 class RunRequest(RunOptions):
+    """One run to queue: its inputs, key and options."""
+
     inputs: dict[str, Any] = {}
     key: str | None = Field(default=None, min_length=1, max_length=MAX_KEY)
     """The idempotency key, for a caller that can't put it in the header."""
 
 
 class Revealed(Model):
+    """A run's inputs and outputs, with nothing masked."""
+
     inputs: Values
     outputs: Values
 
@@ -80,7 +84,7 @@ def list_runs(
 ) -> Page[Result]:
     """Newest first; a batch's in the order of its rows."""
     page = services.broker.lists.runs(status or (), capability, app, batch, limit, cursor)
-    items = tuple(disclosed(services, user, result) for result in page.items)
+    items = tuple(result_for_user(services, user, result) for result in page.items)
     return Page[Result](items=items, cursor=page.cursor)
 
 
@@ -104,7 +108,7 @@ def get_evidence(id: Id, name: Id, services: Services, user: Viewer) -> Response
     info = run.info()
     is_screenshot = any(e.kind == "screenshot" and e.detail["file"] == name for e in run.events())
     # Any other file may be a download, whose content nothing has masked.
-    if not is_screenshot and not is_trusted(user, info.submitter):
+    if not is_screenshot and not is_operator_or_submitter(user, info.submitter):
         raise Forbidden("Only operators and the run's submitter may fetch its other files.")
     with suppress(OSError):
         if info.result.evidence is not None:
@@ -141,7 +145,7 @@ async def _result(run: Run, wait: float, backend: Backend, user: User) -> Result
     if wait:
         with suppress(WaitTimeout):
             await run.wait_async(wait)
-    return await run_in_threadpool(lambda: disclosed(backend, user, run.result()))
+    return await run_in_threadpool(lambda: result_for_user(backend, user, run.result()))
 
 
 def _one_key(in_header: str | None, in_body: str | None) -> str | None:

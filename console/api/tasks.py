@@ -13,7 +13,7 @@ from ...jobs.discovery.compile.input_types import typed_samples
 from ...jobs.discovery.fleet.tasks import Task, Tasks
 from ...jobs.discovery.request import DiscoveryRequest, Limits, PlannerName, checked
 from ..auth import Admin, Submitter, Viewer
-from ..masking import disclosed
+from ..masking import result_for_user
 from ..routing import api_router
 from ..services import Backend, Services
 from .operator import ApprovalDecision, approve_run
@@ -23,6 +23,8 @@ router = api_router("Tasks")
 
 
 class TaskRequest(Model):
+    """A one-off goal for a planner to carry out in an app."""
+
     goal: str = Field(min_length=1, max_length=4000)
     """In plain words. A quoted phrase in it is the text that shows that it is done."""
     app: Slug | None = None
@@ -40,6 +42,8 @@ class TaskRequest(Model):
 
 
 class Timeline(Model):
+    """A task's events, with counts of its actions and approvals."""
+
     id: str
     actions: int
     approvals: int
@@ -47,6 +51,8 @@ class Timeline(Model):
 
 
 class SaveRequest(Model):
+    """A request to turn a finished task into a published capability."""
+
     id: Slug
     """The new capability's id."""
     prove: dict[str, Any] = {}
@@ -102,7 +108,7 @@ def save_task(id: Id, body: SaveRequest, services: Services, user: Admin) -> Res
 
 def _task(task_id: str, backend: Backend, user: User) -> Task:
     task = Tasks(backend.broker).task(task_id)
-    return task.model_copy(update={"result": disclosed(backend, user, task.result)})
+    return task.model_copy(update={"result": result_for_user(backend, user, task.result)})
 
 
 def _only_app(backend: Backend) -> str:

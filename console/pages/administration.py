@@ -1,7 +1,10 @@
 """Workers and queues, the audit record, users and webhooks."""
 
+import re
+
 from fastapi import Request, Response
 
+from ...broker.views import AuditEntry
 from ..api.fleet import get_fleet
 from ..api.parameters import Cursor
 from ..auth import Admin, Operator
@@ -10,6 +13,25 @@ from ..services import Services
 from .rendering import render
 
 router = page_router()
+
+_ID = re.compile("[0-9a-f]{20}")
+_SUBJECT_PAGES: dict[str, str | None] = {
+    "batch_approved": "/batches",
+    "batch_cancelled": "/batches",
+    "batch_paused": "/batches",
+    "batch_resumed": "/batches",
+    "downloaded": "/batches",
+    "webhook_added": None,
+    "webhook_given_up": None,
+    "webhook_removed": None,
+}
+"""Where an audit action's subject is shown. The id in any other action is a run's."""
+
+
+def subject_link(entry: AuditEntry) -> str | None:
+    """The path of the page about an audit entry's run or batch, if it has one."""
+    page = _SUBJECT_PAGES.get(entry.action, "/runs")
+    return f"{page}/{entry.subject}" if page and _ID.fullmatch(entry.subject) else None
 
 
 @router.get("/workers")
@@ -20,7 +42,8 @@ def workers(request: Request, services: Services) -> Response:
 
 @router.get("/audit")
 def audit(request: Request, services: Services, _: Operator, cursor: Cursor = None) -> Response:
-    return render(request, "audit.html", page=services.broker.lists.audit(50, cursor))
+    page = services.broker.lists.audit(50, cursor)
+    return render(request, "audit.html", page=page, subject_link=subject_link)
 
 
 @router.get("/settings")

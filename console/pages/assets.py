@@ -26,5 +26,5 @@ def asset(name: str, request: Request) -> Response:
 
 @router.get("/sign-in/{name}")
 def sign_in_asset(name: str, request: Request) -> Response:
-    """The two that the sign-in page needs before anybody has a cookie."""
+    """The style sheet and the icon, which the sign-in page needs without a cookie."""
     return asset(name if name in ("base.css", "icon.svg") else "", request)

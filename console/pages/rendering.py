@@ -16,6 +16,8 @@ from . import capability_text, formatting, timeline
 
 
 class Link(NamedTuple):
+    """An entry of the navigation bar, and the least role that sees it."""
+
     path: str
     label: str
     rank: str = "viewer"
@@ -31,7 +33,7 @@ NAVIGATION = (
     Link("/audit", "Audit", "operator"),
     Link("/settings", "Settings", "admin"),
 )
-NEED_A_PERSON: tuple[Status, ...] = ("waiting_operator", "waiting_approval", "in_doubt")
+INBOX_STATUSES: tuple[Status, ...] = ("waiting_operator", "waiting_approval", "in_doubt")
 
 _templates = Environment(
     loader=PackageLoader("deskhand.console"),
@@ -51,7 +53,7 @@ cast(dict[str, Any], _templates.filters).update(
     status_label=timeline.STATUS_LABELS.__getitem__,
     briefly=timeline.briefly,
     with_names=capability_text.with_names,
-    narrated=timeline.narrated,
+    timeline_entry=timeline.timeline_entry,
     step_in_words=capability_text.step_in_words,
     conditions_in_words=capability_text.conditions_in_words,
     field_in_words=capability_text.field_in_words,
@@ -64,11 +66,11 @@ def render(
     caller: Caller | None = getattr(request.state, "caller", None)
     backend: Backend = request.app.state.backend
     waiting = 0
-    # An error page is drawn on the event loop, and often because Redis is away.
+    # Skip the inbox count on error pages: they block the event loop, and Redis may be down.
     if caller and status_code == 200:
         with suppress(DeskhandError):
             counts = backend.broker.lists.counts()
-            waiting = sum(counts[status] for status in NEED_A_PERSON)
+            waiting = sum(counts[status] for status in INBOX_STATUSES)
     page = _templates.get_template(template).render(
         user=caller and caller.user,
         csrf_token=caller and caller.csrf_token,

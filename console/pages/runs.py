@@ -8,7 +8,7 @@ from ...capabilities.redaction import masked_inputs, masked_result
 from ...capabilities.runs.result import Status
 from ..api.parameters import Cursor, Id
 from ..auth import Viewer
-from ..masking import capability_of, is_trusted, may_decide, may_reveal
+from ..masking import capability_of, is_operator_or_submitter, may_approve, may_reveal
 from ..routing import page_router
 from ..services import Services
 from .rendering import render
@@ -62,9 +62,9 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
         capability=capability,
         events=events[-_EVENTS_SHOWN:],
         earlier_events=max(0, len(events) - _EVENTS_SHOWN),
-        may_decide=may_decide(user, info),
+        may_approve=may_approve(user, info),
         may_reveal=has_hidden and may_reveal(user, info),
-        may_steer=is_trusted(user, info.submitter),
+        may_control=is_operator_or_submitter(user, info.submitter),
     )
 
 
@@ -95,7 +95,7 @@ def batch(
         page=services.broker.lists.runs(_chosen(status), batch=id, limit=_PAGE, cursor=cursor),
         chosen=status,
         statuses=_STATUSES,
-        may_steer=is_trusted(user, progress.submitter),
+        may_control=is_operator_or_submitter(user, progress.submitter),
     )
 
 

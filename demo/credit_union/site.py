@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..amounts import parse_amount
 from ..faults import SHARED_FAULTS
-from ..messages import Reply, Request
-from ..site import Page, Site
+from ..messages import DemoRequest, Reply
+from ..site import PageHandler, Site
 
 FAULTS = {
     "notice": "a page with a System Notice follows the search",
@@ -33,6 +33,8 @@ MINIMUM_DEPOSIT = 25
 
 @dataclass(frozen=True, slots=True)
 class Application:
+    """A request for a new sub-account that has passed the form's checks."""
+
     member: sqlite3.Row
     kind: str
     nickname: str
@@ -40,6 +42,8 @@ class Application:
 
 
 class CreditUnion(Site):
+    """The credit union demo: a member search, and a form that opens a sub-account."""
+
     name = "credit-union"
     folder = Path(__file__).parent
     home = "/members"
@@ -48,7 +52,7 @@ class CreditUnion(Site):
     known_faults = FAULTS
     faults_that_strike_once = ("expired_login",)
 
-    def pages(self) -> Mapping[str, Page]:
+    def pages(self) -> Mapping[str, PageHandler]:
         return {
             "GET /members": lambda _: self.render("search"),
             "POST /members/search": self._search,
@@ -58,12 +62,12 @@ class CreditUnion(Site):
             "GET /accounts": self._inquiry,
         }
 
-    def _search(self, request: Request) -> Reply:
+    def _search(self, request: DemoRequest) -> Reply:
         if self.faults.fires("slow"):
             time.sleep(self.faults.delay_s)
         if self.faults.fires("permission_denied"):
             return self.render("denied", 403)
-        if self.faults.fires("endless_notice") or self._stops(request, "notice"):
+        if self.faults.fires("endless_notice") or self._interrupts(request, "notice"):
             return self.render("notice", request=request)
         member = self._member(request)
         if member is None:
@@ -72,26 +76,26 @@ class CreditUnion(Site):
         redesigned = self.faults.fires("redesigned")
         return self.render("details", member=member, count=count, redesigned=redesigned)
 
-    def _new_account(self, request: Request) -> Reply:
+    def _new_account(self, request: DemoRequest) -> Reply:
         if self.faults.fires("expired_login") or self.faults.fires("expired_login_always"):
             return self.sign_out(request)
         if request.get("terms") == "show":
             return self.render("terms", request=request)
         return self._form(request)
 
-    def _review(self, request: Request) -> Reply:
+    def _review(self, request: DemoRequest) -> Reply:
         application = self._application(request)
         if isinstance(application, Reply):
             return application
         if application.nickname and self._accounts(request):
             return self._form(request, "This nickname is already in use.")
-        if self._stops(request, "supervisor"):
+        if self._interrupts(request, "supervisor"):
             return self.render("supervisor", request=request)
         if self.faults.fires("wrong_amount"):
             application = replace(application, deposit=application.deposit * 10)
         return self.render("review", application=application)
 
-    def _create(self, request: Request) -> Reply:
+    def _create(self, request: DemoRequest) -> Reply:
         application = self._application(request)
         if isinstance(application, Reply):
             return application
@@ -106,35 +110,35 @@ class CreditUnion(Site):
         (account,) = self.db.query("SELECT * FROM accounts WHERE id = ?", row)
         return self.render("created", account=account)
 
-    def _inquiry(self, request: Request) -> Reply:
+    def _inquiry(self, request: DemoRequest) -> Reply:
         accounts = self._accounts(request) if request.get("member") else None
         return self.render("inquiry", request=request, accounts=accounts)
 
-    def _stops(self, request: Request, fault: str) -> bool:
+    def _interrupts(self, request: DemoRequest, fault: str) -> bool:
         """Whether to show a page in between, whose button posts the same form again."""
         return request.get("seen") != fault and self.faults.fires(fault)
 
-    def _member(self, request: Request) -> sqlite3.Row | None:
+    def _member(self, request: DemoRequest) -> sqlite3.Row | None:
         found = self.db.query("SELECT * FROM members WHERE id = ?", request.get("member"))
         return found[0] if found else None
 
     def _no_member(self) -> Reply:
         return self.render("search", problem="No member found with that ID.")
 
-    def _accounts(self, request: Request) -> list[sqlite3.Row]:
+    def _accounts(self, request: DemoRequest) -> list[sqlite3.Row]:
         member, nickname = request.get("member"), request.get("nickname")
         if nickname:
             sql = "SELECT * FROM accounts WHERE member = ? AND nickname = ?"
             return self.db.query(sql, member, nickname)
         return self.db.query("SELECT * FROM accounts WHERE member = ? ORDER BY id", member)
 
-    def _form(self, request: Request, problem: str | None = None) -> Reply:
+    def _form(self, request: DemoRequest, problem: str | None = None) -> Reply:
         member = self._member(request)
         if member is None:
             return self._no_member()
         return self.render("form", request=request, member=member, kinds=KINDS, problem=problem)
 
-    def _application(self, request: Request) -> Application | Reply:
+    def _application(self, request: DemoRequest) -> Application | Reply:
         """The posted application, or the page that says what is wrong with it."""
         member, deposit = self._member(request), parse_amount(request.get("deposit"))
         if member is None:

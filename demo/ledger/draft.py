@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from ..amounts import parse_amount
-from ..messages import Request
+from ..messages import DemoRequest
 
 DATE_FORMAT = "%m/%d/%Y"
 
@@ -16,6 +16,8 @@ class Refused(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One line of an invoice."""
+
     description: str
     qty: int
     price: Decimal
@@ -27,6 +29,8 @@ class Line:
 
 @dataclass(slots=True)
 class Draft:
+    """An invoice that is being entered, and is not yet posted."""
+
     vendor: str
     number: str
     day: date
@@ -52,7 +56,7 @@ def read_line(description: str, qty: str, price: str) -> Line:
     return Line(description, int(qty), amount)
 
 
-def read_draft(request: Request) -> Draft:
+def read_draft(request: DemoRequest) -> Draft:
     if not request.get("number"):
         raise Refused("An invoice needs a number.")
     try:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..faults import SHARED_FAULTS
-from ..messages import Reply, Request, plain, redirect
-from ..site import Page, Site
+from ..messages import DemoRequest, Reply, plain, redirect
+from ..site import PageHandler, Site
 from .draft import Draft, Refused, read_draft, read_line
 
 FAULTS = {
@@ -22,6 +22,8 @@ MAX_LISTED = 200
 
 
 class Ledger(Site):
+    """The ledger demo: enter, post and search invoices."""
+
     name = "ledger"
     folder = Path(__file__).parent
     home = "/invoices/new"
@@ -29,7 +31,7 @@ class Ledger(Site):
     default_port = 8001
     known_faults = FAULTS
 
-    def pages(self) -> Mapping[str, Page]:
+    def pages(self) -> Mapping[str, PageHandler]:
         return {
             "GET /invoices": self._search,
             "GET /invoices/new": lambda request: self.render("header", request=request),
@@ -49,8 +51,8 @@ class Ledger(Site):
             "GET /js/rows": self._rows,
         }
 
-    def _or_refusal(self, page: Page) -> Page:
-        def guarded(request: Request) -> Reply:
+    def _or_refusal(self, page: PageHandler) -> PageHandler:
+        def guarded(request: DemoRequest) -> Reply:
             try:
                 return page(request)
             except Refused as refusal:
@@ -58,7 +60,7 @@ class Ledger(Site):
 
         return guarded
 
-    def _draft(self, request: Request) -> Draft:
+    def _draft(self, request: DemoRequest) -> Draft:
         draft = read_draft(request)
         vendors = self.db.query("SELECT * FROM vendors WHERE name = ?", draft.vendor)
         if not vendors:
@@ -72,7 +74,7 @@ class Ledger(Site):
         if self._find(draft.vendor, draft.number) and not self.faults.fires("no_duplicate_check"):
             raise Refused("Duplicate invoice number for this vendor. Nothing was saved.")
 
-    def _lines(self, request: Request) -> Reply:
+    def _lines(self, request: DemoRequest) -> Reply:
         draft = self._draft(request)
         if not request.get("add"):
             if not self.faults.fires("late_duplicate_check"):
@@ -85,16 +87,16 @@ class Ledger(Site):
         draft.lines.append(line)
         return self.render("lines", draft=draft, added=line)
 
-    def _review(self, request: Request) -> Reply:
+    def _review(self, request: DemoRequest) -> Reply:
         draft = self._draft(request)
         if not draft.lines:
             return self.render("lines", draft=draft, problem="An invoice needs a line.")
         return self.render("review", draft=draft)
 
-    def _post(self, request: Request) -> Reply:
+    def _post(self, request: DemoRequest) -> Reply:
         return redirect(f"/invoices/posted?id={self._store(request)}")
 
-    def _store(self, request: Request) -> int:
+    def _store(self, request: DemoRequest) -> int:
         draft, upload = self._draft(request), request.upload
         if not draft.lines:
             raise Refused("An invoice needs a line.")
@@ -121,34 +123,34 @@ class Ledger(Site):
             )
         return invoice
 
-    def _posted(self, request: Request) -> Reply:
+    def _posted(self, request: DemoRequest) -> Reply:
         found = self.db.query("SELECT * FROM invoices WHERE id = ?", request.get("id"))
         if not found:
             return self.render("gateway", 404, title="Not Found")
         return self.render("posted", invoice=found[0])
 
-    def _search(self, request: Request) -> Reply:
+    def _search(self, request: DemoRequest) -> Reply:
         found = self._find(request.get("vendor"), request.get("number"))
         return self.render("search", request=request, count=len(found), invoices=found[:MAX_LISTED])
 
-    def _vendors(self, _: Request) -> Reply:
+    def _vendors(self, _: DemoRequest) -> Reply:
         return self.render("vendors", vendors=self.db.query("SELECT * FROM vendors ORDER BY name"))
 
-    def _script(self, request: Request) -> Reply:
+    def _script(self, request: DemoRequest) -> Reply:
         source = (self.folder / request.path.removeprefix("/")).read_text(encoding="utf-8")
         return Reply(source, content_type="text/javascript")
 
-    def _check(self, request: Request) -> object:
+    def _check(self, request: DemoRequest) -> object:
         draft = self._draft(request)
         if not self.faults.fires("late_duplicate_check"):
             self._refuse_duplicate(draft)
         return {}
 
-    def _voucher(self, request: Request) -> object:
+    def _voucher(self, request: DemoRequest) -> object:
         (row,) = self.db.query("SELECT voucher FROM invoices WHERE id = ?", self._store(request))
         return dict(row)
 
-    def _rows(self, request: Request) -> Reply:
+    def _rows(self, request: DemoRequest) -> Reply:
         if self.faults.fires("list_error"):
             return plain(503, "The list is not available.")
         found = self._find(request.get("vendor"), request.get("number"))
@@ -167,8 +169,8 @@ def _json(answer: object, status: int = 200) -> Reply:
     return Reply(json.dumps(answer), status, "application/json")
 
 
-def _as_json(answer: Callable[[Request], object]) -> Page:
-    def page(request: Request) -> Reply:
+def _as_json(answer: Callable[[DemoRequest], object]) -> PageHandler:
+    def page(request: DemoRequest) -> Reply:
         try:
             return _json(answer(request))
         except Refused as refusal:

@@ -1,4 +1,8 @@
-"""The one reader of a batch's rows, and the writer of its results."""
+"""The one reader of a batch's rows, and the writer of its results.
+
+Start at `read_sheet` in `sheet.py`. `sources.py` detects the format, `headers.py` finds the header,
+`layout.py` maps columns to inputs, and `writing.py` writes the results.
+"""
 
 from .options import SheetOptions, Upload
 from .sheet import Sheet, read_sheet

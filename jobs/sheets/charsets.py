@@ -19,11 +19,11 @@ _NOT_WESTERN = re.compile(
 
 
 def open_text(file: IO[bytes], name: str, encoding: str | None) -> TextIO:
-    """With every kind of line end read as a newline."""
+    """Open the file as text, with every kind of line end read as a newline."""
     file.seek(0)
     chosen = evident_encoding(file.read(1000)) or encoding
     if chosen is None:
-        chosen = "utf-8" if _first_bad_line(file, "utf-8") is None else _western(file, name)
+        chosen = "utf-8" if _first_bad_line(file, "utf-8") is None else _require_cp1252(file, name)
     else:
         try:
             "".encode(chosen)
@@ -50,7 +50,7 @@ def _first_bad_line(file: IO[bytes], encoding: str) -> int | None:
     return None
 
 
-def _western(file: IO[bytes], name: str) -> str:
+def _require_cp1252(file: IO[bytes], name: str) -> str:
     file.seek(0)
     line = 1
     while block := file.read(_BLOCK):

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TextIO
 
 from ...capabilities.errors import InputError
-from .grid import Cell, Row, Unreadable, trimmed
+from .grid import Cell, Row, UnreadableCell, trimmed
 from .headers import SEARCHED_ROWS, InputNames
 
 _DELIMITERS = ",;\t|"
@@ -21,7 +21,11 @@ _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[1-9][0-9]")
 def delimited_rows(text: TextIO, name: str, names: InputNames) -> Iterator[Row]:
     """The rows that are not empty, split by whichever delimiter gives the best header."""
     declared = _SEP_LINE.fullmatch(text.readline(100))
-    delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda d: _fit(text, d, names))
+    delimiter = (
+        declared[1]
+        if declared
+        else max(_DELIMITERS, key=lambda d: _delimiter_score(text, d, names))
+    )
     return (row for row in _rows(text, name, delimiter) if not declared or row.number > 1)
 
 
@@ -30,14 +34,14 @@ def text_cell(text: str) -> Cell:
     if text.startswith("=") and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return kept[1]  # how exports stop Excel from dropping leading zeros
     if text.startswith("#") and _ERROR.fullmatch(text):
-        return Unreadable(text, "is a spreadsheet's error, not a value.")
+        return UnreadableCell(text, "is a spreadsheet's error, not a value.")
     if "E+" in text and _ROUNDED.fullmatch(text):
         reason = "is a long number that a spreadsheet has rounded. Format the column as text."
-        return Unreadable(text, reason)
+        return UnreadableCell(text, reason)
     return text
 
 
-def _fit(text: TextIO, delimiter: str, names: InputNames) -> tuple[int, int]:
+def _delimiter_score(text: TextIO, delimiter: str, names: InputNames) -> tuple[int, int]:
     fits = [(0, 0)]
     with suppress(InputError):  # the right delimiter finds its header before any fault
         for row in islice(_rows(text, "", delimiter), SEARCHED_ROWS):

@@ -23,7 +23,7 @@ Cell = object
 
 
 @dataclass(frozen=True)
-class Unreadable:
+class UnreadableCell:
     """A cell whose value is lost. It is a fault only in a column that is used."""
 
     shown: str
@@ -34,25 +34,29 @@ class Unreadable:
 
 
 class Row(NamedTuple):
+    """One row of cells, and the reason if it could not be read."""
+
     number: int
-    """As a spreadsheet shows it."""
+    """The row's number as a spreadsheet shows it."""
     cells: list[Cell]
     fault: str | None = None
 
 
 @dataclass
 class Grid:
+    """A source's column headers and rows, whatever its format."""
+
     columns: list[str]
     """May grow until `rows` is used up."""
     rows: Iterator[Row]
-    by_hand: bool
-    """A sheet, which may have totals and local spellings; not JSON, nor rows from Python."""
+    is_spreadsheet: bool
+    """CSV or a workbook, which may have totals and local formats; not JSON or Python rows."""
     from_excel: bool = False
     """Its results should carry the byte order mark that Excel needs."""
 
 
 def trimmed(text: str) -> str:
-    """Without what copying and pasting adds, and nobody can see."""
+    """Strip white space and the invisible characters that copying and pasting adds."""
     return text.replace("\xa0", " ").strip().strip(_INVISIBLE).strip()
 
 
@@ -85,7 +89,7 @@ def _tagged(value: object) -> object:
             return {"\0": ["number", str(value)]}
         case date():
             return {"\0": ["moment" if isinstance(value, datetime) else "date", value.isoformat()]}
-        case Unreadable():
+        case UnreadableCell():
             return {"\0": ["unreadable", value.shown, value.reason]}
         case Integral():
             return int(value)
@@ -94,7 +98,7 @@ def _tagged(value: object) -> object:
         case PurePath() | UUID() | time():
             return str(value)
         case _:
-            return Unreadable(type(value).__name__, "is a type that no input takes.")
+            return UnreadableCell(type(value).__name__, "is a type that no input takes.")
 
 
 def _untagged(mapping: dict[str, object]) -> object:
@@ -107,7 +111,7 @@ def _untagged(mapping: dict[str, object]) -> object:
             case ["moment", str(text)]:
                 return datetime.fromisoformat(text)
             case ["unreadable", str(shown), str(reason)]:
-                return Unreadable(shown, reason)
+                return UnreadableCell(shown, reason)
             case _:
                 pass
     return mapping

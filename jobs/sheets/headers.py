@@ -24,13 +24,13 @@ class ColumnTarget(NamedTuple):
         return self.input if self.field is None else f"{self.input}.{self.field}"
 
 
-def plain(header: str) -> str:
+def normalize_header(header: str) -> str:
     """The form in which "Due Date", "due-date" and "DUE_DATE *" are one name."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header).casefold()))
 
 
 class InputNames:
-    """The headers that mean something to one capability."""
+    """Matches column headers to a capability's inputs, by name or by `--map`."""
 
     def __init__(self, inputs: Mapping[str, FieldSpec], options: SheetOptions) -> None:
         self.inputs = inputs
@@ -39,42 +39,53 @@ class InputNames:
         ]
         # Later ones win: a bare name is the input before it is a field.
         self._exact = (
-            {slot.field or "": slot for slot in fields}
-            | {str(slot): slot for slot in fields}
+            {target.field or "": target for target in fields}
+            | {str(target): target for target in fields}
             | {name: ColumnTarget(name) for name in inputs}
         )
-        self._plain = {plain(name): slot for name, slot in self._exact.items()}
+        self._plain = {normalize_header(name): target for name, target in self._exact.items()}
         self.renamed = dict(self._renamed(*pair) for pair in options.rename.items())
-        self._others = {plain(name) for name in (*options.key_columns, *options.group_by)}
+        self._others = {
+            normalize_header(name) for name in (*options.key_columns, *options.group_by)
+        }
 
     def _renamed(self, column: str, name: str) -> tuple[str, ColumnTarget]:
-        if slot := self.own(name):
-            return column, slot
-        if slot := self.own(column):  # written the other way round, which can mean nothing else
-            return name, slot
+        if target := self.named(name):
+            return column, target
+        if target := self.named(column):  # written the other way round, which can mean nothing else
+            return name, target
         raise InputError(f"--map: {quoted(name)} is no input.{suggestion(name, self._exact)}")
 
-    def own(self, header: str) -> ColumnTarget | None:
-        return self._exact.get(header) or self._plain.get(plain(header))
+    def named(self, header: str) -> ColumnTarget | None:
+        return self._exact.get(header) or self._plain.get(normalize_header(header))
 
     def mapped(self, header: str) -> ColumnTarget | None:
         return next((s for column, s in self.renamed.items() if same_header(column, header)), None)
 
-    def spec(self, slot: ColumnTarget) -> FieldSpec:
-        spec = self.inputs[slot.input]
-        return spec if slot.field is None else spec.fields[slot.field]
+    def spec(self, target: ColumnTarget) -> FieldSpec:
+        spec = self.inputs[target.input]
+        return spec if target.field is None else spec.fields[target.field]
 
     def score(self, cells: Iterable[Cell]) -> int:
         """How many different known headers these cells are."""
         texts = {cell for cell in cells if isinstance(cell, str) and len(cell) < 200}
-        return sum(bool(self.mapped(t) or self.own(t) or plain(t) in self._others) for t in texts)
+        return sum(
+            bool(self.mapped(t) or self.named(t) or normalize_header(t) in self._others)
+            for t in texts
+        )
 
 
 def same_header(a: str, b: str) -> bool:
-    return plain(a) == plain(b) if plain(a) else a.strip() == b.strip()
+    return (
+        normalize_header(a) == normalize_header(b)
+        if normalize_header(a)
+        else a.strip() == b.strip()
+    )
 
 
 class Header(NamedTuple):
+    """A sheet's header row, how many known columns it names, and the rows around it."""
+
     row: Row
     score: int
     above: list[Row]

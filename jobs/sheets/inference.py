@@ -16,7 +16,7 @@ K = TypeVar("K")
 
 
 @dataclass
-class _Evidence(Generic[K]):
+class _ConventionEvidence(Generic[K]):
     possible: set[K] | None = None
     """The conventions that every cell so far fits."""
     row: int = 0
@@ -36,18 +36,18 @@ class _Evidence(Generic[K]):
         return next(iter(self.possible)) if self.possible and len(self.possible) == 1 else None
 
 
-def infer(
+def infer_conventions(
     rows: Iterable[Row], layout: ColumnLayout, given: Conventions, notes: list[str]
 ) -> dict[int, Conventions]:
-    """Where cells contradict each other nothing is inferred, and each must be clear alone."""
-    types = {index: spec.type for index in layout.slots if (spec := layout.spec(index))}
+    """Each column's date order and decimal mark. None where its cells disagree."""
+    types = {index: spec.type for index in layout.targets if (spec := layout.spec(index))}
     orders = {
-        index: _Evidence[DateOrder | None]()
+        index: _ConventionEvidence[DateOrder | None]()
         for index, kind in types.items()
         if kind == "date" and given.date_order is None
     }
     marks = {
-        index: _Evidence[numerals.DecimalMark]()
+        index: _ConventionEvidence[numerals.DecimalMark]()
         for index, kind in types.items()
         if kind in ("integer", "decimal") and given.decimal is None
     }
@@ -59,7 +59,7 @@ def infer(
                         marks[index].add(numerals.readings(cell), number)
                     elif index in orders and None not in (found := dates.readings(cell.strip())):
                         orders[index].add(found, number)
-    conventions = dict.fromkeys(layout.slots, given)
+    conventions = dict.fromkeys(layout.targets, given)
     for index, order in orders.items():
         conventions[index] = replace(given, date_order=order.verdict)
     for index, mark in marks.items():

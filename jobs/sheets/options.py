@@ -22,6 +22,8 @@ Source = str | Path | Upload | Iterable[Mapping[str, object]]
 
 @dataclass(frozen=True)
 class SheetOptions:
+    """How to read a batch's rows: the options of `deskhand batch` that concern the file."""
+
     key_columns: Sequence[str] = ()
     group_by: Sequence[str] = ()
     """Rows that agree in these columns are one run, and the items of its list input."""

@@ -48,7 +48,7 @@ def record_grid(records: Iterable[Record], name: str) -> Grid:
             raise InputError(f"{name}: has more than {MAX_COLUMNS:,} different keys.")
         return Row(number, [named.get(column) for column in columns])
 
-    return Grid(columns, (row(*record) for record in records), by_hand=False)
+    return Grid(columns, (row(*record) for record in records), is_spreadsheet=False)
 
 
 def json_records(text: TextIO, name: str, names: InputNames) -> Iterator[Record]:

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from ...capabilities.values.convert import InputParser
 from ...capabilities.values.messages import InvalidValue
 from ...capabilities.values.scalars import Conventions, is_blank
-from .grid import Cell, Row, Unreadable, cell_text
+from .grid import Cell, Row, UnreadableCell, cell_text
 from .layout import ColumnLayout
 
 _RUN_ID = re.compile("[0-9a-f]{20}")
@@ -18,6 +18,8 @@ _FAILED = ("failure", "aborted", "business_outcome", "rehearsed")
 
 
 class ParsedRow(NamedTuple):
+    """One row's canonical values, and what is wrong with its cells."""
+
     row: int
     values: list[JsonValue]
     """By column. None for a cell that is blank, unused or at fault."""
@@ -25,12 +27,14 @@ class ParsedRow(NamedTuple):
     """The columns of the cells at fault."""
     faults: list[str]
     run_id: str | None = None
-    """Of the run that a results file says the row had."""
+    """The row's earlier run, if the file is the results of an earlier batch."""
     failed: bool = False
-    """That file says that the run ended without success, and not in doubt."""
+    """The results file says that the earlier run did not succeed, and is not in doubt."""
 
 
 class RowParser:
+    """Parses each used cell of a row by its column's input."""
+
     def __init__(
         self, layout: ColumnLayout, conventions: Mapping[int, Conventions], folder: Path | None
     ) -> None:
@@ -42,23 +46,23 @@ class RowParser:
                 layout.is_sensitive(index),
                 InputParser(conventions.get(index, Conventions()), folder),
             )
-            for index in sorted({*layout.slots, *layout.keys, *layout.groups})
+            for index in sorted({*layout.targets, *layout.keys, *layout.groups})
         ]
 
     def parse(self, row: Row) -> ParsedRow:
         layout = self._layout
         run_id = _word(row, layout.run_id)[:40]
         # A spreadsheet may turn an id into a number. In a results file it still marks a run.
-        if layout.own == len(layout.columns) and not _RUN_ID.fullmatch(run_id):
+        if layout.user_column_count == len(layout.columns) and not _RUN_ID.fullmatch(run_id):
             run_id = None
         failed = _word(row, layout.status) in _FAILED
         values: list[JsonValue] = [None] * len(layout.columns)
         line = ParsedRow(row.number, values, [], [], run_id or None, failed)
         for index, spec, sensitive, parser in self._columns:
-            cell = self._unguarded(row.cells[index]) if index < len(row.cells) else None
+            cell = self._unescape_formula(row.cells[index]) if index < len(row.cells) else None
             if is_blank(cell):
                 continue
-            if isinstance(cell, Unreadable):
+            if isinstance(cell, UnreadableCell):
                 parser.faults.append(
                     f": {InvalidValue(cell.reason).about(cell, sensitive=sensitive)}"
                 )
@@ -77,9 +81,9 @@ class RowParser:
             )
         return line
 
-    def _unguarded(self, cell: Cell) -> Cell:
+    def _unescape_formula(self, cell: Cell) -> Cell:
         """In a file of earlier results, take off the mark that kept a cell from being a formula."""
-        is_results = self._layout.own < len(self._layout.columns)
+        is_results = self._layout.user_column_count < len(self._layout.columns)
         if is_results and isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
             return cell[1:]
         return cell

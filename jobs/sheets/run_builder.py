@@ -18,6 +18,8 @@ from .row_parser import ParsedRow
 
 
 class SheetRun(NamedTuple):
+    """The inputs and key that a row or a group makes, and what is wrong with them."""
+
     inputs: Values
     key: str | None
     faults: list[str]
@@ -26,10 +28,12 @@ class SheetRun(NamedTuple):
 
 
 class RunBuilder:
+    """Builds a run from one parsed row, or from the rows of a `--group-by` group."""
+
     def __init__(self, layout: ColumnLayout, inputs: Mapping[str, FieldSpec]) -> None:
         self._layout, self._inputs = layout, inputs
-        self._columns = {slot: index for index, slot in layout.slots.items()}
-        own = [index for index, slot in layout.slots.items() if slot.field is None]
+        self._columns = {target: index for index, target in layout.targets.items()}
+        own = [index for index, target in layout.targets.items() if target.field is None]
         self._shared = sorted({*own, *layout.keys})
         parser = InputParser(Conventions(), None)
         specs = {ColumnTarget(name): spec for name, spec in inputs.items()}
@@ -38,10 +42,10 @@ class RunBuilder:
                 ColumnTarget(name, field): spec for field, spec in inputs[name].fields.items()
             }
         self._sources: dict[tuple[str, str | None], tuple[int | None, JsonValue]] = {
-            slot: (self._columns.get(slot), parser.value(None, spec, "", False))
-            for slot, spec in specs.items()
+            target: (self._columns.get(target), parser.value(None, spec, "", False))
+            for target, spec in specs.items()
         }
-        """Each slot's column, and its default."""
+        """For each input or item field: its column, and its default."""
 
     def group_of(self, row: Row, line: ParsedRow) -> str | None:
         """None if it can't be told which group the row belongs to."""
@@ -51,7 +55,7 @@ class RunBuilder:
             if row.fault or (value is None and index not in line.faulty and spec and spec.required):
                 return None
             text = cell_text(row.cells[index]) if index in line.faulty else self._text(line, index)
-            # "Acme" and "ACME" meet, to be refused as different; apart they would be two half runs.
+            # Group "Acme" with "ACME", so that they are refused, not run as two half groups.
             parts.append(folded(text) if spec else text)
         return json.dumps(parts) if any(parts) else None
 
@@ -66,9 +70,9 @@ class RunBuilder:
                 value = self._value(shared, name, None, spec, faults)
             if value is not None:
                 inputs[name] = value
-        sent_back = [line for line in lines if line.run_id]
-        first = sent_back[0] if sent_back else lines[0]
-        for line in sent_back:
+        with_run_id = [line for line in lines if line.run_id]
+        first = with_run_id[0] if with_run_id else lines[0]
+        for line in with_run_id:
             if line.run_id != first.run_id:
                 where = self._layout.where(line.row, self._layout.run_id)
                 faults.append(f"{where}: differs from row {first.row}, which is in the same group.")
@@ -76,7 +80,7 @@ class RunBuilder:
 
     def repeated_items(self, lines: Sequence[ParsedRow]) -> Iterator[tuple[int, int]]:
         """Each row that adds the same items to its group as an earlier row, with that row."""
-        columns = [index for index, slot in self._layout.slots.items() if slot.field]
+        columns = [index for index, target in self._layout.targets.items() if target.field]
         first: dict[tuple[str, ...], int] = {}
         for line in lines:
             item = tuple(folded(self._text(line, index)) for index in columns)
@@ -84,7 +88,7 @@ class RunBuilder:
                 yield line.row, first[item]
 
     def _merged(self, lines: Sequence[ParsedRow], faults: list[str]) -> ParsedRow:
-        """What the rows of a group share may be written once, but not in two ways."""
+        """Merge the cells that a group's rows share. They may be blank, but not differ."""
         faulty = [index for line in lines for index in line.faulty]
         merged = ParsedRow(lines[0].row, list(lines[0].values), faulty, [])
         for index in self._shared:
@@ -134,7 +138,7 @@ class RunBuilder:
         return cell_text(by_value(value, spec) if spec else value).strip()
 
     def _key(self, line: ParsedRow, faults: list[str]) -> str | None:
-        """One column's value as it is, so that it equals a key given by hand."""
+        """The key columns joined by `|`. A lone column is unescaped, to equal a `--key`."""
         parts = [self._text(line, index) for index in self._layout.keys]
         if parts and not any(parts) and not faults:
             where = self._layout.where(line.row, self._layout.keys[0])

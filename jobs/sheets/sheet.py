@@ -13,7 +13,7 @@ from ...capabilities.values.scalars import Conventions
 from ...capabilities.values.text import folded
 from .grid import MAX_COLUMNS, MAX_ROWS, Grid, Row
 from .headers import InputNames
-from .inference import infer
+from .inference import infer_conventions
 from .layout import ColumnLayout
 from .options import SheetOptions, Source
 from .row_parser import ParsedRow, RowParser
@@ -21,7 +21,7 @@ from .run_builder import RunBuilder, SheetRun
 from .sources import open_grid, source_folder, source_name
 from .spool import Spool, SpooledRun
 from .table import TableHead
-from .totals import Totals
+from .totals import TotalsDetector
 
 MAX_LISTED = 200
 _NO_OPTIONS = SheetOptions()
@@ -31,7 +31,12 @@ class Sheet:
     """The runs that a source asks for. Close it, or use it in a `with`."""
 
     def __init__(
-        self, spool: Spool, head: TableHead, checker: "_Checker", layout: ColumnLayout, skips: bool
+        self,
+        spool: Spool,
+        head: TableHead,
+        checker: "_RowChecker",
+        layout: ColumnLayout,
+        skips: bool,
     ) -> None:
         self._spool, self._head, self._checker, self._layout = spool, head, checker, layout
         self.has_keys = bool(layout.keys or checker.capability.key)
@@ -39,7 +44,7 @@ class Sheet:
         self.key_is_sensitive = layout.key_is_sensitive
         self.skips_invalid = skips
         self.checked_under: object = None
-        """The terms under which its rows were compared with earlier runs, which is done once."""
+        """The run options with which its rows were compared to earlier runs, to do that once."""
 
     @property
     def notes(self) -> list[str]:
@@ -57,7 +62,7 @@ class Sheet:
 
     @property
     def size(self) -> int:
-        """Of all the runs' inputs as JSON, in bytes."""
+        """The size of all the runs' inputs as JSON, in bytes."""
         return self._spool.entry_bytes
 
     def note(self, row: int, text: str) -> None:
@@ -91,7 +96,7 @@ class Sheet:
     def table(self) -> Iterator[str]:
         """What `write_results` needs later. It holds every cell, sensitive or not."""
         yield self._head.model_dump_json()
-        yield from self._spool.judged_rows()
+        yield from self._spool.rows_with_verdicts()
 
 
 def read_sheet(
@@ -117,11 +122,11 @@ def _read(source: Source, capability: Capability, options: SheetOptions, spool: 
         last_row = _store(grid, name, spool)
     layout = ColumnLayout(name, grid.columns, names, options)
     notes += layout.notes()
-    given = Conventions(options.date_order, options.decimal, canonical=not grid.by_hand)
-    conventions = infer(spool.rows(), layout, given, notes)
+    given = Conventions(options.date_order, options.decimal, canonical=not grid.is_spreadsheet)
+    conventions = infer_conventions(spool.rows(), layout, given, notes)
     parser = RowParser(layout, conventions, source_folder(source) if options.read_files else None)
-    totals = Totals(layout, last_row) if grid.by_hand else None
-    checker = _Checker(layout, capability, totals, spool, notes)
+    totals = TotalsDetector(layout, last_row) if grid.is_spreadsheet else None
+    checker = _RowChecker(layout, capability, totals, spool, notes)
     for row in spool.rows():
         checker.row(row, parser.parse(row))
     for lines in spool.groups():
@@ -133,7 +138,7 @@ def _read(source: Source, capability: Capability, options: SheetOptions, spool: 
 
 
 def _store(grid: Grid, name: str, spool: Spool) -> int:
-    """Return the number of the last row."""
+    """Copy the rows to the spool, and return the number of the last one."""
     last, first_fault = 0, None
     for count, row in enumerate(grid.rows, 1):
         if count > MAX_ROWS or len(grid.columns) > MAX_COLUMNS:
@@ -149,20 +154,22 @@ def _store(grid: Grid, name: str, spool: Spool) -> int:
         last = row.number
         first_fault = first_fault or (row.fault and f"{name}, row {last}: {row.fault}")
     if not last:
-        raise InputError(f"{name}: has no rows{' below its header' if grid.by_hand else ''}.")
+        raise InputError(
+            f"{name}: has no rows{' below its header' if grid.is_spreadsheet else ''}."
+        )
     if first_fault and not grid.columns:
         raise InputError(first_fault)
     return last
 
 
-class _Checker:
+class _RowChecker:
     """Gives each row its verdict: part of a run, invalid, or no run at all."""
 
     def __init__(
         self,
         layout: ColumnLayout,
         capability: Capability,
-        totals: Totals | None,
+        totals: TotalsDetector | None,
         spool: Spool,
         notes: list[str],
     ) -> None:
@@ -227,10 +234,10 @@ class _Checker:
         for row, first in self._builder.repeated_items(lines) if len(lines) > 1 else ():
             self.note(row, f"repeats row {first} of its group. Both are entered.")
         if not self.capability.key and run.run_id is None:
-            likeness = fingerprint(run.inputs, self.capability.inputs) + ascii(
+            signature = fingerprint(run.inputs, self.capability.inputs) + ascii(
                 folded(run.key or "")
             )
-            if (first := self._spool.first_like(rows[0], likeness)) != rows[0]:
+            if (first := self._spool.first_with_signature(rows[0], signature)) != rows[0]:
                 self.note(rows[0], f"repeats row {first}. No key ties them together, so both run.")
 
     def _add(self, rows: Sequence[int], run: SheetRun) -> list[str]:

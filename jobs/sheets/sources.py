@@ -14,7 +14,7 @@ from ...capabilities.values.messages import quoted
 from .charsets import open_text
 from .delimited import delimited_rows
 from .grid import MAX_BYTES, Grid, Row, cell_text
-from .headers import Header, InputNames, find_header, plain
+from .headers import Header, InputNames, find_header, normalize_header
 from .options import SheetOptions, Source, Upload
 from .records import json_records, record_grid
 
@@ -122,16 +122,21 @@ def _sheet_grid(
         notes.append(f"{name}: the header is row {header.row.number}; the rows above are not runs.")
     columns = header.columns
     rows = _below(header, columns, fixed_width)
-    return Grid(columns, rows, by_hand=True, from_excel=from_excel)
+    return Grid(columns, rows, is_spreadsheet=True, from_excel=from_excel)
 
 
 def _below(header: Header, columns: list[str], fixed_width: bool) -> Iterator[Row]:
-    known = [plain(column) for column in columns]
+    known = [normalize_header(column) for column in columns]
     first = next((index for index, column in enumerate(known) if column), 0)
     for number, cells, _ in header.below:
         # Each page of a report, and each of several files joined, repeats the header.
-        is_alike = first < len(cells) and known and plain(str(cells[first])) == known[first]
-        if is_alike and [plain(cell_text(cell)) for cell in cells[: len(known)]] == known:
+        is_alike = (
+            first < len(cells) and known and normalize_header(str(cells[first])) == known[first]
+        )
+        if (
+            is_alike
+            and [normalize_header(cell_text(cell)) for cell in cells[: len(known)]] == known
+        ):
             continue
         if fixed_width and any(cells[len(columns) :]):
             reason = "Put quotes around a value that holds the delimiter."

@@ -20,7 +20,7 @@ _TABLES = (
     "lines (number INTEGER PRIMARY KEY, name TEXT, content TEXT)",
     "entries (position INTEGER PRIMARY KEY, number INTEGER, key TEXT UNIQUE, inputs BLOB,"
     " run_id TEXT, failed INTEGER, row_count INTEGER, own_key TEXT UNIQUE)",
-    "likenesses (digest BLOB PRIMARY KEY, number INTEGER)",
+    "signatures (digest BLOB PRIMARY KEY, number INTEGER)",
     "verdicts (number INTEGER PRIMARY KEY, verdict TEXT)",
 )
 
@@ -37,14 +37,16 @@ class SpooledRun:
     key: str | None = field(repr=False)
     row_count: int
     size: int
-    """Of its inputs as JSON, in bytes."""
+    """The size of its inputs as JSON, in bytes."""
     run_id: str | None = None
-    """Of the run that a results file says it had."""
+    """Its earlier run, if the file is the results of an earlier batch."""
     failed: bool = False
-    """That file says that the run ended without success, and not in doubt."""
+    """The results file says that the earlier run did not succeed, and is not in doubt."""
 
 
 class Spool:
+    """A temporary SQLite database of a batch's rows, their runs and their verdicts."""
+
     def __init__(self) -> None:
         # With no name, SQLite makes a private file and unlinks it at once.
         self._db = sqlite3.connect("", check_same_thread=False)
@@ -107,18 +109,18 @@ class Spool:
             query = "SELECT number, key FROM entries WHERE key = ? OR own_key = ?"
             row, its_key = self._db.execute(query, (key, own_key)).fetchone()
             return row, key is not None and key == its_key
-        self._judge(rows, str(self._added))
+        self._set_verdict(rows, str(self._added))
         self._added += 1
         self.entry_bytes += len(content)
         return None
 
-    def first_like(self, row: int, likeness: str) -> int:
+    def first_with_signature(self, row: int, signature: str) -> int:
         """The first row that was given with this text, which may be this one."""
-        digest = hashlib.blake2b(likeness.encode(), digest_size=16).digest()
-        insert = "INSERT OR IGNORE INTO likenesses VALUES (?, ?)"
+        digest = hashlib.blake2b(signature.encode(), digest_size=16).digest()
+        insert = "INSERT OR IGNORE INTO signatures VALUES (?, ?)"
         if self._db.execute(insert, (digest, row)).rowcount:
             return row
-        query = "SELECT number FROM likenesses WHERE digest = ?"
+        query = "SELECT number FROM signatures WHERE digest = ?"
         return self._db.execute(query, (digest,)).fetchone()[0]
 
     def entries(self) -> Iterator[SpooledRun]:
@@ -135,13 +137,13 @@ class Spool:
         self.entry_bytes -= entry.size
 
     def leave_out(self, rows: Iterable[int], status: str, reason: str) -> None:
-        self._judge(rows, json.dumps([status, reason]))
+        self._set_verdict(rows, json.dumps([status, reason]))
 
-    def _judge(self, rows: Iterable[int], verdict: str) -> None:
+    def _set_verdict(self, rows: Iterable[int], verdict: str) -> None:
         for row in rows:
             self._db.execute("INSERT INTO verdicts VALUES (?, ?)", (row, verdict))
 
-    def judged_rows(self) -> Iterator[str]:
+    def rows_with_verdicts(self) -> Iterator[str]:
         """Each row as a line of JSON: its verdict, then its fault and its cells.
 
         A verdict is the index of the row's run, or else its status and the reason.

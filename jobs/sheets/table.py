@@ -23,6 +23,8 @@ ResultOf = Callable[[int], Result | None]
 
 
 class TableHead(Model):
+    """The first stored line of a batch: what is needed to write its results file."""
+
     schema_version: Literal[1] = 1
     columns: tuple[str, ...]
     numeric: tuple[int, ...]
@@ -40,10 +42,11 @@ class TableHead(Model):
         capability: Capability,
         from_excel: bool,
     ) -> Self:
-        specs = {index: spec for index in layout.slots if (spec := layout.spec(index))}
+        specs = {index: spec for index in layout.targets if (spec := layout.spec(index))}
         return cls(
             columns=tuple(
-                c.encode(errors="replace").decode() for c in layout.columns[: layout.own]
+                c.encode(errors="replace").decode()
+                for c in layout.columns[: layout.user_column_count]
             ),
             numeric=tuple(
                 index
@@ -57,7 +60,7 @@ class TableHead(Model):
 
     @property
     def headers(self) -> list[str]:
-        """All different. The results' own columns keep their names, since scripts look for them."""
+        """The results file's headers, made unique by renaming the user's columns first."""
         # "message" is a common name for an input or an output, and those had it first.
         is_taken = any(same_header("message", name) for name in (*self.columns, *self.outputs))
         added = [*RESULT_COLUMNS, "message (result)" if is_taken else "message"]
@@ -73,7 +76,9 @@ class TableHead(Model):
         return own + added
 
 
-def joined(table: Iterable[str], result_of: ResultOf) -> tuple[TableHead, Iterator[list[Cell]]]:
+def join_results(
+    table: Iterable[str], result_of: ResultOf
+) -> tuple[TableHead, Iterator[list[Cell]]]:
     lines = iter(table)
     try:
         head = TableHead.model_validate_json(next(lines, ""))

@@ -19,11 +19,11 @@ _LABEL = re.compile(rf"\W*(?:{_WORDS})\W*(?:\(.*\)\W*)?", re.IGNORECASE)
 _MENTION = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
 
 
-class Totals:
-    """Is shown each row in order, and keeps the sums that a totals row would have."""
+class TotalsDetector:
+    """Recognizes totals rows. It sees each row in order, and keeps running sums."""
 
     def __init__(self, layout: ColumnLayout, last_row: int) -> None:
-        specs = {index: spec for index in layout.slots if (spec := layout.spec(index))}
+        specs = {index: spec for index in layout.targets if (spec := layout.spec(index))}
         numeric = [index for index, spec in specs.items() if spec.type in ("integer", "decimal")]
         self._required = [i for i, spec in specs.items() if spec.required and spec.default is None]
         self._last_row = last_row

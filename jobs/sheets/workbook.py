@@ -15,7 +15,7 @@ import openpyxl
 from ...capabilities.errors import InputError
 from ...capabilities.values.messages import quoted, suggestion
 from .delimited import text_cell
-from .grid import MAX_BYTES, MAX_ROWS, Cell, Row, Unreadable
+from .grid import MAX_BYTES, MAX_ROWS, Cell, Row, UnreadableCell
 from .headers import Header, InputNames, find_header, same_header
 
 MAX_EXPANSION = 200
@@ -25,7 +25,7 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _PADDED = re.compile(r"0[0 -]*0")
 _PLACES = re.compile(r"0\.(0+)")
 _NOT_DIGITS = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')
-_UNCALCULATED = Unreadable(
+_UNCALCULATED = UnreadableCell(
     "=", "is a formula that was never calculated. Open the file in a spreadsheet and save it."
 )
 
@@ -34,7 +34,7 @@ def workbook_header(
     file: IO[bytes], name: str, sheet: str | None, names: InputNames, stack: ExitStack
 ) -> Header | None:
     """The header of the chosen sheet, or else of the only one that has the right columns."""
-    with _translated(name):
+    with _as_input_errors(name):
         # Only a second reading tells a formula with no stored value from an empty cell.
         modes = (True, False) if _inspect(file, name) else (True,)
         books: list[Any] = [
@@ -70,7 +70,7 @@ def _chosen(titles: list[str], sheet: str, name: str) -> str:
 
 
 @contextmanager
-def _translated(name: str) -> Generator[None]:
+def _as_input_errors(name: str) -> Generator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles, which don't matter
@@ -110,7 +110,7 @@ def _rows(readings: list[Any], name: str) -> Iterator[Row]:
     formulas: Iterator[Any] = readings[1].iter_rows() if len(readings) > 1 else repeat(())
     pairs = enumerate(zip(readings[0].iter_rows(), formulas, strict=False), 1)
     while True:
-        with _translated(name):
+        with _as_input_errors(name):
             number, (values, written) = next(pairs, (0, ((), ())))
             cells = [_cell(cell) for cell in values]
         if number > MAX_ROWS:
@@ -147,7 +147,7 @@ def _number(value: int | float, form: str) -> Cell:
         abs(number) >= 10**15 and not str(value)[15:].strip("0").isdigit()
     ):
         reason = "has more digits than a number cell keeps. Format the column as text."
-        return Unreadable(str(value), reason)
+        return UnreadableCell(str(value), reason)
     digits = _NOT_DIGITS.sub("", form.replace("\\-", "-").replace("\\ ", " ").split(";")[0])
     if "%" in digits:
         return f"{(number * 100).normalize():f}%"

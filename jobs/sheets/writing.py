@@ -15,7 +15,7 @@ from typing import IO, Literal, get_args
 from ...capabilities.errors import UsageError
 from ...capabilities.values.numerals import is_plain
 from .grid import Cell, cell_text
-from .table import ResultOf, TableHead, joined
+from .table import ResultOf, TableHead, join_results
 
 OutputFormat = Literal["csv", "tsv", "xlsx", "jsonl", "json"]
 
@@ -43,14 +43,14 @@ def write_results(
 ) -> None:
     """Write each row of `Sheet.table()` with its result. A file appears whole or not at all."""
     if not isinstance(destination, Path):
-        _write(destination, format or "csv", *joined(table, result_of))
+        _write(destination, format or "csv", *join_results(table, result_of))
         return
     format = format or _format_of(destination)
     try:
         with tempfile.TemporaryDirectory(prefix=".deskhand-", dir=destination.parent) as folder:
             draft = Path(folder, "results")
             with draft.open("wb") as file:
-                _write(file, format, *joined(table, result_of))
+                _write(file, format, *join_results(table, result_of))
             draft.replace(destination)
     except OSError as error:
         raise UsageError(f"{destination}: can't be written: {error.strerror}.") from None
@@ -75,8 +75,8 @@ def _write(
     if format in ("csv", "tsv"):
         text.write("\ufeff" if head.from_excel else "")
         writer = csv.writer(text, delimiter="," if format == "csv" else "\t")
-        writer.writerow(map(_guarded, headers))
-        writer.writerows(map(_guarded, row) for row in rows)
+        writer.writerow(map(_escape_formula, headers))
+        writer.writerows(map(_escape_formula, row) for row in rows)
     elif format == "jsonl":
         for row in rows:
             text.write(f"{_json(headers, row)}\n")
@@ -87,7 +87,7 @@ def _write(
         text.write("\n]\n")
 
 
-def _guarded(cell: Cell) -> str:
+def _escape_formula(cell: Cell) -> str:
     text = cell_text(cell)
     is_text = not isinstance(cell, int | float | Decimal) and not _NEGATIVE.fullmatch(text)
     return f"'{text}" if is_text and _FORMULA.match(text) else text

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -356,6 +357,8 @@ def test_a_published_capability_is_a_typed_operation_at_once(console, admin):
         )
     )
     document = admin.get("/openapi.json").json()
+    referred = set(re.findall(r"#/components/schemas/([\w-]+)", str(document)))
+    assert referred <= document["components"]["schemas"].keys()
     operation = document["paths"][path]["post"]
 
     def fits(value, part):

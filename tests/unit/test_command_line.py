@@ -14,8 +14,8 @@ from ruamel.yaml import YAML
 from deskhand.capabilities.errors import UsageError
 from deskhand.capabilities.settings import load_settings
 from deskhand.cli.main import app
-from deskhand.cli.support.options import gather_inputs, one_pair_each
-from deskhand.cli.support.queueing import parse_moment
+from deskhand.cli.support.options import expand_input_pairs, gather_inputs
+from deskhand.cli.support.queueing import parse_time
 from deskhand.cli.support.terminal import printable
 from support.apps.launcher import ROOT
 from support.apps.ledger import Ledger
@@ -48,7 +48,7 @@ def test_every_command_has_an_example_in_its_help_and_a_place_in_the_manual(comm
 
 def test_one_flag_may_carry_several_pairs():
     words = ["run", "-i", "a=1", "b=2", "c=", "add.yaml", "--key", "k=1", "d=4"]
-    assert one_pair_each(words) == ["run", "-i", "a=1", "-i", "b=2", "-i", "c=", *words[5:]]
+    assert expand_input_pairs(words) == ["run", "-i", "a=1", "-i", "b=2", "-i", "c=", *words[5:]]
 
 
 def test_a_number_that_no_decimal_can_hold_is_bad_usage():
@@ -77,15 +77,15 @@ def test_no_text_reaches_a_terminal_with_a_control_character(text):
 @given(st.text() | st.from_regex(r"\+?[0-9]{1,8}[smhd]|(0001|9999)-(01-01|12-31)", fullmatch=True))
 def test_a_time_is_understood_or_refused_and_always_has_a_zone(text):
     try:
-        assert parse_moment(text).utcoffset() == timedelta(0)
+        assert parse_time(text).utcoffset() == timedelta(0)
     except UsageError as error:
         assert "is not a time" in str(error)
 
 
 def test_a_time_may_be_a_span_or_carry_an_offset():
     before = datetime.now(UTC)
-    assert before <= parse_moment("+90m") - timedelta(minutes=90) <= datetime.now(UTC)
-    assert parse_moment("2026-04-03T18:00+02:00") == datetime(2026, 4, 3, 16, tzinfo=UTC)
+    assert before <= parse_time("+90m") - timedelta(minutes=90) <= datetime.now(UTC)
+    assert parse_time("2026-04-03T18:00+02:00") == datetime(2026, 4, 3, 16, tzinfo=UTC)
 
 
 def test_init_makes_files_that_validate_and_fit_their_schemas_and_overwrites_nothing(nowhere):

@@ -8,17 +8,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deskhand.broker.views import AuditEntry
 from deskhand.capabilities.loading.load import load_capability
 from deskhand.capabilities.model.steps import walk
 from deskhand.capabilities.runs.result import Event
+from deskhand.console.pages.administration import subject_link
 from deskhand.console.pages.capability_text import step_in_words, with_names
-from deskhand.console.pages.timeline import narrated
+from deskhand.console.pages.timeline import timeline_entry
 
 ROOT = Path(__file__).parents[2]
 
 
 def line(kind, step=None, **detail):
-    return narrated(Event(at=datetime.now(UTC), attempt=1, kind=kind, step=step, detail=detail))
+    return timeline_entry(
+        Event(at=datetime.now(UTC), attempt=1, kind=kind, step=step, detail=detail)
+    )
 
 
 @pytest.mark.parametrize(
@@ -34,6 +38,19 @@ def line(kind, step=None, **detail):
 )  # fmt: skip
 def test_an_event_reads_as_a_sentence(found, text, note):
     assert (found.text, found.note) == (text, note)
+
+
+@pytest.mark.parametrize(
+    ("action", "subject", "link"),
+    [
+        ("claimed", "a" * 20, f"/runs/{'a' * 20}"),
+        ("batch_paused", "a" * 20, f"/batches/{'a' * 20}"),
+        ("webhook_added", "a" * 20, None),
+        ("user_added", "dana", None),
+    ],
+)
+def test_an_audit_entry_links_to_its_run_or_batch(action, subject, link):
+    assert subject_link(AuditEntry.model_construct(action=action, subject=subject)) == link
 
 
 def test_a_step_names_its_control_and_its_value():
