@@ -30,7 +30,7 @@ _LOCALIZERS = ("accessibility", "crop", "ocr", "model")
 @dataclass(frozen=True, slots=True)
 class _Sample:
     seconds: float
-    tally: Timings
+    timings: Timings
     tryton_cpu_s: float
 
 
@@ -64,10 +64,10 @@ async def _post(erp: Erp, screen: Desktop, number: int) -> _Sample:
     invoice = {**shipped_invoices()[0], "reference": f"B-{number}"}
     job = Job(capability, profile, parse_inputs(capability.inputs, invoice), Secrets(profile))
     run = LocalRun(f"run-{number}", job, Evidence(str(erp.screen.home / f"run-{number}")))
-    tally = screen.machine.tally = Timings()
+    timings = screen.machine.timings = Timings()
     began, cpu = time.perf_counter(), _cpu_s(erp)
     result = await run.run(lambda: screen.session(profile))
-    sample = _Sample(time.perf_counter() - began, tally, _cpu_s(erp) - cpu)
+    sample = _Sample(time.perf_counter() - began, timings, _cpu_s(erp) - cpu)
     if result.status != "success" or erp.stored()[number:] != [as_posted(invoice)]:
         sys.exit(f"Run {number} ended as {result.status}, or its invoice is wrong: {result.error}")
     note(f"run {number}: {sample.seconds:.1f} s")
@@ -80,8 +80,8 @@ def _cpu_s(erp: Erp) -> float:
 
 
 def _row(name: str, samples: list[_Sample]) -> tuple[str, str, str]:
-    uses = statistics.median(sample.tally.calls[name] for sample in samples)
-    return name, f"{uses:g}", spread([s.tally.seconds.get(name, 0) for s in samples], 2)
+    uses = statistics.median(sample.timings.calls[name] for sample in samples)
+    return name, f"{uses:g}", spread([s.timings.seconds.get(name, 0) for s in samples], 2)
 
 
 if __name__ == "__main__":

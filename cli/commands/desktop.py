@@ -62,7 +62,7 @@ def locate(
     with closing(machine):
         time.sleep(delay)
         located = asyncio.run(locating.locate(machine, wanted, name, glob, model_only=model_only))
-    report = _report(wanted, located, machine.tally.seconds)
+    report = _report(wanted, located, machine.timings.seconds)
     try:
         out.mkdir(parents=True, exist_ok=True)
         (out / "locate.png").write_bytes(encoded(located.marked()))

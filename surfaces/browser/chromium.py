@@ -11,7 +11,7 @@ from ...capabilities.model.profile import AppProfile
 from ...capabilities.runs.result import Fault
 from ...capabilities.secrets import Secrets
 from .cdp.connection import CdpError, Channel, Json, browser_lost
-from .cdp.launch import Launched, find_chromium, launch
+from .cdp.launch import ChromiumProcess, find_chromium, launch
 from .network.config import NetworkConfig
 from .network.interceptor import Interceptor
 from .network.origin_proxy import OriginProxy
@@ -20,19 +20,19 @@ from .surface import BrowserSurface
 
 __all__ = ["Browser", "BrowserSurface", "find_chromium"]
 
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 
 
 class Browser:
-    def __init__(self, launched: Launched) -> None:
-        self._launched = launched
-        self._root = Channel(launched.tap.connection)
+    def __init__(self, launched: ChromiumProcess) -> None:
+        self._process = launched
+        self._root = Channel(launched.pipe.connection)
         self._sessions: dict[str, BrowserSession] = {}
         self._interceptor = Interceptor(self._root)
         self._opening = asyncio.Lock()
         self._closing: asyncio.Task[None] | None = None
         self._root.connection.listeners[""] = self._on_event
-        launched.tap.on_close = self._on_loss
+        launched.pipe.on_close = self._on_loss
 
     @classmethod
     async def launch(cls, executable: str | None = None, headed: bool = False) -> Self:
@@ -45,7 +45,7 @@ class Browser:
     @property
     def pid(self) -> int:
         """Also the id of the group that holds all of Chromium's processes."""
-        return self._launched.pid
+        return self._process.pid
 
     async def responsive(self) -> bool:
         try:
@@ -69,17 +69,17 @@ class Browser:
     async def open_session(
         self, profile: AppProfile, secrets: Secrets, video_dir: Path | None = None
     ) -> BrowserSurface:
-        access = NetworkConfig.of(profile, secrets)
-        fence = OriginProxy(access)
+        config = NetworkConfig.of(profile, secrets)
+        origin_proxy = OriginProxy(config)
         session = None
         try:
-            async with asyncio.timeout(_PATIENCE_S):
-                await fence.open()
-                session = await self._new_session(access, fence)
+            async with asyncio.timeout(_TIMEOUT_S):
+                await origin_proxy.open()
+                session = await self._new_session(config, origin_proxy)
                 await session.start()
             return BrowserSurface(session, video_dir)
         except BaseException as error:
-            fence.close()
+            origin_proxy.close()
             if session is not None:
                 await asyncio.shield(session.close())
             if isinstance(error, Fault) or not isinstance(error, Exception):
@@ -93,22 +93,27 @@ class Browser:
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
-        self._launched.tap.close()
+        self._process.pipe.close()
         # The driver waits for Chromium's end, and removes its profile folder.
         with contextlib.suppress(Exception):
-            await asyncio.wait_for(self._launched.playwright.stop(), _PATIENCE_S)
+            await asyncio.wait_for(self._process.playwright.stop(), _TIMEOUT_S)
 
-    async def _new_session(self, access: NetworkConfig, fence: OriginProxy) -> BrowserSession:
+    async def _new_session(
+        self, config: NetworkConfig, origin_proxy: OriginProxy
+    ) -> BrowserSession:
         if not self.alive:
             raise browser_lost()
         # Playwright does not tell a context's id, so it is known as the one that is new.
         async with self._opening:
             before = await self._context_ids()
-            context = await self._launched.browser.new_context(
-                proxy={"server": fence.address, "bypass": fence.bypass}, accept_downloads=False
+            context = await self._process.browser.new_context(
+                proxy={"server": origin_proxy.address, "bypass": origin_proxy.bypass},
+                accept_downloads=False,
             )
             (context_id,) = await self._context_ids() - before
-        session = BrowserSession(self._root, context, context_id, access, fence, self._interceptor)
+        session = BrowserSession(
+            self._root, context, context_id, config, origin_proxy, self._interceptor
+        )
         self._sessions[context_id] = session
         session.on_close = lambda: self._sessions.pop(context_id, None)
         return session
@@ -122,7 +127,7 @@ class Browser:
         elif method == "Target.attachedToTarget":
             channel = Channel(self._root.connection, params["sessionId"])
             if session := self._sessions.get(params["targetInfo"].get("browserContextId")):
-                session.adopt(channel, params["targetInfo"])
+                session.attach_target(channel, params["targetInfo"])
             else:
                 channel.post("Runtime.runIfWaitingForDebugger")
         else:

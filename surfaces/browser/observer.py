@@ -6,7 +6,7 @@ from ...capabilities.model.targets import Locator
 from ..discovery_protocol import Candidates, Gesture, Item, Screen, SentRequest
 from ..protocol import DialogAnswer
 from .cdp.connection import CdpError, Json
-from .page.document import Document, PageFrame
+from .page.document import FrameDocument, PageFrame
 from .page.window import BrowserWindow
 from .session import BrowserSession
 
@@ -19,16 +19,16 @@ class BrowserObserver:
         self._session = session
         self._sent: list[SentRequest] = []
         self._answer: DialogAnswer | None = None
-        session.taps.append(self._on_event)
+        session.event_listeners.append(self._on_event)
 
     async def observe(self) -> Screen:
         session = self._session
         while True:
-            window = await session.at_rest()
+            window = await session.stable_window()
             try:
                 seen, items = await self._page(window, window.main, None)
             except CdpError:
-                await session.pulse.next(0.05)
+                await session.notifier.wait(0.05)
                 continue
             frames = tuple(frame.url for frame in window.frames.values() if frame.parent)
             return Screen(seen["url"], seen["title"], tuple(items), frames)
@@ -49,7 +49,7 @@ class BrowserObserver:
 
     async def gestures(self) -> tuple[Gesture, ...]:
         gestures: list[Gesture] = []
-        for frame in list((await self._session.at_rest()).frames.values()):
+        for frame in list((await self._session.stable_window()).frames.values()):
             with suppress(CdpError):
                 document = await _recording(frame)
                 gestures += [
@@ -74,7 +74,7 @@ class BrowserObserver:
     ) -> tuple[Json, list[Item]]:
         document = await frame.ready()
         for child in window.children(frame):
-            await child.introduce()
+            await child.register_with_parent()
         seen: Json = await document.call("observe.page")
         items: list[Item] = []
         for facts in seen["items"]:
@@ -91,14 +91,14 @@ class BrowserObserver:
             self._answer = DialogAnswer(params["result"], params.get("userInput") or None)
 
 
-async def _recording(frame: PageFrame) -> Document:
+async def _recording(frame: PageFrame) -> FrameDocument:
     document = await frame.ready()
     if "observe" not in document.addons:
         await document.call("observe.ready")
     return document
 
 
-def _item(document: Document, facts: Json, frame: str | None) -> Item:
+def _item(document: FrameDocument, facts: Json, frame: str | None) -> Item:
     form = facts.get("form")
     return Item(
         ref=f"{document.serial}:{facts['ref']}",

@@ -23,7 +23,7 @@ class SessionReset:
 
     async def keep(self) -> None:
         session = self._session
-        await session.at_rest()
+        await session.stable_window()
         self._cookies = await self._read_cookies()
         self._storage = await self._read_storage() or {}
         # What a sign-on left at another origin is part of the login.
@@ -33,14 +33,14 @@ class SessionReset:
     async def restore(self) -> None:
         session = self._session
         self._window_runs += 1
-        if self._window_runs >= _RUNS_PER_WINDOW or await self._is_soiled():
-            await self._start_afresh()
+        if self._window_runs >= _RUNS_PER_WINDOW or await self._is_dirty():
+            await self._replace_window()
             self._window_runs = 0
         await self._restore_cookies()
         session.scripted = False
         session.origins_seen.clear()
 
-    async def _is_soiled(self) -> bool:
+    async def _is_dirty(self) -> bool:
         session = self._session
         if len(session.windows) != 1:
             return True
@@ -52,9 +52,9 @@ class SessionReset:
             return False
         if main.document is None or main.fault:
             return True
-        hand = InputDriver(session, window, main, main.document)
+        driver = InputDriver(session, window, main, main.document)
         # Only a script can have stored anything.
-        if not session.scripted and await hand.then("scripted") is False:
+        if not session.scripted and await driver.call_after_input("scripted") is False:
             return False
         stored = await self._read_storage()
         if stored is None or session.origins_seen - stored.keys():
@@ -65,14 +65,14 @@ class SessionReset:
                 return True
         for frame in list(window.frames.values()):
             if frame.document:
-                parting = await InputDriver(session, window, frame, frame.document).in_page_world(
-                    "parting"
-                )
-                if parting is not False:
+                has_unload_listener = await InputDriver(
+                    session, window, frame, frame.document
+                ).in_page_world("unload_listeners")
+                if has_unload_listener is not False:
                     return True
         return False
 
-    async def _start_afresh(self) -> None:
+    async def _replace_window(self) -> None:
         """A new window, with the storage of each origin put back from an empty page there."""
         session, traffic = self._session, self._session.traffic
         old = session.windows[:]
@@ -84,7 +84,7 @@ class SessionReset:
                 if not stale.closed:
                     session.close_window(stale)
             connection = session.root.connection
-            await session.pulse.until(
+            await session.notifier.until(
                 lambda: not any(stale.channel.id in connection.listeners for stale in old), 5
             )
             for place in sorted(session.origins_seen | self._storage.keys()):
@@ -97,7 +97,9 @@ class SessionReset:
                 if kept["local"] or kept["session"] or kept["name"]:
                     commits = window.commits
                     await window.channel.send("Page.navigate", {"url": place})
-                    await session.pulse.until(lambda n=commits: window.commits != n or session.lost)
+                    await session.notifier.until(
+                        lambda n=commits: window.commits != n or session.lost
+                    )
                     await window.channel.send("Page.getFrameTree")
                     await (await window.main.ready()).call("storage.write", kept)
         finally:

@@ -15,9 +15,10 @@ from .input.downloads import Download
 from .network.config import NetworkConfig
 from .network.interceptor import Interceptor
 from .network.origin_proxy import OriginProxy
-from .network.traffic import Traffic
-from .page.document import Document, Navigation, PageFrame
-from .page.window import BrowserWindow, bypass_caches, watch_network
+from .network.traffic import RequestRouter
+from .page.document import FrameDocument, Navigation, PageFrame
+from .page.setup import bypass_caches, watch_network
+from .page.window import BrowserWindow
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext
@@ -35,12 +36,12 @@ class BrowserSession:
         root: Channel,
         context: "BrowserContext",
         context_id: str,
-        access: NetworkConfig,
-        fence: OriginProxy,
+        config: NetworkConfig,
+        origin_proxy: OriginProxy,
         interceptor: Interceptor,
     ) -> None:
         self._context = context
-        self._fence = fence
+        self._origin_proxy = origin_proxy
         self._expected: list[tuple[str, float]] = []
         self._unexpected_at = 0.0
         self._workers: dict[str, str] = {}
@@ -48,16 +49,16 @@ class BrowserSession:
         self._closing: asyncio.Task[None] | None = None
         self.root = root
         self.context_id = context_id
-        self.access = access
+        self.config = config
         self.interceptor = interceptor
-        self.traffic = Traffic(root, access, self.report, self._on_answer)
+        self.traffic = RequestRouter(root, config, self.report, self._on_answer)
         self.frame_ids = self.traffic.frame_ids
         self.origins_seen: set[str] = set()
         self.long_polls: dict[str, bool] = {}
-        self.pulse = ChangeNotifier()
+        self.notifier = ChangeNotifier()
         self.windows: list[BrowserWindow] = []
         """In the order of their opening; the last is current."""
-        self.taps: list[Callable[[BrowserWindow, str, Json], None]] = []
+        self.event_listeners: list[Callable[[BrowserWindow, str, Json], None]] = []
         """They hear every event of every window."""
         self.download: Download | None = None
         self.scripted = False
@@ -79,7 +80,7 @@ class BrowserSession:
         made = await self.root.send(
             "Target.createTarget", {"url": "about:blank", "browserContextId": self.context_id}
         )
-        await self.pulse.until(lambda: self.lost or made["targetId"] in self.frame_ids)
+        await self.notifier.until(lambda: self.lost or made["targetId"] in self.frame_ids)
         self._unexpected_at = 0
         await self.window.channel.send("Page.getFrameTree")
         return self.window
@@ -102,7 +103,7 @@ class BrowserSession:
         if fault:
             raise Fault(fault.code, str(fault), observed=fault.observed)
 
-    async def at_rest(self) -> BrowserWindow:
+    async def stable_window(self) -> BrowserWindow:
         """The current window, once no navigation is about to replace it."""
         while True:
             window, now = self.window, time.monotonic()
@@ -114,9 +115,9 @@ class BrowserSession:
             if self._reported or not (wait > 0 or window.dialog):
                 self.check()
                 return window
-            await self.pulse.next(wait or None)
+            await self.notifier.wait(wait or None)
 
-    def locate(self, ref: str) -> tuple[PageFrame, Document, int] | None:
+    def locate(self, ref: str) -> tuple[PageFrame, FrameDocument, int] | None:
         """The frame and document that hold an element, and its number there."""
         serial, _, number = ref.partition(":")
         for frame in self.window.frames.values():
@@ -124,7 +125,7 @@ class BrowserSession:
                 return frame, frame.document, int(number)
         return None
 
-    def adopt(self, channel: Channel, target: Json) -> None:
+    def attach_target(self, channel: Channel, target: Json) -> None:
         self.frame_ids.add(target["targetId"])
         if target["type"] != "page":
             self.scripted = True
@@ -143,7 +144,7 @@ class BrowserSession:
                 window.main.navigation = Navigation(url, by_step=True)
             self.windows.append(window)
             self.on_switch()
-        self.pulse.change()
+        self.notifier.mark_changed()
 
     def start_worker(self, channel: Channel, owner: object) -> None:
         """Its WebSockets count as closed when `owner` goes."""
@@ -166,7 +167,7 @@ class BrowserSession:
     def _on_answer(self) -> None:
         for window in self.windows:
             window.activity.note_answer()
-        self.pulse.change()
+        self.notifier.mark_changed()
 
     def on_event(self, method: str, params: Json) -> None:
         if method == "Target.detachedFromTarget":
@@ -175,11 +176,11 @@ class BrowserSession:
             for window in self.windows[:]:
                 if window.channel.id == params["sessionId"]:
                     self._forget(window)
-            self.pulse.beat()
+            self.notifier.notify()
         elif method.startswith("Browser.download"):
             if self.download:
                 self.download.on_event(method, params, self.frame_ids)
-                self.pulse.beat()
+                self.notifier.notify()
             for window in self.windows[1:]:
                 # A tab that was opened for a file has nothing to show.
                 if window.main.id == params.get("frameId") and not window.main.url.startswith("h"):
@@ -194,7 +195,7 @@ class BrowserSession:
                 newest.main.navigation = Navigation(url, by_step=True)
         else:
             self._expected.append((url, now + _POPUP_S))
-        self.pulse.change()
+        self.notifier.mark_changed()
 
     def on_dialog(self, window: BrowserWindow, dialog: Dialog) -> None:
         gate = self.traffic.gate
@@ -205,13 +206,13 @@ class BrowserSession:
         finally:
             if answer is None:
                 window.dialog = dialog
-                self.pulse.change()
+                self.notifier.mark_changed()
             else:
                 answer_dialog(window, dialog, answer)
 
     def report(self, fault: Fault) -> None:
         self._reported = self._reported or fault
-        self.pulse.change()
+        self.notifier.mark_changed()
 
     def forget_faults(self) -> None:
         self._reported = None
@@ -224,19 +225,19 @@ class BrowserSession:
             self.frame_ids.update(self._workers.values(), *(w.frames for w in self.windows))
 
     def explain(self, error: str) -> str:
-        reason, self._fence.last_failure = self._fence.last_failure, ""
+        reason, self._origin_proxy.last_failure = self._origin_proxy.last_failure, ""
         return reason or error or "the page did not load"
 
     def lose(self, fault: Fault) -> None:
         self.lost = self.lost or fault
         self.traffic.gate = None
         self.traffic.drop()
-        self.pulse.change()
+        self.notifier.mark_changed()
 
     async def close(self) -> None:
         if self._closing is None:
             self.lose(Fault("surface_lost", "The browser session was closed."))
-            self._fence.close()
+            self._origin_proxy.close()
             self._closing = asyncio.create_task(self._close())
         await asyncio.shield(self._closing)
 
@@ -258,9 +259,9 @@ class BrowserSession:
         self.traffic.window_ids.discard(window.main.id)
         self.traffic.sockets.close_those_of(window)
         if self.windows:
-            self.windows[-1].activity.stir()
+            self.windows[-1].activity.restart()
         self.on_switch()
-        self.pulse.change()
+        self.notifier.mark_changed()
 
 
 def answer_dialog(window: BrowserWindow, dialog: Dialog, answer: DialogAnswer) -> None:

@@ -34,8 +34,8 @@ class BrowserSurface:
 
     def __init__(self, session: BrowserSession, video_dir: Path | None = None) -> None:
         self.session = session
-        self._looker = PageQuery(session)
-        self._baseline = SessionReset(session)
+        self._query = PageQuery(session)
+        self._reset = SessionReset(session)
         self._used = False
         self._last: InputDriver | None = None
         self._capturing = asyncio.Lock()
@@ -44,7 +44,7 @@ class BrowserSurface:
         self._live = LiveView(session, screencast)
         if video_dir is not None:
             path = video_dir / f"{session.context_id[:8].lower()}.avi"
-            video = Video(path, session.access.options.viewport)
+            video = Video(path, session.config.options.viewport)
             self._recording.callback(video.close)
             self._recording.enter_context(screencast.watched(video.add))
 
@@ -55,7 +55,7 @@ class BrowserSurface:
         with self._translated():
             async with asyncio.timeout(_RESET_S):
                 if self._used:
-                    await self._baseline.restore()
+                    await self._reset.restore()
                 await session.interceptor.update()
         session.set_fresh(fresh)
         session.forget_faults()
@@ -77,13 +77,13 @@ class BrowserSurface:
 
     async def keep_login(self) -> None:
         with self._translated():
-            await self._baseline.keep()
+            await self._reset.keep()
 
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
-        return await self._looker.look(texts, finds)
+        return await self._query.look(texts, finds)
 
     async def changed(self, timeout_s: float) -> None:
-        await self._looker.changed(timeout_s)
+        await self._query.changed(timeout_s)
 
     async def act(self, act: Act) -> Acted:
         self.session.leaving &= act.kind == "goto"
@@ -93,7 +93,7 @@ class BrowserSurface:
         return acted
 
     async def timers(self) -> Sequence[Timer]:
-        return await self._looker.timers()
+        return await self._query.timers()
 
     async def capture(self, mask: Mask) -> Capture:
         async with self._capturing:

@@ -15,7 +15,7 @@ from ...capabilities.errors import UsageError
 from .find.vision import model_name
 from .machine import Machine
 from .settings import DesktopSettings
-from .system.protocol import Busy
+from .system.protocol import AppBusy
 
 Finding = tuple[Literal["ok", "warning", "problem"], str]
 
@@ -70,7 +70,7 @@ def _display(machine: Machine) -> Iterator[Finding]:
     if front is None:
         yield "warning", "No window can be seen. Start the app, under a window manager."
         return
-    with suppress(Busy):
+    with suppress(AppBusy):
         if machine.settings.accessibility and machine.system.tree([front]):
             yield "ok", f"{front.program}, in front, has an accessibility tree."
         else:

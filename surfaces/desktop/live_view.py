@@ -10,7 +10,7 @@ from .screen.geometry import Picture, Point
 from .screen.image import encoded, resized
 
 _PIXELS_PER_NOTCH = 50
-_MOST_NOTCHES = 30
+_MAX_NOTCHES = 30
 
 
 def frame_of(picture: Picture, title: str) -> Frame:
@@ -19,24 +19,24 @@ def frame_of(picture: Picture, title: str) -> Frame:
     return Frame(jpeg=base64.b64encode(jpeg).decode(), width=width, height=height, title=title)
 
 
-def send(event: OperatorInput, hands: InputDevices, drain: Callable[[], object]) -> None:
+def send(event: OperatorInput, devices: InputDevices, drain: Callable[[], object]) -> None:
     point = Point(event.x, event.y)
     if event.type == "click":
-        hands.click(point, event.button, event.count)
+        devices.click(point, event.button, event.count)
     elif event.type == "move":
-        hands.move(point)
+        devices.move(point)
     elif event.type == "down":
-        hands.hold(point, event.button)
+        devices.hold(point, event.button)
     elif event.type == "up":
         autogui().mouseUp(button=event.button)
     elif event.type == "wheel":
-        hands.scroll(point, _notches(event.dx), _notches(event.dy))
+        devices.scroll(point, _notches(event.dx), _notches(event.dy))
     elif event.type == "text":
-        hands.type(event.text, drain)
+        devices.type(event.text, drain)
     elif event.type == "key" and event.key:
-        hands.press(event.key)
+        devices.press(event.key)
 
 
 def _notches(pixels: float) -> int:
-    count = min(max(round(abs(pixels) / _PIXELS_PER_NOTCH), 1), _MOST_NOTCHES)
+    count = min(max(round(abs(pixels) / _PIXELS_PER_NOTCH), 1), _MAX_NOTCHES)
     return 0 if not pixels else count if pixels > 0 else -count

@@ -43,7 +43,7 @@ class Machine:
         self.ocr = Ocr(settings.ocr_language)
         self.crops = CropStore(settings.desktop_dir)
         self.vision = open_vision(settings)
-        self.tally = Timings()
+        self.timings = Timings()
         self.lost = False
         """The screen is gone, and only a new process can open it again."""
         self._thread = ThreadPoolExecutor(1, "screen")

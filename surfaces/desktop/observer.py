@@ -7,18 +7,20 @@ from ..discovery_protocol import Candidates, Item, Screen, SentRequest, State
 from .find import by_ocr, by_tree
 from .find.match import Match, bare, of_line, of_node
 from .screen.scene import Scene, text_of
-from .system.protocol import Node
+from .system.protocol import AccessibilityNode
 
 _FIELDS = ("textbox", "spinbutton", "combobox", "checkbox", "radio")
 _CONTROLS = ("button", "tab", "menuitem", "link", "cell", "listitem")
 
 
 class DesktopObserver:
-    def __init__(self, seeing: Callable[[Callable[[Scene], Screen]], Awaitable[Screen]]) -> None:
-        self._seeing = seeing
+    def __init__(
+        self, read_scene: Callable[[Callable[[Scene], Screen]], Awaitable[Screen]]
+    ) -> None:
+        self._read_scene = read_scene
 
     async def observe(self) -> Screen:
-        return await self._seeing(_screen)
+        return await self._read_scene(_screen)
 
     async def candidates(self, item: Item) -> Candidates:
         if item.kind == "text":
@@ -36,12 +38,12 @@ class DesktopObserver:
 
 
 def _screen(scene: Scene) -> Screen:
-    placed = [*_told(scene.nodes or []), *_read(scene)]
+    placed = [*_tree_items(scene.nodes or []), *_ocr_items(scene)]
     placed.sort(key=lambda pair: (round(pair[0].box.centre.y / 12), pair[0].box.x))
     return Screen("", scene.window.title, tuple(item for _, item in placed))
 
 
-def _told(nodes: list[Node]) -> list[tuple[Match, Item]]:
+def _tree_items(nodes: list[AccessibilityNode]) -> list[tuple[Match, Item]]:
     labels = {label for node in nodes for label in node.labels}
     placed: list[tuple[Match, Item]] = []
     for node in nodes:
@@ -66,7 +68,7 @@ def _told(nodes: list[Node]) -> list[tuple[Match, Item]]:
     return placed
 
 
-def _read(scene: Scene) -> list[tuple[Match, Item]]:
+def _ocr_items(scene: Scene) -> list[tuple[Match, Item]]:
     """Pixels don't show what can be pressed, so any words may be."""
     lines = [line for line in scene.lines if sum(map(str.isalnum, line.text)) > 1]
     fields = {
@@ -83,7 +85,7 @@ def _read(scene: Scene) -> list[tuple[Match, Item]]:
     return placed
 
 
-def _states(node: Node) -> tuple[State, ...]:
+def _states(node: AccessibilityNode) -> tuple[State, ...]:
     flags: dict[State, bool] = {
         "disabled": not node.enabled,
         "secret": node.secret,

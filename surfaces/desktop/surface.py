@@ -43,14 +43,14 @@ from .screen.geometry import Picture, Point
 from .screen.image import encoded
 from .screen.scene import Scene
 from .screen.window_tracker import WindowTracker
-from .system.protocol import Busy, DesktopWindow
+from .system.protocol import AppBusy, DesktopWindow
 
 T = TypeVar("T")
 
 _POLL_S = 0.03
 _FRAME_S = 0.2
 _FOCUS_S = 5.0
-_MOST_TEXT = 20_000
+_MAX_TEXT = 20_000
 
 
 class DesktopSurface:
@@ -60,15 +60,15 @@ class DesktopSurface:
 
     def __init__(self, machine: Machine, app: str, window: str) -> None:
         self._machine = machine
-        self._watch = WindowTracker(machine, window)
-        self._oracle = ModelLocator(machine, app, self._is_sensitive)
-        self._finder = Finder(machine, self._oracle)
+        self._tracker = WindowTracker(machine, window)
+        self._model_locator = ModelLocator(machine, app, self._is_sensitive)
+        self._finder = Finder(machine, self._model_locator)
         self._input_guard: InputGuard | None = None
         self._aborted = self._closed = False
         self._looked_at = 0.0
         self._window: DesktopWindow | None = None
         """The one that the latest look saw."""
-        self._sightings: dict[Element, Match] = {}
+        self._matches: dict[Element, Match] = {}
         self._unverified: dict[Element, Match] = {}
         self._click: Point | None = None
 
@@ -78,7 +78,7 @@ class DesktopSurface:
         if await self._machine.call(lambda: in_corner(self._machine.system)):
             # Otherwise one emergency stop would abort every run in the queue.
             raise Fault("surface_lost", "The pointer is in a corner of the screen. Move it out.")
-        await self._machine.call(self._watch.attach)
+        await self._machine.call(self._tracker.attach)
         await self._machine.call(self._finder.sent_input)
 
     async def keep_login(self) -> None:
@@ -93,11 +93,11 @@ class DesktopSurface:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         while True:
             try:
-                return await self.seeing(lambda scene: self._view(scene, texts, finds))
+                return await self.read_scene(lambda scene: self._view(scene, texts, finds))
             except ModelNeeded as question:
                 await self._ask(question)
 
-    async def seeing(self, read: Callable[[Scene], T]) -> T:
+    async def read_scene(self, read: Callable[[Scene], T]) -> T:
         """Read the app once it is in front, answers, and has shown the same throughout."""
         began = time.monotonic()
         while not (seen := await self._machine.call(lambda: self._try(read, began))):
@@ -107,8 +107,8 @@ class DesktopSurface:
     async def changed(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
         while time.monotonic() < deadline:
-            await self._machine.call(self._watch.glance)
-            if self._watch.changed_since(self._looked_at):
+            await self._machine.call(self._tracker.snapshot)
+            if self._tracker.changed_since(self._looked_at):
                 return
             await asyncio.sleep(2 * _POLL_S)
 
@@ -121,31 +121,29 @@ class DesktopSurface:
 
     async def learn(self, element: Element | None, *, right: bool) -> None:
         for each in list(self._unverified) if element is None else [element]:
-            if sighting := self._unverified.pop(each, None):
-                await asyncio.to_thread(self._oracle.learn, sighting, right=right)
+            if match := self._unverified.pop(each, None):
+                await asyncio.to_thread(self._model_locator.learn, match, right=right)
 
     async def capture(self, mask: Mask) -> Capture:
         def capture() -> Capture:
-            scene = self._watch.glance()
+            scene = self._tracker.snapshot()
             if scene is None:
                 raise Fault("surface_lost", "The app has no window.")
-            if not self._machine.system.answers(scene.window, 2):
-                raise Busy
+            if not self._machine.system.responds(scene.window, 2):
+                raise AppBusy
             hidden = [*masking.showing(mask.values, scene), *masking.entries(scene)]
             if mask.all_text:
                 hidden += masking.texts(scene)
             for find in mask.finds:
                 hidden += [s.box for found in self._finder.find(find, scene)[0] for s in found]
-            picture = masking.app_alone(scene)
+            picture = masking.app_only(scene)
             masking.cover(picture, hidden)
             if self._click is not None:
                 masking.mark(picture, self._click)
-            return Capture(
-                encoded(picture.pixels), masking.visible_text(scene, hidden)[:_MOST_TEXT]
-            )
+            return Capture(encoded(picture.pixels), masking.visible_text(scene, hidden)[:_MAX_TEXT])
 
         while True:
-            with suppress(Busy):
+            with suppress(AppBusy):
                 return await self._machine.call(capture)
 
     async def frames(self) -> AsyncGenerator[Frame]:
@@ -153,8 +151,8 @@ class DesktopSurface:
 
         def frame() -> Frame | None:
             nonlocal last
-            if scene := self._watch.glance(fresh=True):
-                before, last = last, masking.app_alone(scene, blur_behind=False)
+            if scene := self._tracker.snapshot(fresh=True):
+                before, last = last, masking.app_only(scene, blur_behind=False)
                 if before is None or not np.array_equal(before.pixels, last.pixels):
                     return live_view.frame_of(last, scene.window.title)
             return None
@@ -167,31 +165,31 @@ class DesktopSurface:
     async def apply(self, event: OperatorInput) -> None:
         def apply() -> None:
             system, deadline = self._machine.system, time.monotonic() + 1
-            while not self._watch.in_front() and time.monotonic() < deadline:
+            while not self._tracker.in_front() and time.monotonic() < deadline:
                 time.sleep(_POLL_S)
-            if window := self._watch.window():
+            if window := self._tracker.window():
                 self._sent_input()
-                hands = InputDevices(system, window, self._may_send)
+                devices = InputDevices(system, window, self._may_send)
                 with suppress(InputBlocked):
-                    live_view.send(event, hands, lambda: system.answers(window, 5))
+                    live_view.send(event, devices, lambda: system.responds(window, 5))
 
         with suppress(Fault):
             await self._machine.call(apply)
 
     def observer(self) -> Observer:
-        return DesktopObserver(self.seeing)
+        return DesktopObserver(self.read_scene)
 
     @property
     def model(self) -> str | None:
         return model_name(self._machine.settings)
 
     async def consult(self, prompt: str) -> str:
-        vision, warden = self._machine.vision, self._input_guard
-        assert vision and warden
-        picture = await self.seeing(self._for_model)
-        with self._machine.tally.timing("model"):
+        vision, guard = self._machine.vision, self._input_guard
+        assert vision and guard
+        picture = await self.read_scene(self._for_model)
+        with self._machine.timings.timing("model"):
             reply = await vision.ask(picture, prompt)
-        warden.note("model", reply=reply)
+        guard.note("model", reply=reply)
         return reply
 
     async def close(self) -> None:
@@ -201,38 +199,38 @@ class DesktopSurface:
             await self._machine.call(lambda: None)
 
     def _try(self, read: Callable[[Scene], T], began: float) -> tuple[T] | None:
-        watch = self._watch
+        tracker = self._tracker
         if not (self._input_guard and self._input_guard.attended):
             self._check_corner()
-            if not watch.in_front() and watch.window() and self._input_guard:
+            if not tracker.in_front() and tracker.window() and self._input_guard:
                 if time.monotonic() - began > _FOCUS_S:
                     raise Fault("surface_lost", "The app could not be brought to the front.")
                 return None
-        scene = watch.ready()
+        scene = tracker.ready()
         # An app that moves for ever is read as it is, but each look first gives it a moment.
-        lenient = watch.restless and time.monotonic() - began > 1
-        if scene is None or not (watch.still or lenient):
+        lenient = tracker.never_settles and time.monotonic() - began > 1
+        if scene is None or not (tracker.still or lenient):
             return None
         self._looked_at = time.monotonic()
         try:
             seen = read(scene)
-        except Busy:
+        except AppBusy:
             return None
-        after = watch.ready()
-        if not lenient and (after is None or watch.changed_since(self._looked_at)):
+        after = tracker.ready()
+        if not lenient and (after is None or tracker.changed_since(self._looked_at)):
             return None
         self._window = scene.window
         return (seen,)
 
     def _view(self, scene: Scene, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
-        if len(self._sightings) > 200:
-            self._sightings.clear()
+        if len(self._matches) > 200:
+            self._matches.clear()
         found: list[Found] = []
         for find in finds:
             matches, ambiguous = self._finder.find(find, scene)
             elements = [{each.element(): each for each in some[:5]} for some in matches]
             for some in elements:
-                self._sightings |= some
+                self._matches |= some
             found.append(Found(tuple(map(tuple, elements)), ambiguous))
         held = tuple(self._finder.contains(probe, scene) for probe in texts)
         window = scene.window
@@ -241,19 +239,24 @@ class DesktopSurface:
         return View("", window.title, str(window.id), settled, None, held, tuple(found))
 
     async def _ask(self, question: ModelNeeded) -> None:
-        vision, warden = self._machine.vision, self._input_guard
-        assert vision and warden
-        with suppress(Busy), warden.untimed():
+        vision, guard = self._machine.vision, self._input_guard
+        assert vision and guard
+        with suppress(AppBusy), guard.untimed():
             picture = await self._machine.call(lambda: self._for_model(question.scene))
-            with self._machine.tally.timing("model"):
-                pointing = await vision.point_at(question.words, picture)
-            warden.note(
-                "model", words=question.words, reply=pointing.reply, refusal=pointing.refusal
+            with self._machine.timings.timing("model"):
+                model_answer = await vision.point_at(question.words, picture)
+            guard.note(
+                "model",
+                words=question.words,
+                reply=model_answer.reply,
+                refusal=model_answer.refusal,
             )
-            await self._machine.call(lambda: self._oracle.take(question, pointing, picture))
+            await self._machine.call(
+                lambda: self._model_locator.take(question, model_answer, picture)
+            )
 
     def _for_model(self, scene: Scene) -> Picture:
-        picture = masking.app_alone(scene)
+        picture = masking.app_only(scene)
         masking.cover(
             picture,
             masking.showing(self._input_guard.sensitive if self._input_guard else (), scene),
@@ -261,27 +264,27 @@ class DesktopSurface:
         return picture
 
     def _act(self, act: Act, abandoned: threading.Event) -> Acted:
-        def go_on() -> None:
+        def raise_if_abandoned() -> None:
             if abandoned.is_set():
                 raise Fault("timeout", "The action was given up.")
 
         def may_send() -> None:
-            go_on()
+            raise_if_abandoned()
             self._check_corner()
             self._may_send()
 
-        target = act.element and self._sightings.get(act.element)
+        target = act.element and self._matches.get(act.element)
         if self._window is None or (act.element and target is None):
             raise NotActed("The element is no longer known.")
-        hands = InputDevices(self._machine.system, self._window, may_send)
-        gesture = DesktopAction(
-            self._machine, self._watch, self._finder, self._window, hands, go_on
+        devices = InputDevices(self._machine.system, self._window, may_send)
+        action = DesktopAction(
+            self._machine, self._tracker, self._finder, self._window, devices, raise_if_abandoned
         )
         try:
-            acted = gesture.make(act, target, sensitive=self._is_sensitive(act.text))
+            acted = action.perform(act, target, sensitive=self._is_sensitive(act.text))
         except InputBlocked as reason:
             # A fill starts afresh each time. Half of anything else can't be taken back.
-            if hands.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
+            if devices.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
                 raise Fault("surface_lost", f"The action was cut short. {reason}") from None
             raise NotActed(str(reason)) from None
         finally:
@@ -292,7 +295,7 @@ class DesktopSurface:
         return acted
 
     def _sent_input(self) -> None:
-        self._watch.sent_input()
+        self._tracker.sent_input()
         self._finder.sent_input()
 
     def _may_send(self) -> None:

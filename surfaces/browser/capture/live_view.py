@@ -11,7 +11,7 @@ from ...protocol import DialogAnswer
 from ..cdp.connection import CdpError, Json
 from ..input import keys
 from ..input.driver import InputDriver
-from ..page.document import Document, PageFrame
+from ..page.document import FrameDocument, PageFrame
 from ..page.window import BrowserWindow
 from ..session import BrowserSession, answer_dialog
 from .screencast import Screencast
@@ -29,7 +29,7 @@ _BLANK = (
 
 @dataclass(frozen=True, slots=True)
 class _OpenSelect:
-    hand: InputDriver
+    driver: InputDriver
     ref: int
     choices: tuple[Choice, ...]
 
@@ -45,8 +45,8 @@ class LiveView:
         session, cast = self._session, self._screencast
         last: Frame | None = None
         title, titled = "", None
-        with cast.watched(session.pulse.beat):
-            await session.pulse.until(lambda: cast.latest, _FIRST_PICTURE_S)
+        with cast.watched(session.notifier.notify):
+            await session.notifier.until(lambda: cast.latest, _FIRST_PICTURE_S)
             while True:
                 window = session.window
                 if titled is not window.main.document or not title:
@@ -55,8 +55,8 @@ class LiveView:
                 select = self._open_select()
                 frame = Frame(
                     jpeg=jpeg,
-                    width=session.access.options.viewport[0],
-                    height=session.access.options.viewport[1],
+                    width=session.config.options.viewport[0],
+                    height=session.config.options.viewport[1],
                     url=window.main.url,
                     title=title,
                     dialog=window.dialog,
@@ -65,23 +65,25 @@ class LiveView:
                 if frame != last:
                     yield (last := frame)
                 elif cast.latest in (None, jpeg) and window is session.window:
-                    await session.pulse.next(None if cast.latest else _FIRST_PICTURE_S)
+                    await session.notifier.wait(None if cast.latest else _FIRST_PICTURE_S)
 
     async def apply(self, event: OperatorInput) -> None:
         window, select = self._session.window, self._open_select()
         if window.dialog:
             if event.type == "dialog":
                 answer_dialog(window, window.dialog, DialogAnswer(event.accept, event.text))
-                await self._session.pulse.until(lambda: not window.dialog, _INPUT_S)
+                await self._session.notifier.until(lambda: not window.dialog, _INPUT_S)
             return
         if event.type not in ("move", "up") and select:
             self._select = None
-            self._session.pulse.beat()
+            self._session.notifier.notify()
         if event.type != "move":
-            window.activity.input()
+            window.activity.note_input()
         if event.type == "choose":
             if select and any(not c.disabled for c in select.choices[event.index :][:1]):
-                await select.hand.then("choose.finish", select.ref, [event.index], "set")
+                await select.driver.call_after_input(
+                    "select.finish", select.ref, [event.index], "set"
+                )
         elif event.type == "key":
             # A keyboard has keys that mean nothing to a page.
             with contextlib.suppress(Fault):
@@ -114,10 +116,10 @@ class LiveView:
         return events
 
     async def _send(self, window: BrowserWindow, method: str, events: list[Json]) -> None:
-        pulse = self._session.pulse
+        notifier = self._session.notifier
         last = [window.channel.send(f"Input.{method}", event) for event in events][-1]
-        last.add_done_callback(pulse.beat)
-        await pulse.until(lambda: last.done() or window.dialog, _INPUT_S)
+        last.add_done_callback(notifier.notify)
+        await notifier.until(lambda: last.done() or window.dialog, _INPUT_S)
 
     async def _opens_select(self, window: BrowserWindow, event: OperatorInput) -> bool:
         frame: PageFrame | None = window.main
@@ -125,26 +127,26 @@ class LiveView:
         with contextlib.suppress(CdpError, TimeoutError):
             async with asyncio.timeout(_INPUT_S):
                 while frame and not window.main.navigation:
-                    hand = InputDriver(self._session, window, frame, await frame.ready())
+                    driver = InputDriver(self._session, window, frame, await frame.ready())
                     for child in window.children(frame):
-                        await child.introduce()
-                    point = await hand.then("choose.at", point["x"], point["y"]) or {}
+                        await child.register_with_parent()
+                    point = await driver.call_after_input("select.at", point["x"], point["y"]) or {}
                     if "choices" in point:
                         choices = tuple(Choice(**choice) for choice in point["choices"])
-                        self._select = _OpenSelect(hand, point["ref"], choices)
-                        self._session.pulse.beat()
+                        self._select = _OpenSelect(driver, point["ref"], choices)
+                        self._session.notifier.notify()
                         return True
                     frame = window.frames.get(point.get("frame", ""))
         return False
 
     def _open_select(self) -> _OpenSelect | None:
         select = self._select
-        if select is None or select.hand.window is not self._session.window:
+        if select is None or select.driver.window is not self._session.window:
             return None
-        return select if select.hand.frame.document is select.hand.document else None
+        return select if select.driver.frame.document is select.driver.document else None
 
     async def _title(self, window: BrowserWindow) -> str:
-        document: Document | None = window.main.document
+        document: FrameDocument | None = window.main.document
         with contextlib.suppress(CdpError, TimeoutError):
             if document and not window.dialog and not window.main.navigation:
                 return await asyncio.wait_for(document.call("title"), _FIRST_PICTURE_S)

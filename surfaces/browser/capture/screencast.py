@@ -19,7 +19,7 @@ class Screencast:
     @contextlib.contextmanager
     def watched(self, viewer: Callable[[str], None]) -> Generator[None]:
         if not self._viewers:
-            self._session.taps.append(self._hear)
+            self._session.event_listeners.append(self._on_event)
             self._session.on_switch = self._follow
         self._viewers.append(viewer)
         self._follow()
@@ -29,7 +29,7 @@ class Screencast:
             self._viewers.remove(viewer)
             self._follow()
             if not self._viewers:
-                self._session.taps.remove(self._hear)
+                self._session.event_listeners.remove(self._on_event)
 
     def _follow(self) -> None:
         windows = self._session.windows
@@ -42,7 +42,7 @@ class Screencast:
         if window:
             window.channel.post("Page.startScreencast", {"format": "jpeg", "quality": 70})
 
-    def _hear(self, window: BrowserWindow, method: str, params: Json) -> None:
+    def _on_event(self, window: BrowserWindow, method: str, params: Json) -> None:
         if method == "Page.frameNavigated" and window is self._window and self.latest is None:
             # A window that was only just opened refuses to start.
             window.channel.post("Page.startScreencast", {"format": "jpeg", "quality": 70})

@@ -29,7 +29,7 @@ async def capture(session: BrowserSession, mask: Mask) -> Capture:
             async with asyncio.timeout(_TRY_S):
                 if shot := await _try(session, window, mask):
                     return shot
-        await session.pulse.next(0.1)
+        await session.notifier.wait(0.1)
     raise Fault("timeout", "The page did not hold still for a screenshot.")
 
 
@@ -46,7 +46,7 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
             if is_navigating(window):
                 await call(session, window, child, "title")
             else:
-                await child.introduce()
+                await child.register_with_parent()
         except CdpError:
             return False
         return not child.fault

@@ -14,7 +14,7 @@ Listener = Callable[[str, Json], None]
 # Playwright counts its commands from 1, on the same pipe.
 _FIRST_ID = 1 << 24
 # Frequent events that nothing listens to are dropped before they are parsed.
-_UNHEARD = tuple(
+_IGNORED_EVENTS = tuple(
     b'{"method":"' + name
     for name in (
         b"Network.dataReceived",
@@ -72,7 +72,7 @@ class Connection:
         return reply
 
     def receive(self, data: bytes) -> None:
-        if data.startswith(_UNHEARD):
+        if data.startswith(_IGNORED_EVENTS):
             return
         message: Json = json.loads(data.decode(errors="replace"))
         if "id" not in message:

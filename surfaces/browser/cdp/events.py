@@ -13,15 +13,15 @@ class ChangeNotifier:
         self.changes = 0
         """How often the screen may have changed."""
 
-    def beat(self, _cause: object = None) -> None:
+    def notify(self, _cause: object = None) -> None:
         for waiter in self._waiters:
             _wake(waiter)
 
-    def change(self) -> None:
+    def mark_changed(self) -> None:
         self.changes += 1
-        self.beat()
+        self.notify()
 
-    async def next(self, timeout_s: float | None = None) -> None:
+    async def wait(self, timeout_s: float | None = None) -> None:
         loop = asyncio.get_running_loop()
         waiter: asyncio.Future[None] = loop.create_future()
         timer = None if timeout_s is None else loop.call_later(timeout_s, _wake, waiter)
@@ -39,7 +39,7 @@ class ChangeNotifier:
             left = None if end is None else end - time.monotonic()
             if left is not None and left <= 0:
                 return False
-            await self.next(left)
+            await self.wait(left)
         return True
 
 

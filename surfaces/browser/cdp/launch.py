@@ -71,37 +71,37 @@ def find_chromium(setting: str | None, *, headed: bool) -> Path:
 
 
 @dataclass(frozen=True, slots=True)
-class Launched:
+class ChromiumProcess:
     playwright: "Playwright"
     browser: "Browser"
-    tap: DevToolsPipe
+    pipe: DevToolsPipe
     pid: int
     """Also the id of the group that holds all of Chromium's processes."""
 
 
-async def launch(executable: Path, headed: bool) -> Launched:
+async def launch(executable: Path, headed: bool) -> ChromiumProcess:
     from playwright.async_api import Error
 
     playwright = await _start_driver()
-    tap = DevToolsPipe()
+    pipe = DevToolsPipe()
     try:
         with tempfile.TemporaryDirectory(prefix="deskhand-") as name:
             folder = Path(name)
-            await tap.open(folder)
+            await pipe.open(folder)
             environment = {key: os.environ[key] for key in _ENVIRONMENT if key in os.environ}
             browser = await playwright.chromium.launch(
                 executable_path=_launcher(folder),
                 headless=not headed,
                 args=FLAGS,
-                env={**environment, "TAP": name, "TAP_CHROMIUM": str(executable)},
+                env={**environment, "FIFO_DIR": name, "CHROMIUM_PATH": str(executable)},
                 chromium_sandbox=os.geteuid() != 0,
                 handle_sigint=False,
                 handle_sigterm=False,
                 handle_sighup=False,
             )
-            return Launched(playwright, browser, tap, int((folder / "pid").read_text()))
+            return ChromiumProcess(playwright, browser, pipe, int((folder / "pid").read_text()))
     except BaseException as error:
-        tap.close()
+        pipe.close()
         await asyncio.shield(playwright.stop())
         if not isinstance(error, Error):
             raise

@@ -1,6 +1,7 @@
 """Carries out one `Act`."""
 
 import contextlib
+from typing import assert_never
 
 from ....capabilities.policy.urls import origin
 from ....capabilities.runs.result import Fault
@@ -23,77 +24,94 @@ async def perform(
     if act.kind == "goto":
         await goto(session, act.text)
         return Acted(), None
-    window = await session.at_rest()
-    if act.element is not None:
-        if (place := session.locate(act.element.ref)) is None:
-            raise NotActed(REPLACED)
-        hand, ref = InputDriver(session, window, *place[:2]), place[2]
-    elif last and last.window is window and last.frame.document is last.document:
-        hand, ref = last, None
-    else:
-        try:
-            hand, ref = InputDriver(session, window, window.main, await window.main.ready()), None
-        except CdpError:
-            raise NotActed(REPLACED) from None
-    if act.kind in ("press", "type"):
-        await _send_keys(hand, ref, act)
-        return Acted(), hand
-    if ref is None:
-        raise Fault("internal_error", f"{act.kind} needs an element.")
-    return await _act_on(hand, ref, act), hand
+    driver, ref = await _driver_for(session, act, last)
 
+    def element() -> int:
+        if ref is None:
+            raise Fault("internal_error", f"{act.kind} needs an element.")
+        return ref
 
-async def _act_on(hand: InputDriver, ref: int, act: Act) -> Acted:
+    acted = Acted()
     match act.kind:
-        case "click" | "double_click":
-            await hand.click(ref, 1 if act.kind == "click" else 2)
+        case "press" | "type":
+            await _send_keys(driver, ref, act)
+        case "click":
+            await driver.click(element())
+        case "double_click":
+            await driver.click(element(), count=2)
         case "hover":
-            await hand.hover(ref)
+            await driver.hover(element())
         case "fill" | "fill_by_keys":
-            return Acted(await fill(hand, ref, act.text, slowly=act.kind == "fill_by_keys"))
+            acted = Acted(
+                await fill(driver, element(), act.text, slowly=act.kind == "fill_by_keys")
+            )
         case "select":
-            return Acted(await select(hand, ref, act.options or (act.text,), act.timeout_s))
+            acted = Acted(
+                await select(driver, element(), act.options or (act.text,), act.timeout_s)
+            )
         case "check" | "uncheck":
-            await set_checked(hand, ref, act.kind == "check")
-        case "upload" if act.file:
-            await upload(hand, ref, act.file)
+            await set_checked(driver, element(), act.kind == "check")
+        case "upload":
+            if act.file is None:
+                raise Fault("internal_error", "upload needs a file.")
+            await upload(driver, element(), act.file)
         case "download":
-            return Acted(file=await download(hand, ref, act.timeout_s))
+            acted = Acted(file=await download(driver, element(), act.timeout_s))
         case "read_table":
-            grid = await hand.ask("table.read", ref)
-            return Acted(table=Table(tuple(grid["headers"]), tuple(map(tuple, grid["rows"]))))
+            grid = await driver.call_before_input("table.read", element())
+            acted = Acted(table=Table(tuple(grid["headers"]), tuple(map(tuple, grid["rows"]))))
+        case "read":
+            raise Fault("internal_error", "A browser has no read act: a look gives exact values.")
         case _:
-            raise Fault("internal_error", f"{act.kind} needs a file.")
-    return Acted()
+            assert_never(act.kind)
+    return acted, driver
 
 
-async def _send_keys(hand: InputDriver, ref: int | None, act: Act) -> None:
+async def _driver_for(
+    session: BrowserSession, act: Act, last: InputDriver | None
+) -> tuple[InputDriver, int | None]:
+    """The driver of the document that gets the input, and the element's number in it, if any."""
+    window = await session.stable_window()
+    if act.element is not None:
+        if (located := session.locate(act.element.ref)) is None:
+            raise NotActed(REPLACED)
+        frame, document, ref = located
+        return InputDriver(session, window, frame, document), ref
+    if last and last.window is window and last.frame.document is last.document:
+        return last, None
+    try:
+        return InputDriver(session, window, window.main, await window.main.ready()), None
+    except CdpError:
+        raise NotActed(REPLACED) from None
+
+
+async def _send_keys(driver: InputDriver, ref: int | None, act: Act) -> None:
     chord = keys.chord(act.text) if act.kind == "press" else None
-    focus = await hand.ask("focus", ref)
+    focus = await driver.call_before_input("focus", ref)
     if focus.get("unfocused") and ref is not None:
         # Such as a grid's cell, which takes keys once it has been clicked.
-        await hand.click(ref)
-    hand.make_sure()
+        await driver.click(ref)
+    driver.raise_if_replaced()
     if chord is None:
-        await type_keys(hand, act.text, focus.get("field"))
+        await type_keys(driver, act.text, focus.get("field"))
     else:
-        await hand.keys(chord)
-        await hand.then("tick")
+        await driver.keys(chord)
+        await driver.call_after_input("tick")
 
 
 async def goto(session: BrowserSession, url: str) -> None:
-    if origin(url) not in session.access.origins:
+    if origin(url) not in session.config.origins:
         raise forbidden(url)
     window = session.window
     session.forget_faults()
     # Going to a fragment of the page that is open would load nothing.
     if "#" in url and origin(url) == origin(window.main.url):
         await _navigate(session, window, "about:blank")
-    session.traffic.way_out = url
+    session.traffic.next_url = url
     try:
         await _navigate(session, window, url)
     finally:
-        session.traffic.way_out = None
+        session.traffic.next_url = None
     session.traffic.stale = False
     # A page from the cache may show a record as it was before the last write.
     if window.main.from_cache and not window.closed:
@@ -103,7 +121,7 @@ async def goto(session: BrowserSession, url: str) -> None:
             (await window.main.ready()).send("reload")
         await _next_page(session, window, pages)
     session.leaving = False
-    await session.at_rest()
+    await session.stable_window()
 
 
 async def leave_pages(session: BrowserSession) -> None:
@@ -129,4 +147,4 @@ async def _navigate(session: BrowserSession, window: BrowserWindow, url: str) ->
 
 
 async def _next_page(session: BrowserSession, window: BrowserWindow, pages: int) -> None:
-    await session.pulse.until(lambda: window.pages != pages or window.closed or session.lost)
+    await session.notifier.until(lambda: window.pages != pages or window.closed or session.lost)

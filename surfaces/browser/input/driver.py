@@ -8,13 +8,13 @@ from typing import Any
 from ....capabilities.runs.result import Fault
 from ...protocol import NotActed
 from ..cdp.connection import CdpError, Json
-from ..page.document import Document, PageFrame, returned, script
+from ..page.document import FrameDocument, PageFrame, result_of, script
 from ..page.window import BrowserWindow
 from ..session import BrowserSession
 
 REPLACED = "The page was replaced."
 _FRAME_S = 0.05
-_BAR_S = 1.0
+_BLOCK_POINTER_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,22 +22,22 @@ class InputDriver:
     session: BrowserSession
     window: BrowserWindow
     frame: PageFrame
-    document: Document
+    document: FrameDocument
 
-    async def ask(self, name: str, *args: object) -> Json:
+    async def call_before_input(self, name: str, *args: object) -> Json:
         """Call the resolver before any input was sent."""
         try:
             return raise_if_refused(await self.document.call(name, *args))
         except CdpError:
             raise NotActed(REPLACED) from None
 
-    async def then(self, name: str, *args: object) -> Any:
+    async def call_after_input(self, name: str, *args: object) -> Any:
         """Call the resolver after input. None if that input has taken the document away."""
         if self.interrupted():
             self.document.send(name, *args)
             return None
         reply = await self.unless_interrupted(self.document.send(name, *args))
-        return None if reply is None else returned(reply)
+        return None if reply is None else result_of(reply)
 
     def interrupted(self) -> bool:
         """Chromium holds calls back while a window navigates or shows a dialog."""
@@ -45,16 +45,16 @@ class InputDriver:
         leaving = window.main.navigation and window.main.navigation.loader
         return bool(leaving or window.dialog or window.closed or self.session.lost)
 
-    def make_sure(self) -> None:
+    def raise_if_replaced(self) -> None:
         """The last check before the first input: the next page has no guard against it."""
         going = self.frame.navigation or self.window.main.navigation
         if going or self.frame.document is not self.document:
             raise NotActed(REPLACED)
 
     async def unless_interrupted(self, reply: asyncio.Future[Json]) -> Json | None:
-        pulse = self.session.pulse
-        reply.add_done_callback(pulse.beat)
-        await pulse.until(lambda: reply.done() or self.interrupted())
+        notifier = self.session.notifier
+        reply.add_done_callback(notifier.notify)
+        await notifier.until(lambda: reply.done() or self.interrupted())
         try:
             return reply.result() if reply.done() else None
         except CdpError:
@@ -62,11 +62,11 @@ class InputDriver:
 
     async def send(self, method: str, events: Iterable[Json]) -> None:
         """The events leave together, and Chromium keeps their order."""
-        self.window.activity.input()
+        self.window.activity.note_input()
         replies = [self.window.channel.send(method, event) for event in events]
         if replies:
             await self.unless_interrupted(replies[-1])
-        self.window.activity.input()
+        self.window.activity.note_input()
 
     async def keys(self, events: Iterable[Json]) -> None:
         await self.send("Input.dispatchKeyEvent", events)
@@ -91,7 +91,7 @@ class InputDriver:
     async def hover(self, ref: int) -> None:
         point = await self._aim(ref, None)
         await self.send("Input.dispatchMouseEvent", [{"type": "mouseMoved", **point}])
-        await self.then("landed", 0)
+        await self.call_after_input("landed", 0)
 
     async def click(self, ref: int, count: int = 1, modifiers: int = 0) -> None:
         others = [
@@ -101,7 +101,9 @@ class InputDriver:
         ]
         try:
             if others:
-                await asyncio.wait([other.send("bar") for other in others], timeout=_BAR_S)
+                await asyncio.wait(
+                    [other.send("blockPointer") for other in others], timeout=_BLOCK_POINTER_S
+                )
             point = await self._aim(ref, "click" if count == 1 else "dblclick")
             events: list[Json] = [{"type": "mouseMoved", **point}]
             for number in range(1, count + 1):
@@ -110,22 +112,22 @@ class InputDriver:
                     {"type": "mousePressed", "buttons": 1, **press},
                     {"type": "mouseReleased", **press},
                 ]
-            self.make_sure()
+            self.raise_if_replaced()
             await self.send("Input.dispatchMouseEvent", events)
         except BaseException:
             self.document.send("disarm")
             raise
         finally:
-            barred = [other.send("disarm") for other in others]
-        verdict = await self.then("landed", 0)
+            unblocking = [other.send("disarm") for other in others]
+        verdict = await self.call_after_input("landed", 0)
         if verdict is None or not verdict["known"]:
             return
         if verdict["slipped"] and verdict["landed"]:
             raise Fault("target_blocked", "The element moved away while it was being clicked.")
         if verdict["landed"]:
             return
-        replies = [await self.unless_interrupted(reply) for reply in barred]
-        if verdict["strayed"] or any(reply and returned(reply)["strayed"] for reply in replies):
+        replies = [await self.unless_interrupted(reply) for reply in unblocking]
+        if verdict["strayed"] or any(reply and result_of(reply)["strayed"] for reply in replies):
             raise NotActed("Something else came under the pointer.")
         # No guard saw the click, so it can't be said that nothing got it.
         raise Fault("target_blocked", "The click was not seen to reach the element.")
@@ -137,18 +139,18 @@ class InputDriver:
             if self.frame.parent is None:
                 raise
         # It may only be its frame that is out of view, and another process scrolls a little later.
-        await self.ask("aim", ref, None, True)
+        await self.call_before_input("aim", ref, None, True)
         await asyncio.sleep(_FRAME_S)
         return await self._point(ref, last)
 
     async def _point(self, ref: int, last: str | None) -> Json:
         """In the window's coordinates, with each frame on the way out found to be on top there."""
-        point, frame = await self.ask("aim", ref, last, False), self.frame
+        point, frame = await self.call_before_input("aim", ref, last, False), self.frame
         while parent := frame.parent:
             if parent.document is None:
                 raise NotActed(REPLACED)
             outer = InputDriver(self.session, self.window, parent, parent.document)
-            point, frame = await outer.ask("through", frame.id, point), parent
+            point, frame = await outer.call_before_input("toParentPoint", frame.id, point), parent
         return point
 
 

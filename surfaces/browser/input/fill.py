@@ -17,33 +17,39 @@ _SUGGESTIONS_S = 2.0
 _DATE = re.compile(r"\w{1,9}[-./ ]\w{1,9}[-./, ]+\d{1,4}\b")
 
 
-async def fill(hand: InputDriver, ref: int, text: str, *, slowly: bool) -> str | None:
+async def fill(driver: InputDriver, ref: int, text: str, *, slowly: bool) -> str | None:
     """Return what the field then holds."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    field = await hand.ask("openField", ref, text, _MASK_PAUSE_MS if slowly else 0)
+    field = await driver.call_before_input("openField", ref, text, _MASK_PAUSE_MS if slowly else 0)
     ref, stay = field["ref"], False
     if field.get("readOnly"):
         if not field["same"]:
-            await pick_date(hand, ref, text)
+            await pick_date(driver, ref, text)
     elif not field.get("set"):
         try:
-            heard: Json = (field["scripted"] and await hand.in_page_world("listeners")) or {}
-            suggests = heard.get("leaving") and (heard.get("typing") or field["suggests"])
+            listeners: Json = (
+                field["scripted"] and await driver.in_page_world("field_listeners")
+            ) or {}
+            suggests = listeners.get("leaving") and (listeners.get("typing") or field["suggests"])
             if suggests:
-                await hand.ask("suggestions.watch", ref)
-            hand.make_sure()
+                await driver.call_before_input("suggestions.watch", ref)
+            driver.raise_if_replaced()
             await _enter(
-                hand, field, text, by_keys=slowly or bool(heard.get("keys")), slowly=slowly
+                driver, field, text, by_keys=slowly or bool(listeners.get("keys")), slowly=slowly
             )
         except BaseException:
-            hand.document.send("disarm")
+            driver.document.send("disarm")
             raise
-        if field["scripted"] and _DATE.match(text) and await hand.then("picker.dismiss", ref):
-            await hand.keys(keys.chord("Tab"))
+        if (
+            field["scripted"]
+            and _DATE.match(text)
+            and await driver.call_after_input("date_picker.dismiss", ref)
+        ):
+            await driver.keys(keys.chord("Tab"))
         elif suggests and text:
             # Leaving the field would close the list that the next step picks from.
-            stay = await _suggestions_open(hand)
-    left = await hand.then("closeField", ref, stay)
+            stay = await _suggestions_open(driver)
+    left = await driver.call_after_input("closeField", ref, stay)
     if left is None:
         return None
     if left["strayed"] and not left["landed"]:
@@ -51,24 +57,26 @@ async def fill(hand: InputDriver, ref: int, text: str, *, slowly: bool) -> str |
     return left["value"]
 
 
-async def _enter(hand: InputDriver, field: Json, text: str, *, by_keys: bool, slowly: bool) -> None:
+async def _enter(
+    driver: InputDriver, field: Json, text: str, *, by_keys: bool, slowly: bool
+) -> None:
     if not field["empty"] and (slowly or not text):
-        await hand.keys(keys.chord("Backspace"))
+        await driver.keys(keys.chord("Backspace"))
     # As keys, a tab would leave the field and a line break might send the form.
     pasted = max(len(text) - _KEYED_LENGTH, text.rfind("\t") + 1, text.rfind("\n") + 1)
     # An editor takes some keys for commands, as "- " for a list, but not a whole text.
     pasted = pasted if slowly or (by_keys and not field.get("rich")) else len(text)
     if pasted:
-        await hand.send("Input.insertText", [{"text": text[:pasted]}])
+        await driver.send("Input.insertText", [{"text": text[:pasted]}])
     if by_keys and text and pasted == len(text):
-        await hand.keys(keys.chord("Shift"))
+        await driver.keys(keys.chord("Shift"))
     if slowly:
-        await type_keys(hand, text[pasted:])
+        await type_keys(driver, text[pasted:])
     else:
-        await hand.keys(event for character in text[pasted:] for event in keys.typed(character))
+        await driver.keys(event for character in text[pasted:] for event in keys.typed(character))
 
 
-async def type_keys(hand: InputDriver, text: str, field: int | None = None) -> None:
+async def type_keys(driver: InputDriver, text: str, field: int | None = None) -> None:
     """One key at a time, so that the page can move the caret in between.
 
     If something else takes the focus from `field`, the keys that are left do not follow it.
@@ -76,28 +84,28 @@ async def type_keys(hand: InputDriver, text: str, field: int | None = None) -> N
     text = text.replace("\r\n", "\n")
     try:
         if field is not None:
-            await hand.then("stay", field, True)
+            await driver.call_after_input("keepFocus", field, True)
         for number, character in enumerate(text):
-            if hand.interrupted():
+            if driver.interrupted():
                 raise Fault("value_rejected", f"The page was left after {number} of the keys.")
-            await hand.keys(keys.typed(character))
+            await driver.keys(keys.typed(character))
             if field is None:
-                await hand.then("tick")
+                await driver.call_after_input("tick")
                 continue
             more = character not in "\t\n" and number + 1 < len(text)
-            if await hand.then("stay", field, more):
+            if await driver.call_after_input("keepFocus", field, more):
                 raise Fault("target_blocked", f"The field lost the focus after {number} keys.")
             field = field if more else None
     finally:
         if field is not None:
-            hand.document.send("disarm")
+            driver.document.send("disarm")
 
 
-async def _suggestions_open(hand: InputDriver) -> bool:
+async def _suggestions_open(driver: InputDriver) -> bool:
     end = time.monotonic() + _SUGGESTIONS_S
-    while state := await hand.then("suggestions.state"):
-        waiting = hand.window.activity.busy_for(state["still"])
+    while state := await driver.call_after_input("suggestions.state"):
+        waiting = driver.window.activity.busy_for(state["still"])
         if state["open"] or not waiting or time.monotonic() > end:
             return state["open"]
-        await hand.session.pulse.next(0.02)
+        await driver.session.notifier.wait(0.02)
     return False

@@ -6,8 +6,8 @@ from ....capabilities.model.chords import keys_of
 from ..cdp.connection import Json
 
 _MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
-_HERE = {"ControlOrMeta": "Meta" if sys.platform == "darwin" else "Control", "Space": " "}
-SHORTCUT = _MODIFIERS[_HERE["ControlOrMeta"]]
+_ALIASES = {"ControlOrMeta": "Meta" if sys.platform == "darwin" else "Control", "Space": " "}
+SHORTCUT_MODIFIER = _MODIFIERS[_ALIASES["ControlOrMeta"]]
 _NAMED = {
     "Backspace": 8, "Tab": 9, "Enter": 13, "Shift": 16, "Control": 17, "Alt": 18, "Pause": 19,
     "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36,
@@ -36,7 +36,7 @@ def typed(character: str) -> list[Json]:
 
 def chord(text: str) -> list[Json]:
     """The events for `Enter` or `Control+Shift+s`."""
-    *held, key = [_HERE.get(name, name) for name in keys_of(text)]
+    *held, key = [_ALIASES.get(name, name) for name in keys_of(text)]
     if not held and len(key) == 1:
         return typed(key)
     if key in _CHARACTERS and ("Shift" in held or key.isalpha()):
@@ -61,6 +61,10 @@ def _stroke(key: str, modifiers: int) -> list[Json]:
     down: Json = {**event, "type": "rawKeyDown"}
     if (key == "Enter" or key not in _NAMED) and not modifiers & ~_MODIFIERS["Shift"]:
         down |= {"type": "keyDown", "text": "\r" if key == "Enter" else key}
-    elif key in _COMMANDS and modifiers in (SHORTCUT, _MODIFIERS["Meta"], _MODIFIERS["Control"]):
+    elif key in _COMMANDS and modifiers in (
+        SHORTCUT_MODIFIER,
+        _MODIFIERS["Meta"],
+        _MODIFIERS["Control"],
+    ):
         down["commands"] = [_COMMANDS[key]]
     return [down, {**event, "type": "keyUp"}]

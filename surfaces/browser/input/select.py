@@ -16,22 +16,22 @@ _LIST_S = 0.5
 _SHOWN_S = 2.0
 
 
-async def select(hand: InputDriver, ref: int, texts: Sequence[str], timeout_s: float) -> str:
+async def select(driver: InputDriver, ref: int, texts: Sequence[str], timeout_s: float) -> str:
     """Return the labels of the chosen options."""
     # On macOS an arrow key opens the list, which no input can reach.
-    plan = await hand.ask("choose.plan", ref, texts, sys.platform != "darwin")
+    plan = await driver.call_before_input("select.plan", ref, texts, sys.platform != "darwin")
     if plan.get("scripted"):
         end = time.monotonic() + timeout_s * 0.8
-        return ", ".join([await _select_scripted(hand, ref, text, end) for text in texts])
+        return ", ".join([await _select_scripted(driver, ref, text, end) for text in texts])
     if plan.get("done"):
         return plan["labels"]
     how = "key" if "key" in plan else "clicks" if "clicks" in plan else "set"
-    hand.window.activity.input()
+    driver.window.activity.note_input()
     if how == "key":
-        await hand.keys(keys.chord(plan["key"]))
+        await driver.keys(keys.chord(plan["key"]))
     for option in plan.get("clicks", ()):
-        await hand.click(option, modifiers=keys.SHORTCUT if plan["toggling"] else 0)
-    state = await hand.then("choose.finish", plan["ref"], plan["indexes"], how)
+        await driver.click(option, modifiers=keys.SHORTCUT_MODIFIER if plan["toggling"] else 0)
+    state = await driver.call_after_input("select.finish", plan["ref"], plan["indexes"], how)
     if state and not state["kept"]:
         raise Fault(
             "value_rejected",
@@ -42,44 +42,50 @@ async def select(hand: InputDriver, ref: int, texts: Sequence[str], timeout_s: f
     return plan["labels"]
 
 
-async def _select_scripted(hand: InputDriver, ref: int, text: str, end: float) -> str:
-    widget = await hand.ask("choose.remember", ref, text)
+async def _select_scripted(driver: InputDriver, ref: int, text: str, end: float) -> str:
+    widget = await driver.call_before_input("select.remember", ref, text)
     if not widget["open"]:
-        await hand.click(ref)
+        await driver.click(ref)
     search_at = time.monotonic() + _LIST_S
     while True:
-        offer: Json = raise_if_refused(await hand.then("choose.offered", ref, text) or {})
+        offer: Json = raise_if_refused(
+            await driver.call_after_input("select.offered", ref, text) or {}
+        )
         if "option" in offer:
             try:
                 if not offer["chosen"]:
-                    await hand.click(offer["option"])
+                    await driver.click(offer["option"])
                 break
             except NotActed:  # The list may still be unfolding.
                 pass
         elif offer.get("search") and time.monotonic() > search_at:
             search_at = float("inf")
-            await hand.keys(keys.chord("Control+a"))
-            await type_keys(hand, text)
+            await driver.keys(keys.chord("Control+a"))
+            await type_keys(driver, text)
         if time.monotonic() > end:
             raise Fault("value_rejected", f'The list offers no option "{text}".', expected=text)
-        await hand.session.pulse.next(0.05)
+        await driver.session.notifier.wait(0.05)
     end = time.monotonic() + _SHOWN_S
-    while await hand.then("choose.shows", ref, offer["option"], offer["label"]) is False:
+    while (
+        await driver.call_after_input("select.shows", ref, offer["option"], offer["label"]) is False
+    ):
         if time.monotonic() > end:
             raise Fault("value_rejected", "The list did not take the option.", expected=text)
-        await hand.session.pulse.next(0.05)
+        await driver.session.notifier.wait(0.05)
     return offer["label"]
 
 
-async def set_checked(hand: InputDriver, ref: int, on: bool) -> None:
-    box = await hand.ask("toggleState", ref)
+async def set_checked(driver: InputDriver, ref: int, on: bool) -> None:
+    box = await driver.call_before_input("toggleState", ref)
     if box["on"] == on:
         return
     if box["radio"] and not on:
         raise Fault("value_rejected", "A radio button can't be unchecked. Check another one.")
-    await hand.click(box["ref"])
+    await driver.click(box["ref"])
     end = time.monotonic() + _SHOWN_S
-    while (state := await hand.then("toggleState", box["ref"])) and state.get("on", on) != on:
+    while (state := await driver.call_after_input("toggleState", box["ref"])) and state.get(
+        "on", on
+    ) != on:
         if time.monotonic() > end:
             raise Fault("value_rejected", f"The box did not stay {'' if on else 'un'}checked.")
-        await hand.session.pulse.next(0.05)
+        await driver.session.notifier.wait(0.05)

@@ -38,7 +38,7 @@ class NetworkConfig:
         proxy_auth = filled(options.proxy_auth)
         if proxy and proxy.username and not proxy_auth:
             proxy_auth = unquote(proxy.username), unquote(proxy.password or "")
-        access = cls(
+        config = cls(
             base_url=profile.base_url or "",
             origins=allowed_origins(profile),
             options=options,
@@ -47,8 +47,8 @@ class NetworkConfig:
             proxy_auth=proxy_auth,
         )
         if options.ca_file:
-            access.trust()
-        return access
+            config.ssl_context()
+        return config
 
     @property
     def home(self) -> str | None:
@@ -67,11 +67,11 @@ class NetworkConfig:
             return True
         return origin(url.removeprefix("blob:")) in self.origins
 
-    def trust(self) -> ssl.SSLContext:
+    def ssl_context(self) -> ssl.SSLContext:
         """The system's certificate authorities, and the profile's own."""
         name = self.options.ca_file
         try:
-            return _trust(Path(name).expanduser().read_bytes() if name else b"")
+            return _ssl_context(Path(name).expanduser().read_bytes() if name else b"")
         except (OSError, ValueError) as error:
             raise Fault(
                 "secret_missing", f"The profile's ca_file \"{name}\" can't be used: {error}"
@@ -79,7 +79,7 @@ class NetworkConfig:
 
 
 @cache
-def _trust(authority: bytes) -> ssl.SSLContext:
+def _ssl_context(authority: bytes) -> ssl.SSLContext:
     context = ssl.create_default_context()
     # Browsers accept the certificates of old in-house authorities that this flag refuses.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT

@@ -17,7 +17,7 @@ _NOTHING: Json = {"urlPattern": "none:"}
 
 
 class RequestOwner(Protocol):
-    access: NetworkConfig
+    config: NetworkConfig
     frame_ids: set[str]
 
     def patterns(self) -> list[Json]: ...
@@ -46,7 +46,7 @@ class Interceptor:
             )
         await asyncio.shield(self._applied)
 
-    def on_event(self, method: str, params: Json, patient: bool = True) -> None:
+    def on_event(self, method: str, params: Json, may_retry: bool = True) -> None:
         owner = next((o for o in self.owners if params["frameId"] in o.frame_ids), None)
         request = {"requestId": params["requestId"]}
         if method == "Fetch.authRequired":
@@ -57,16 +57,16 @@ class Interceptor:
             self._root.post("Fetch.continueWithAuth", {**request, "authChallengeResponse": answer})
         elif owner:
             owner.on_request(params)
-        elif not self._is_judged(params):
+        elif not self._needs_gate(params):
             self._root.post("Fetch.continueRequest", request)
-        elif patient:
+        elif may_retry:
             # A new frame's first request can overtake the news of that frame.
             asyncio.get_running_loop().call_later(0.5, self.on_event, method, params, False)
         else:
             self._root.post("Fetch.failRequest", {**request, "errorReason": "Aborted"})
 
-    def _is_judged(self, paused: Json) -> bool:
+    def _needs_gate(self, paused: Json) -> bool:
         request = paused["request"]
         return request["method"] != "GET" or any(
-            origin(request["url"]) in owner.access.origins for owner in self.owners
+            origin(request["url"]) in owner.config.origins for owner in self.owners
         )

@@ -7,57 +7,29 @@ the allowed traffic itself.
 
 import asyncio
 import contextlib
-import secrets
-import ssl
-import tempfile
-from datetime import UTC, datetime, timedelta
-from functools import cache
+from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+import h11
 
 from ....capabilities.policy.urls import origin
+from .certificate import proxy_certificate
 from .config import NetworkConfig
-
-
-@cache
-def proxy_certificate() -> ssl.SSLContext:
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=Deskhand")
-    now = datetime.now(UTC)
-    certificate = x509.CertificateBuilder(
-        issuer_name=name,
-        subject_name=name,
-        public_key=key.public_key(),
-        serial_number=x509.random_serial_number(),
-        not_valid_before=now,
-        not_valid_after=now + timedelta(days=365),
-    ).sign(key, hashes.SHA256())
-    password = secrets.token_hex().encode()
-    pem = serialization.Encoding.PEM
-    locked = serialization.BestAvailableEncryption(password)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, locked))
-        file.write(certificate.public_bytes(pem))
-        file.flush()
-        context.load_cert_chain(file.name, password=password)
-    return context
-
 
 Reader = asyncio.StreamReader
 Writer = asyncio.StreamWriter
+Events = AsyncIterator[h11.Event]
 _END = b"\r\n\r\n"
 _REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
 _HEAD_LIMIT = 4 << 20
+_HOP_HEADERS = (b"connection", b"proxy-connection", b"keep-alive")
+_BROKEN_CONNECTION = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, h11.ProtocolError)
 
 
 class OriginProxy:
-    def __init__(self, access: NetworkConfig) -> None:
-        self._access = access
-        self._carries = bool(access.proxy or access.options.ca_file)
+    def __init__(self, config: NetworkConfig) -> None:
+        self._config = config
+        self._forwards = bool(config.proxy or config.options.ca_file)
         self._server: asyncio.Server | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self.address = ""
@@ -70,7 +42,7 @@ class OriginProxy:
 
     @property
     def bypass(self) -> str:
-        direct = () if self._carries else sorted(self._access.origins)
+        direct = () if self._forwards else sorted(self._config.origins)
         sockets = (place.replace("http", "ws", 1) for place in direct)
         # Without the first rule, every loopback address would go round as well.
         return ",".join(("<-loopback>", *direct, *sockets))
@@ -87,73 +59,92 @@ class OriginProxy:
         task.add_done_callback(self._tasks.discard)
 
     async def _serve(self, reader: Reader, writer: Writer) -> None:
-        with (
-            contextlib.closing(writer),
-            contextlib.suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError),
-        ):
-            head = await reader.readuntil(_END)
-            method, target, _ = head.partition(b"\r\n")[0].decode("latin-1").split(" ")
-            tunnel = method == "CONNECT"
+        with contextlib.closing(writer), contextlib.suppress(*_BROKEN_CONNECTION):
+            events = _request_events(reader)
+            request = await anext(events)
+            if not isinstance(request, h11.Request):
+                return
+            target, tunnel = request.target.decode(), request.method == b"CONNECT"
             places = (f"https://{target}", f"http://{target}") if tunnel else (target,)
-            place = next((p for p in map(origin, places) if p in self._access.origins), None)
-            if place is None or not self._carries:
+            place = next((p for p in map(origin, places) if p in self._config.origins), None)
+            if place is None or not self._forwards:
                 writer.write(_REFUSAL)
                 return
             try:
-                await self._carry(place, head, tunnel, reader, writer)
+                await self._forward(place, request, events, reader, writer)
             except OSError as error:
                 self.last_failure = str(error)
 
-    async def _carry(
-        self, place: str, head: bytes, tunnel: bool, reader: Reader, writer: Writer
+    async def _forward(
+        self, place: str, request: h11.Request, body: Events, reader: Reader, writer: Writer
     ) -> None:
-        app, proxy = urlsplit(place), self._access.proxy
+        app, proxy = urlsplit(place), self._config.proxy
         hop = proxy or app
-        far_reader, far_writer = await asyncio.open_connection(
+        upstream_reader, upstream_writer = await asyncio.open_connection(
             hop.hostname, hop.port or 80, limit=_HEAD_LIMIT
         )
-        with contextlib.closing(far_writer):
-            if not tunnel:
-                await _exchange(head, proxy is not None, (reader, writer), (far_reader, far_writer))
+        with contextlib.closing(upstream_writer):
+            if request.method != b"CONNECT":
+                await _send(_single_use(request, to_proxy=proxy is not None), body, upstream_writer)
+                while (reply := await upstream_reader.readuntil(_END)).split()[1].startswith(b"1"):
+                    pass
+                writer.write(_closing(reply))
+                await _until_one_ends(
+                    _copy(upstream_reader, writer), asyncio.create_task(reader.read(1))
+                )
                 return
             reply = b"HTTP/1.1 200 OK" + _END
             if proxy:
-                # The proxy's password is Chromium's to send, so other users gain nothing here.
-                far_writer.write(head)
-                reply = await far_reader.readuntil(_END)
+                # Chromium supplies the proxy's password, so other local users can't borrow it here.
+                await _send(request, body, upstream_writer)
+                reply = await upstream_reader.readuntil(_END)
                 if reply.split()[1] != b"200":
                     writer.write(_closing(reply, b"content-length", b"transfer-encoding"))
                     return
-            if self._access.options.ca_file and app.scheme == "https":
+            if self._config.options.ca_file and app.scheme == "https":
                 # Chromium takes no authority for one context alone. So the app's certificate
                 # is checked here, on the very connection that carries the traffic.
-                await far_writer.start_tls(self._access.trust(), server_hostname=app.hostname)
+                await upstream_writer.start_tls(
+                    self._config.ssl_context(), server_hostname=app.hostname
+                )
                 context = proxy_certificate()
                 writer.write(reply)
                 await writer.start_tls(context)
             else:
                 writer.write(reply)
-            await _until_one_ends(_copy(reader, far_writer), _copy(far_reader, writer))
+            await _until_one_ends(_copy(reader, upstream_writer), _copy(upstream_reader, writer))
 
 
-async def _exchange(
-    head: bytes, to_proxy: bool, near: tuple[Reader, Writer], far: tuple[Reader, Writer]
-) -> None:
-    """One request and no more: a second one on this line could name another origin."""
-    if not to_proxy:
-        method, target, rest = head.split(b" ", 2)
-        head = b" ".join((method, b"/" + target.split(b"/", 3)[3], rest))
-    far[1].write(_closing(head))
-    length = head.lower().partition(b"\r\ncontent-length:")[2].partition(b"\r\n")[0]
-    far[1].write(await near[0].readexactly(int(length or 0)))
-    while (reply := await far[0].readuntil(_END)).split()[1].startswith(b"1"):
-        pass
-    near[1].write(_closing(reply))
-    await _until_one_ends(_copy(far[0], near[1]), asyncio.create_task(near[0].read(1)))
+async def _request_events(reader: Reader) -> Events:
+    """The head, body and end of the first request on a connection."""
+    parser = h11.Connection(h11.SERVER, max_incomplete_event_size=_HEAD_LIMIT)
+    while parser.their_state in (h11.IDLE, h11.SEND_BODY):
+        event = parser.next_event()
+        if isinstance(event, h11.Event):
+            yield event
+        else:
+            parser.receive_data(await reader.read(1 << 16))
+
+
+async def _send(request: h11.Request, body: Events, writer: Writer) -> None:
+    connection = h11.Connection(h11.CLIENT)
+    writer.write(connection.send(request))
+    async for event in body:
+        writer.write(connection.send(event) or b"")
+
+
+def _single_use(request: h11.Request, *, to_proxy: bool) -> h11.Request:
+    """Add `Connection: close`: a second request on the connection could name another origin."""
+    target = request.target if to_proxy else b"/" + request.target.split(b"/", 3)[3]
+    headers = [h for h in request.headers.raw_items() if h[0].lower() not in _HOP_HEADERS]
+    headers.append((b"Connection", b"close"))
+    return h11.Request(method=request.method, target=target, headers=headers)
 
 
 def _closing(head: bytes, *dropped: bytes) -> bytes:
-    dropped += (b"connection", b"proxy-connection", b"keep-alive")
+    """Add `Connection: close` to a reply's head. h11 would reject the malformed headers of old
+    servers, which Chromium accepts, so replies are passed on as bytes."""
+    dropped += _HOP_HEADERS
     lines = head.removesuffix(_END).split(b"\r\n")
     kept = [line for line in lines if line.partition(b":")[0].lower() not in dropped]
     return b"\r\n".join([*kept, b"Connection: close"]) + _END

@@ -106,11 +106,11 @@ def body_of(request: Json) -> bytes:
 
 
 async def send_once(
-    access: NetworkConfig, request: Json, body: bytes, release: Callable[[], bool]
+    config: NetworkConfig, request: Json, body: bytes, release: Callable[[], bool]
 ) -> HttpReply | None:
     """`release` is asked with the connection open, just before the first byte. None if refused."""
     try:
-        return await _send(access, _outgoing(access, request, body), release)
+        return await _send(config, _outgoing(config, request, body), release)
     except _HeldBack:
         return None
     except _FAILURES as error:
@@ -120,7 +120,7 @@ async def send_once(
         raise unreachable(request["url"], reason) from None
 
 
-def _outgoing(access: NetworkConfig, request: Json, body: bytes) -> httpcore.Request:
+def _outgoing(config: NetworkConfig, request: Json, body: bytes) -> httpcore.Request:
     parts: list[Json] = request.get("postDataEntries", [])
     if request.get("hasPostData") and not (parts and all("bytes" in part for part in parts)):
         raise Fault(
@@ -131,8 +131,8 @@ def _outgoing(access: NetworkConfig, request: Json, body: bytes) -> httpcore.Req
     headers = httpx.Headers({"Accept-Language": "en-US,en;q=0.9", "Accept-Encoding": "gzip"})
     headers.update([(name.encode(), value.encode()) for name, value in request["headers"].items()])
     headers.setdefault("Cache-Control", "no-cache")
-    if access.http_auth and origin(request["url"]) == access.home:
-        token = base64.b64encode(":".join(access.http_auth).encode()).decode()
+    if config.http_auth and origin(request["url"]) == config.home:
+        token = base64.b64encode(":".join(config.http_auth).encode()).decode()
         headers.setdefault("Authorization", f"Basic {token}")
     built = httpx.Request(request["method"], request["url"], headers=headers, content=body)
     # Exactly as Chromium spelled it: httpx would quote some characters anew.
@@ -151,14 +151,14 @@ def _outgoing(access: NetworkConfig, request: Json, body: bytes) -> httpcore.Req
 
 
 async def _send(
-    access: NetworkConfig, outgoing: httpcore.Request, release: Callable[[], bool]
+    config: NetworkConfig, outgoing: httpcore.Request, release: Callable[[], bool]
 ) -> HttpReply:
     tls, proxy = outgoing.url.scheme == b"https", None
-    if access.proxy:
-        auth = access.proxy_auth and (access.proxy_auth[0].encode(), access.proxy_auth[1].encode())
-        proxy = httpcore.Proxy(origin(access.proxy.geturl()) or "", auth=auth)
+    if config.proxy:
+        auth = config.proxy_auth and (config.proxy_auth[0].encode(), config.proxy_auth[1].encode())
+        proxy = httpcore.Proxy(origin(config.proxy.geturl()) or "", auth=auth)
     async with httpcore.AsyncConnectionPool(
-        ssl_context=access.trust() if tls else _trust_nothing(),
+        ssl_context=config.ssl_context() if tls else _empty_ssl_context(),
         proxy=proxy,
         retries=0,
         network_backend=_GatedBackend(release, tls=tls),
@@ -180,6 +180,6 @@ async def _send(
 
 
 @cache
-def _trust_nothing() -> ssl.SSLContext:
+def _empty_ssl_context() -> ssl.SSLContext:
     """For plain HTTP, where loading the system's authorities would be time lost."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -13,19 +13,19 @@ from ..cdp.connection import Channel, Json
 from ..input.downloads import as_attachment
 from .config import NetworkConfig
 from .send_once import body_of, send_once
-from .websockets import Sockets
+from .websockets import WebSocketTracker
 
 _KINDS: dict[str, RequestKind] = {"XHR": "fetch", "Fetch": "fetch", "Script": "script"}
 _REDIRECTS = range(300, 400)
 
 
-class Traffic:
+class RequestRouter:
     """No request of the session leaves without a gate, which it has only during an attempt."""
 
     def __init__(
         self,
         root: Channel,
-        access: NetworkConfig,
+        config: NetworkConfig,
         report: Callable[[Fault], None],
         on_answer: Callable[[], None],
     ) -> None:
@@ -35,30 +35,30 @@ class Traffic:
         self._held: dict[str, asyncio.Task[None]] = {}
         self._challenged: dict[tuple[str, str], None] = {}
         self._redirected: dict[str, Request] = {}
-        self.access = access
+        self.config = config
         self.frame_ids: set[str] = set()
         """Of its frames and workers, past ones too: a beacon outlives its page."""
         self.window_ids: set[str] = set()
-        self.sockets = Sockets(self._on_socket)
+        self.sockets = WebSocketTracker(self._on_socket)
         self.gate: RequestGate | None = None
         self.stale = False
         """The page on the screen is the last attempt's, so only the way out of it may leave."""
-        self.way_out: str | None = None
+        self.next_url: str | None = None
         """The address of the navigation that will replace a stale page."""
         self.downloading = False
         self.offline = False
         """Every page is answered with an empty one, and nothing reaches the app."""
 
     def patterns(self) -> list[Json]:
-        access = self.access
+        config = self.config
         kinds: list[Json] = [{}]
         if self.downloading:
             kinds.append({"resourceType": "Document", "requestStage": "Response"})
-        places = [f"{_as_chromium_spells(place)}/*" for place in sorted(access.origins)]
+        places = [f"{_without_default_port(place)}/*" for place in sorted(config.origins)]
         # An address with a user name in it fits no origin's pattern.
         return [
             *({"urlPattern": place, **kind} for place in (*places, "*://*@*") for kind in kinds),
-            *({"urlPattern": _loosely(glob)} for glob in access.options.skip_urls),
+            *({"urlPattern": _wide_pattern(glob)} for glob in config.options.skip_urls),
         ]
 
     def on_request(self, paused: Json) -> None:
@@ -68,12 +68,12 @@ class Traffic:
         elif self.offline:
             headers = [{"name": "Content-Type", "value": "text/html"}]
             self._fulfil(number, 200, headers, b"<link rel=icon href=data:,>")
-        elif self.access.skips(request["method"], request["url"], kind):
+        elif self.config.skips(request["method"], request["url"], kind):
             self._refuse(number)
-        elif not self.access.allows(request["url"]):
+        elif not self.config.allows(request["url"]):
             # The origin proxy refuses it, and the window then knows why.
             self._root.post("Fetch.continueRequest", {"requestId": number})
-        elif self.gate is None or (self.stale and not self._leads_out(paused)):
+        elif self.gate is None or (self.stale and not self._is_next_page(paused)):
             self._refuse(number)
         else:
             self._held[number] = asyncio.create_task(self._judge(paused, self.gate))
@@ -88,8 +88,8 @@ class Traffic:
         if len(self._challenged) > 1000:
             del self._challenged[next(iter(self._challenged))]
         if asker.get("source") == "Proxy":
-            return self.access.proxy_auth
-        return self.access.http_auth if origin(asker["origin"]) == self.access.home else None
+            return self.config.proxy_auth
+        return self.config.http_auth if origin(asker["origin"]) == self.config.home else None
 
     def drop(self) -> None:
         """Give up the requests that are held: they belong to an attempt that is over."""
@@ -99,10 +99,10 @@ class Traffic:
             task.cancel()
             self._refuse(number)
 
-    def _leads_out(self, paused: Json) -> bool:
-        if self.way_out is None or paused["resourceType"] != "Document":
+    def _is_next_page(self, paused: Json) -> bool:
+        if self.next_url is None or paused["resourceType"] != "Document":
             return False
-        same_place = origin(paused["request"]["url"]) == origin(self.way_out)
+        same_place = origin(paused["request"]["url"]) == origin(self.next_url)
         is_ours = paused["request"]["method"] == "GET" and paused["frameId"] in self.window_ids
         return is_ours and (same_place or "redirectedRequestId" in paused)
 
@@ -135,7 +135,7 @@ class Traffic:
         number, reply = paused["requestId"], None
         try:
             reply = await send_once(
-                self.access, paused["request"], request.body, lambda: gate.release(request)
+                self.config, paused["request"], request.body, lambda: gate.release(request)
             )
         finally:
             gate.answered(request, reply and reply.status)
@@ -189,10 +189,10 @@ class Traffic:
         self._root.post("Fetch.failRequest", {"requestId": number, "errorReason": "Aborted"})
 
 
-def _loosely(glob: str) -> str:
+def _wide_pattern(glob: str) -> str:
     """A pattern for at least all that the glob fits, however an address is percent-encoded."""
     return "*" + re.sub(r"[^A-Za-z0-9./_-]+", "*", unquote(glob))
 
 
-def _as_chromium_spells(place: str) -> str:
+def _without_default_port(place: str) -> str:
     return place.removesuffix(":443" if place.startswith("https:") else ":80")

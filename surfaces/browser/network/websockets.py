@@ -8,11 +8,11 @@ from ..cdp.connection import Json
 _TEXT_FRAME = 1
 
 
-class Sockets:
+class WebSocketTracker:
     """Turns Chromium's events into `SocketEvent`s, and knows which sockets are open."""
 
-    def __init__(self, tell: Callable[[SocketEvent], None]) -> None:
-        self._tell = tell
+    def __init__(self, report: Callable[[SocketEvent], None]) -> None:
+        self._report = report
         self._open: dict[str, tuple[str, object]] = {}
 
     def __bool__(self) -> bool:
@@ -23,21 +23,21 @@ class Sockets:
         socket = params["requestId"]
         if event == "webSocketCreated":
             self._open[socket] = params["url"], owner
-            self._tell(SocketEvent(socket, "opened", params["url"]))
+            self._report(SocketEvent(socket, "opened", params["url"]))
         elif socket not in self._open:
             return
         elif event == "webSocketClosed":
-            self._tell(SocketEvent(socket, "closed", self._open.pop(socket)[0]))
+            self._report(SocketEvent(socket, "closed", self._open.pop(socket)[0]))
         elif event == "webSocketFrameReceived":
-            self._tell(SocketEvent(socket, "received", self._open[socket][0]))
+            self._report(SocketEvent(socket, "received", self._open[socket][0]))
         elif event == "webSocketFrameSent":
             frame = params["response"]
             text = frame["payloadData"] if frame["opcode"] == _TEXT_FRAME else ""
-            self._tell(SocketEvent(socket, "sent", self._open[socket][0], text))
+            self._report(SocketEvent(socket, "sent", self._open[socket][0], text))
 
     def close_those_of(self, owner: object) -> None:
         """Chromium says nothing of the sockets that go with their page."""
         for socket, (url, held_by) in list(self._open.items()):
             if held_by == owner:
                 del self._open[socket]
-                self._tell(SocketEvent(socket, "closed", url))
+                self._report(SocketEvent(socket, "closed", url))

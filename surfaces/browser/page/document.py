@@ -16,9 +16,9 @@ from ..cdp.connection import CdpError, Channel, Json
 
 WORLD = "deskhand"
 BINDING = "deskhandSignal"
-KNOCK = secrets.token_hex()
+CALL_TOKEN = secrets.token_hex()
 """Marks the resolver's own prompts, so that no page can pass one off as such."""
-_CORE = ("text", "names", "find", "look", "input", "recheck", "mask", "knock")
+_CORE = ("text", "names", "find", "look", "input", "recheck", "mask", "during_navigation")
 _serials = itertools.count(1)
 
 
@@ -33,13 +33,13 @@ def script(name: str) -> str:
 def resolver() -> str:
     """The core's files share one scope, and export through `deskhand`."""
     body = "\n".join(map(script, _CORE))
-    start = f'(globalThis.deskhand = {{}}, "{KNOCK}")'
-    core = f'((deskhand, KNOCK) => {{"use strict";\n{body}}})'
+    start = f'(globalThis.deskhand = {{}}, "{CALL_TOKEN}")'
+    core = f'((deskhand, CALL_TOKEN) => {{"use strict";\n{body}}})'
     return f"void (globalThis.deskhand?.look || {core}{start})"
 
 
 @dataclass(slots=True, eq=False)
-class Document:
+class FrameDocument:
     channel: Channel
     context: int
     unique_context: str
@@ -74,7 +74,7 @@ class Document:
 
     async def call(self, name: str, *args: object) -> Any:
         """Raises `CdpError` if the document is gone."""
-        return returned(await self.send(name, *args))
+        return result_of(await self.send(name, *args))
 
     async def call_on(self, node: int, name: str, *args: object) -> Any:
         """Call a function of the core with the element that has this DevTools id first."""
@@ -93,10 +93,10 @@ class Document:
             },
         )
         channel.post("Runtime.releaseObject", handle)
-        return returned(await reply)
+        return result_of(await reply)
 
 
-def returned(reply: Json) -> Any:
+def result_of(reply: Json) -> Any:
     if details := reply.get("exceptionDetails"):
         said = details.get("exception", {}).get("description", details["text"]).partition("\n")[0]
         if "deskhand" in said and said.startswith(("ReferenceError", "TypeError")):
@@ -123,7 +123,7 @@ class PageFrame:
     url: str = ""
     name: str = ""
     born: float = field(default_factory=time.monotonic)
-    document: Document | None = None
+    document: FrameDocument | None = None
     page_context: str | None = None
     """The world of the page's own scripts."""
     navigation: Navigation | None = None
@@ -135,7 +135,7 @@ class PageFrame:
     fault: Fault | None = None
     """Why it shows no page of the app."""
 
-    async def ready(self) -> Document:
+    async def ready(self) -> FrameDocument:
         """Chromium runs no script in a frame that nothing has touched, so that is done here."""
         if self.document is None:
             channel = self.channel
@@ -150,12 +150,12 @@ class PageFrame:
             raise CdpError("The frame has no document.")
         return self.document
 
-    async def introduce(self) -> None:
+    async def register_with_parent(self) -> None:
         """Show the parent's resolver which of its elements holds this frame."""
         if self.parent is None:
             return
         holder = await self.parent.ready()
         if self.id not in holder.owners:
             owner = await holder.channel.send("DOM.getFrameOwner", {"frameId": self.id})
-            await holder.call_on(owner["backendNodeId"], "own", self.id)
+            await holder.call_on(owner["backendNodeId"], "registerFrame", self.id)
             holder.owners.add(self.id)

@@ -1,7 +1,8 @@
-"""Calls to the resolver that get through while a window navigates.
+"""Calls into a page while its window navigates.
 
-Until a navigation ends, Chromium holds back all that is sent to the page, and a request that waits
-for approval makes that minutes. Input and dialogs still work, so js/knock.js builds on those.
+Chromium holds back every command to a page until its navigation ends, which takes minutes if the
+request waits for approval. Key events and dialogs still get through, so js/during_navigation.js
+uses them to receive the call.
 """
 
 import asyncio
@@ -10,11 +11,11 @@ from typing import Any
 
 from ..cdp.connection import CdpError, Json
 from ..session import BrowserSession
-from .document import KNOCK, PageFrame, returned
+from .document import CALL_TOKEN, PageFrame, result_of
 from .window import BrowserWindow
 
 _KEY: Json = {"type": "keyUp", "code": "F24", "key": "F24"}
-_KNOCK_S = 3.0
+_CALL_TIMEOUT_S = 3.0
 
 
 def is_navigating(window: BrowserWindow) -> bool:
@@ -27,30 +28,30 @@ async def call(
     """For functions of the core alone, and only such as may run twice."""
     if not is_navigating(window) or frame.channel != window.channel:
         reply = (await frame.ready()).send(name, *args)
-        reply.add_done_callback(session.pulse.beat)
-        await session.pulse.until(
+        reply.add_done_callback(session.notifier.notify)
+        await session.notifier.until(
             lambda: reply.done() or (is_navigating(window) and frame.channel == window.channel)
         )
         if reply.done():
-            return returned(reply.result())
+            return result_of(reply.result())
     path: list[str] = []
     while frame.parent:
         path, frame = [frame.id, *path], frame.parent
     answers: list[Json] = []
 
-    def hear(source: BrowserWindow, method: str, params: Json) -> None:
+    def on_event(source: BrowserWindow, method: str, params: Json) -> None:
         signalled = source is window and method == "Runtime.bindingCalled"
-        if signalled and params["payload"].startswith(KNOCK):
-            answers.append(json.loads(params["payload"].removeprefix(KNOCK)))
+        if signalled and params["payload"].startswith(CALL_TOKEN):
+            answers.append(json.loads(params["payload"].removeprefix(CALL_TOKEN)))
 
-    window.knock = json.dumps({"path": path, "name": name, "args": args})
-    session.taps.append(hear)
+    window.pending_call = json.dumps({"path": path, "name": name, "args": args})
+    session.event_listeners.append(on_event)
     try:
         window.channel.post("Input.dispatchKeyEvent", _KEY)
-        await asyncio.wait_for(session.pulse.until(lambda: answers), _KNOCK_S)
+        await asyncio.wait_for(session.notifier.until(lambda: answers), _CALL_TIMEOUT_S)
     finally:
-        window.knock = None
-        session.taps.remove(hear)
+        window.pending_call = None
+        session.event_listeners.remove(on_event)
     if "value" not in answers[0]:
         raise CdpError("The frame can't be reached during a navigation.")
     return answers[0]["value"]

@@ -21,7 +21,7 @@ _WHOLE = Scope()
 
 
 @dataclass(slots=True)
-class FrameAnswer:
+class FrameReply:
     """One frame's answer."""
 
     frame: PageFrame
@@ -39,32 +39,34 @@ class PageQuery:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         session, probes = self.session, (*texts, *finds)
         while True:
-            window = await session.at_rest()
-            loads, changes = window.loads, session.pulse.changes
+            window = await session.stable_window()
+            loads, changes = window.loads, session.notifier.changes
             try:
-                sights = await _survey(window, window.main, probes, [p.scope for p in probes])
+                replies = await _query_frames(
+                    window, window.main, probes, [p.scope for p in probes]
+                )
             except CdpError:
-                await session.pulse.until(lambda n=changes: session.pulse.changes != n, 0.05)
+                await session.notifier.until(lambda n=changes: session.notifier.changes != n, 0.05)
                 continue
             # Half a page is never judged. A frame that no step asked for may be left out.
-            parsing = [sight for sight in sights if sight.seen["parsing"]]
+            parsing = [reply for reply in replies if reply.seen["parsing"]]
             if any(s.frame.parent is None or s.frame.status or s.seen["loading"] for s in parsing):
                 continue
-            sights = [sight for sight in sights if not sight.seen["parsing"]]
-            if sights[0].seen["closing"]:
-                await session.pulse.until(lambda closing=window: closing.closed, 1)
-            elif await session.at_rest() is window and _same_pages(window, loads, sights):
-                self._changes = changes if window.loads != loads else session.pulse.changes
-                return self._view(window, sights, len(texts), finds)
+            replies = [reply for reply in replies if not reply.seen["parsing"]]
+            if replies[0].seen["closing"]:
+                await session.notifier.until(lambda closing=window: closing.closed, 1)
+            elif await session.stable_window() is window and _same_pages(window, loads, replies):
+                self._changes = changes if window.loads != loads else session.notifier.changes
+                return self._view(window, replies, len(texts), finds)
 
     async def changed(self, timeout_s: float) -> None:
-        pulse, wait = self.session.pulse, min(timeout_s, _UNSEEN_CHANGE_S)
+        notifier, wait = self.session.notifier, min(timeout_s, _UNSEEN_CHANGE_S)
         if self._settles_at is not None:
             wait = min(wait, self._settles_at - time.monotonic())
-        await pulse.until(lambda: pulse.changes != self._changes, max(wait, 0.001))
+        await notifier.until(lambda: notifier.changes != self._changes, max(wait, 0.001))
 
     async def timers(self) -> list[Timer]:
-        window = await self.session.at_rest()
+        window = await self.session.stable_window()
         timers: list[Timer] = []
         for frame in list(window.frames.values()):
             if frame.document and not frame.navigation:
@@ -73,61 +75,61 @@ class PageQuery:
         return timers
 
     def _view(
-        self, window: BrowserWindow, sights: list[FrameAnswer], texts: int, finds: Sequence[Find]
+        self, window: BrowserWindow, replies: list[FrameReply], texts: int, finds: Sequence[Find]
     ) -> View:
-        self.session.scripted |= any(sight.seen["scripted"] for sight in sights)
+        self.session.scripted |= any(reply.seen["scripted"] for reply in replies)
         now = time.monotonic()
-        busy = window.activity.busy_for(min(sight.seen["still"] for sight in sights))
-        if any(sight.seen["loading"] for sight in sights) or any(
+        busy = window.activity.busy_for(min(reply.seen["still"] for reply in replies))
+        if any(reply.seen["loading"] for reply in replies) or any(
             frame.navigation and not frame.hidden and now - frame.navigation.since < _SLOW_FRAME_S
             for frame in window.frames.values()
         ):
             busy = max(busy, _UNSEEN_CHANGE_S)
         self._settles_at = now + busy if busy else None
-        if not busy and any(_is_under_menu(sight) for sight in sights):
+        if not busy and any(_is_under_menu(reply) for reply in replies):
             # What covers the target may be open only because the pointer rests on it.
-            width, height = self.session.access.options.viewport
+            width, height = self.session.config.options.viewport
             corner = {"type": "mouseMoved", "x": width - 1, "y": height - 1}
             window.channel.post("Input.dispatchMouseEvent", corner)
-        top = sights[0].seen
-        blocked: list[str] = [s.seen["blockedForm"] for s in sights if s.seen["blockedForm"]]
+        top = replies[0].seen
+        blocked: list[str] = [s.seen["blockedForm"] for s in replies if s.seen["blockedForm"]]
         return View(
             url=top["url"] if top["url"].startswith("http") else window.main.url or top["url"],
             title=top["title"],
             document=f"{window.main.id}:{window.commits}",
             settled=not busy,
-            status=max((s.frame.status for s in sights if s.frame.status), default=None),
-            texts=tuple(any(a["has"] for _, a in _answers(sights, n)) for n in range(texts)),
-            found=tuple(_found(_answers(sights, texts + n), find) for n, find in enumerate(finds)),
+            status=max((s.frame.status for s in replies if s.frame.status), default=None),
+            texts=tuple(any(a["has"] for _, a in _answers(replies, n)) for n in range(texts)),
+            found=tuple(_found(_answers(replies, texts + n), find) for n, find in enumerate(finds)),
             invalid=blocked[0] if blocked else None,
         )
 
 
-def _is_under_menu(sight: FrameAnswer) -> bool:
-    answers: list[Json] = [answer for answer in sight.seen["answers"] if answer]
+def _is_under_menu(reply: FrameReply) -> bool:
+    answers: list[Json] = [answer for answer in reply.seen["answers"] if answer]
     return any("underMenu" in one for a in answers for some in a.get("matches", ()) for one in some)
 
 
-def _same_pages(window: BrowserWindow, loads: int, sights: list[FrameAnswer]) -> bool:
+def _same_pages(window: BrowserWindow, loads: int, replies: list[FrameReply]) -> bool:
     """A hidden frame that reloads all the time must not spoil every look."""
     return window.loads == loads or all(
-        sight.frame.document
-        and sight.frame.document.serial == sight.serial
-        and sight.frame.navigation is None
-        for sight in sights
+        reply.frame.document
+        and reply.frame.document.serial == reply.serial
+        and reply.frame.navigation is None
+        for reply in replies
     )
 
 
-async def _survey(
+async def _query_frames(
     window: BrowserWindow,
     frame: PageFrame,
     probes: Sequence[TextProbe | Find],
     scopes: list[Scope],
     offset: tuple[float, float] = (0, 0),
-) -> list[FrameAnswer]:
+) -> list[FrameReply]:
     document = await frame.ready()
     for child in window.children(frame):
-        await child.introduce()
+        await child.register_with_parent()
     queries = [
         _by_ref(probe.ref, document.serial)
         if isinstance(probe, Find) and probe.ref
@@ -143,7 +145,7 @@ async def _survey(
     for child in children.values():
         child.hidden = not seen["frames"][child.id]
     below = [
-        _survey(
+        _query_frames(
             window,
             child,
             probes,
@@ -153,12 +155,12 @@ async def _survey(
         for child in children.values()
         if (owner := seen["frames"][child.id]) and not child.fault and not child.navigation
     ]
-    sights = [FrameAnswer(frame, document.serial, offset, seen)]
+    replies = [FrameReply(frame, document.serial, offset, seen)]
     for result in await asyncio.gather(*below, return_exceptions=True) if below else ():
         if isinstance(result, BaseException):
             raise result
-        sights += result
-    return sights
+        replies += result
+    return replies
 
 
 def inner_scope(scope: Scope, child: PageFrame, owner: Json, number: int) -> Scope:
@@ -198,25 +200,25 @@ def _locator(locator: Locator) -> tuple[str, object, str | None]:
     return kind, getattr(locator, kind), locator.name
 
 
-def _answers(sights: list[FrameAnswer], number: int) -> list[tuple[FrameAnswer, Json]]:
+def _answers(replies: list[FrameReply], number: int) -> list[tuple[FrameReply, Json]]:
     """`within` is a target too: the first of its locators that matches in any frame decides."""
-    answers = [(s, answer) for s in sights if (answer := s.seen["answers"][number])]
+    answers = [(s, answer) for s in replies if (answer := s.seen["answers"][number])]
     best = min((answer["rank"] for _, answer in answers if answer["roots"]), default=0)
     return [(s, answer) for s, answer in answers if not answer["roots"] or answer["rank"] == best]
 
 
-def _found(answers: list[tuple[FrameAnswer, Json]], find: Find) -> Found:
+def _found(answers: list[tuple[FrameReply, Json]], find: Find) -> Found:
     matches: list[tuple[Element, ...]] = []
     for number in range(1 if find.ref else len(find.locators)):
         here = [
-            (sight, facts)
-            for sight, answer in answers
+            (reply, facts)
+            for reply, answer in answers
             for facts in (answer["matches"][number] if number < len(answer["matches"]) else ())
         ]
-        matches.append(tuple(_element(sight, facts) for sight, facts in here[:5]))
+        matches.append(tuple(_element(reply, facts) for reply, facts in here[:5]))
         if number == 0 and here:
             break
-    entered = {sight.frame for sight, _ in answers}
+    entered = {reply.frame for reply, _ in answers}
     twin_frames = find.scope.frame is not None and (
         sum(frame.parent not in entered for frame in entered) > 1
     )
@@ -224,17 +226,17 @@ def _found(answers: list[tuple[FrameAnswer, Json]], find: Find) -> Found:
     return Found(tuple(matches), ambiguous_scope=roots > 1 or twin_frames)
 
 
-def _element(sight: FrameAnswer, facts: Json) -> Element:
+def _element(reply: FrameReply, facts: Json) -> Element:
     x, y, width, height = facts["box"]
     return Element(
-        ref=f"{sight.serial}:{facts['ref']}",
+        ref=f"{reply.serial}:{facts['ref']}",
         role=facts["role"],
         names=tuple(facts["names"]),
         value=facts["value"],
-        box=(x + sight.offset[0], y + sight.offset[1], width, height),
+        box=(x + reply.offset[0], y + reply.offset[1], width, height),
         blocked=facts.get("blocked"),
         destination=facts.get("destination"),
         selectors=tuple(facts["selectors"]),
-        url=sight.seen["url"],
+        url=reply.seen["url"],
         change=facts.get("change"),
     )

@@ -16,9 +16,9 @@ _CHAIN_S = 20.0
 _REQUEST_S = 7.0
 """A request that stays open longer is taken for a long poll."""
 _LONG_POLL_S = 0.3
-_RESTLESS_S = 1.5
+_MAX_CHANGING_S = 1.5
 """A page that is seen to change for longer is taken to animate for ever."""
-_GLANCE_S = 0.1
+_MAX_S_PER_LOOK = 0.1
 """The most that one look adds to that time. A page that is too busy to answer is still at work."""
 _AWAITED = ("XHR", "Fetch", "Script", "Stylesheet")
 _LONG_POLL = re.compile(r"/(bus|comet\w*|long-?_?poll\w*|socket\.io|signalr|sockjs)(/|$)", re.I)
@@ -29,20 +29,20 @@ class SettleDetector:
     def __init__(self, long_polls: dict[str, bool]) -> None:
         """`long_polls` is what the session has learned, by path."""
         self._long_polls = long_polls
-        self._stirred_at = time.monotonic()
+        self._restarted_at = time.monotonic()
         self._answered_at = 0.0
         self._watched_s = self._looked_at = 0.0
         self._open: dict[str, tuple[str, float]] = {}
         self._repeats = Counter[int]()
         self.input_at = 0.0
 
-    def stir(self) -> None:
-        self._stirred_at, self._watched_s = time.monotonic(), 0.0
+    def restart(self) -> None:
+        self._restarted_at, self._watched_s = time.monotonic(), 0.0
         self._repeats.clear()
 
-    def input(self) -> None:
-        self.stir()
-        self.input_at = self._stirred_at
+    def note_input(self) -> None:
+        self.restart()
+        self.input_at = self._restarted_at
 
     def new_page(self) -> None:
         self._open.clear()
@@ -55,7 +55,7 @@ class SettleDetector:
 
     def began(self, params: Json) -> None:
         now = time.monotonic()
-        if params.get("type") not in _AWAITED or now - self._stirred_at > _CHAIN_S:
+        if params.get("type") not in _AWAITED or now - self._restarted_at > _CHAIN_S:
             return
         request = params["request"]
         if params["type"] in ("XHR", "Fetch") and self._is_poll(request):
@@ -85,9 +85,9 @@ class SettleDetector:
             del self._open[request]
             # A path that has ever answered in time was only slow.
             self._learn(path, is_long=self._long_polls.get(path, True))
-        self._watched_s += min(now - self._looked_at, _GLANCE_S)
+        self._watched_s += min(now - self._looked_at, _MAX_S_PER_LOOK)
         self._looked_at = now
-        if self._watched_s > _RESTLESS_S:
+        if self._watched_s > _MAX_CHANGING_S:
             return 0
         return max(0, QUIET_S - min(still_s, now - self._answered_at))
 

@@ -10,73 +10,34 @@ from ....capabilities.runs.result import Fault
 from ..cdp.connection import Channel, Json, Listener
 from ..cdp.events import ChangeNotifier
 from ..network.config import NetworkConfig, forbidden, unreachable
-from ..network.traffic import Traffic
-from .document import BINDING, KNOCK, WORLD, Document, Navigation, PageFrame, resolver, script
+from ..network.traffic import RequestRouter
+from .document import (
+    CALL_TOKEN,
+    WORLD,
+    FrameDocument,
+    Navigation,
+    PageFrame,
+)
 from .settling import SettleDetector
+from .setup import prepare_target, set_viewport
 
-
-def set_viewport(channel: Channel, access: NetworkConfig) -> None:
-    """Pop-ups get the profile's size too, and each window behaves as the one in front."""
-    width, height = access.options.viewport
-    channel.post(
-        "Emulation.setDeviceMetricsOverride",
-        {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False},
-    )
-    channel.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
-
-
-def watch_network(channel: Channel, *, fresh: bool) -> None:
-    channel.post(
-        "Network.enable",
-        {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 2048},
-    )
-    if fresh:
-        bypass_caches(channel, True)
-
-
-def bypass_caches(channel: Channel, on: bool) -> None:
-    channel.post("Network.setCacheDisabled", {"cacheDisabled": on})
-    channel.post("Network.setBypassServiceWorker", {"bypass": on})
-
-
-def prepare_target(channel: Channel, access: NetworkConfig, *, fresh: bool) -> None:
-    """The target is paused until the last of these commands."""
-    if access.options.ca_file:
-        # Every connection then ends at the fence, which checks the app's certificate.
-        channel.post("Security.setIgnoreCertificateErrors", {"ignore": True})
-    channel.post("Page.enable")
-    channel.post("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD})
-    channel.post("Runtime.enable")
-    channel.post(
-        "Page.addScriptToEvaluateOnNewDocument",
-        {"source": resolver(), "worldName": WORLD, "runImmediately": True},
-    )
-    channel.post("Page.addScriptToEvaluateOnNewDocument", {"source": script("timers")})
-    watch_network(channel, fresh=fresh)
-    channel.post(
-        "Target.setAutoAttach",
-        {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True},
-    )
-    channel.post("Runtime.runIfWaitingForDebugger")
-
-
-_ASKED_S = 3.0
+_NAVIGATION_START_S = 3.0
 """A navigation that was asked for and has not begun by then never will."""
-_INCIDENTAL_S = 2.0
+_BACKGROUND_FRAME_S = 2.0
 """How long a frame that loads by itself may hold up a look."""
 
 
 class WindowOwner(Protocol):
     """The session's side."""
 
-    access: NetworkConfig
-    pulse: ChangeNotifier
-    traffic: Traffic
+    config: NetworkConfig
+    notifier: ChangeNotifier
+    traffic: RequestRouter
     fresh: bool
     frame_ids: set[str]
     origins_seen: set[str]
     long_polls: dict[str, bool]
-    taps: list[Callable[["BrowserWindow", str, Json], None]]
+    event_listeners: list[Callable[["BrowserWindow", str, Json], None]]
 
     def report(self, fault: Fault) -> None: ...
 
@@ -93,17 +54,17 @@ class WindowOwner(Protocol):
 
 class BrowserWindow:
     def __init__(
-        self, host: WindowOwner, channel: Channel, target: str, opener: "BrowserWindow | None"
+        self, owner: WindowOwner, channel: Channel, target: str, opener: "BrowserWindow | None"
     ) -> None:
-        self._host = host
+        self._owner = owner
         self._replies: dict[str, Json] = {}
         self._errors: dict[str, str] = {}
-        self._asked = False
+        self._page_dialog_open = False
         self.channel = channel
         self.opener = opener
         self.main = PageFrame(target, None, channel)
         self.frames = {target: self.main}
-        self.activity = SettleDetector(host.long_polls)
+        self.activity = SettleDetector(owner.long_polls)
         self.loads = 0
         """Rises when a frame begins or ends a navigation, or goes."""
         self.commits = 0
@@ -112,10 +73,10 @@ class BrowserWindow:
         """How many of them were the main frame's."""
         self.committed_at = 0.0
         self.dialog: Dialog | None = None
-        self.knock: str | None = None
+        self.pending_call: str | None = None
         """The call that waits to be fetched (see during_navigation.py)."""
         self.closed = False
-        set_viewport(channel, host.access)
+        set_viewport(channel, owner.config)
         self._attach(channel)
 
     def children(self, parent: PageFrame) -> list[PageFrame]:
@@ -129,20 +90,20 @@ class BrowserWindow:
                 frame.hidden and not navigation.by_step
             ):
                 continue
-            if navigation.loader is None and now - navigation.since >= _ASKED_S:
+            if navigation.loader is None and now - navigation.since >= _NAVIGATION_START_S:
                 frame.navigation = None
             elif navigation.loader is None:
-                longest = max(longest, navigation.since + _ASKED_S - now)
+                longest = max(longest, navigation.since + _NAVIGATION_START_S - now)
             elif frame is self.main or navigation.by_step:
                 longest = 60
             else:
-                longest = max(longest, navigation.since + _INCIDENTAL_S - now)
+                longest = max(longest, navigation.since + _BACKGROUND_FRAME_S - now)
         return longest
 
     def _attach(self, channel: Channel) -> None:
         listener: Listener = partial(self._on_event, channel)
         channel.connection.listeners[channel.id] = listener
-        prepare_target(channel, self._host.access, fresh=self._host.fresh)
+        prepare_target(channel, self._owner.config, fresh=self._owner.fresh)
 
     def _on_event(self, channel: Channel, method: str, params: Json) -> None:
         domain, _, event = method.partition(".")
@@ -156,24 +117,24 @@ class BrowserWindow:
             self._on_target(Channel(channel.connection, params["sessionId"]), params["targetInfo"])
         elif event == "targetCrashed":
             channel.connection.end(channel.id)
-            self._host.lose(Fault("surface_lost", "The page crashed."))
-        for tap in self._host.taps:
-            tap(self, method, params)
+            self._owner.lose(Fault("surface_lost", "The page crashed."))
+        for listener in self._owner.event_listeners:
+            listener(self, method, params)
 
     def _on_target(self, channel: Channel, target: Json) -> None:
-        self._host.frame_ids.add(target["targetId"])
+        self._owner.frame_ids.add(target["targetId"])
         if target["type"] == "iframe":
             self._frame(channel, target["targetId"], target.get("parentFrameId")).channel = channel
             self._attach(channel)
         else:
-            self._host.start_worker(channel, self)
+            self._owner.start_worker(channel, self)
 
     def _on_runtime(self, channel: Channel, event: str, params: Json) -> None:
         if event == "executionContextCreated":
             context = params["context"]
             frame = self.frames.get(context.get("auxData", {}).get("frameId"))
             if frame and context["name"] == WORLD:
-                frame.document = Document(channel, context["id"], context["uniqueId"])
+                frame.document = FrameDocument(channel, context["id"], context["uniqueId"])
             elif frame and context["auxData"].get("isDefault"):
                 frame.page_context = context["uniqueId"]
         elif event in ("executionContextDestroyed", "executionContextsCleared"):
@@ -182,7 +143,7 @@ class BrowserWindow:
                 document = frame.document
                 if document and document.channel == channel:
                     frame.document = None if gone in (None, document.unique_context) else document
-        self._host.pulse.change()
+        self._owner.notifier.mark_changed()
 
     def _on_network(self, event: str, params: Json) -> None:
         request = params.get("requestId", "")
@@ -191,14 +152,14 @@ class BrowserWindow:
         elif event == "responseReceived" and params["type"] == "Document":
             self._replies[request] = params["response"]
             # Before the new page can run a script, and too late for the old one to send much.
-            self._host.traffic.stale &= self._host.traffic.way_out is None
+            self._owner.traffic.stale &= self._owner.traffic.next_url is None
         elif event.startswith("webSocket"):
-            self._host.traffic.sockets.on_event(event, params, self)
+            self._owner.traffic.sockets.on_event(event, params, self)
         elif event in ("loadingFinished", "loadingFailed"):
             if params.get("type") == "Document":
                 self._on_failed_load(request, params)
             if self.activity.ended(request, event == "loadingFinished"):
-                self._host.pulse.change()
+                self._owner.notifier.mark_changed()
 
     def _on_failed_load(self, loader: str, params: Json) -> None:
         for frame in self.frames.values():
@@ -225,18 +186,18 @@ class BrowserWindow:
             if "ameDocument" not in params["navigationType"]:
                 frame = frame or self._frame(channel, params["frameId"], None)
                 self._begin_navigation(frame, params["url"], params["loaderId"])
-        elif event == "javascriptDialogOpening" and params["message"] == KNOCK:
-            call, self.knock = self.knock, None
+        elif event == "javascriptDialogOpening" and params["message"] == CALL_TOKEN:
+            call, self.pending_call = self.pending_call, None
             channel.post("Page.handleJavaScriptDialog", {"accept": True, "promptText": call or ""})
         elif event == "javascriptDialogOpening":
-            self._asked, default = True, params.get("defaultPrompt", "")
+            self._page_dialog_open, default = True, params.get("defaultPrompt", "")
             dialog = Dialog(kind=params["type"], text=params["message"], default=default)
-            self._host.on_dialog(self, dialog)
+            self._owner.on_dialog(self, dialog)
         elif event == "javascriptDialogClosed":
-            if self._asked:
+            if self._page_dialog_open:
                 self._on_dialog_closed(params["result"])
         elif event == "windowOpen":
-            self._host.expect_window(params["url"])
+            self._owner.expect_window(params["url"])
         elif frame is None:
             return
         elif event == "frameRequestedNavigation":
@@ -246,11 +207,11 @@ class BrowserWindow:
             frame.url = params["url"]
             if frame.navigation and frame.navigation.loader is None:
                 self._end_navigation(frame)
-            self._host.pulse.change()
+            self._owner.notifier.mark_changed()
         elif event == "frameStoppedLoading":
             if frame.navigation and frame.navigation.loader:
                 self._end_navigation(frame)
-            self._host.pulse.change()
+            self._owner.notifier.mark_changed()
         elif event == "frameDetached" and params["reason"] == "remove":
             self._remove(frame)
 
@@ -269,14 +230,14 @@ class BrowserWindow:
             for frame in self.frames.values():
                 if frame.navigation and frame.navigation.loader is None:
                     frame.navigation.since = min(
-                        frame.navigation.since, time.monotonic() - _ASKED_S + 0.3
+                        frame.navigation.since, time.monotonic() - _NAVIGATION_START_S + 0.3
                     )
-        self._asked, self.dialog = False, None
-        self.activity.input()
-        self._host.pulse.change()
+        self._page_dialog_open, self.dialog = False, None
+        self.activity.note_input()
+        self._owner.notifier.mark_changed()
 
     def _frame(self, channel: Channel, frame_id: str, parent_id: str | None) -> PageFrame:
-        self._host.frame_ids.add(frame_id)
+        self._owner.frame_ids.add(frame_id)
         if frame_id not in self.frames:
             self.frames[frame_id] = PageFrame(frame_id, self.main, channel)
         frame = self.frames[frame_id]
@@ -295,12 +256,12 @@ class BrowserWindow:
         by_step = by_step or bool(frame.navigation and frame.navigation.by_step)
         frame.navigation = Navigation(url, by_step, loader)
         self.loads += 1
-        self._host.pulse.change()
+        self._owner.notifier.mark_changed()
 
     def _end_navigation(self, frame: PageFrame) -> None:
         frame.navigation = None
         self.loads += 1
-        self._host.pulse.change()
+        self._owner.notifier.mark_changed()
 
     def _on_commit(self, channel: Channel, info: Json) -> None:
         frame = self._frame(channel, info["id"], info.get("parentId"))
@@ -315,18 +276,18 @@ class BrowserWindow:
         frame.status = status if by_step or frame is self.main else None
         frame.from_cache, frame.fault = reply.get("fromDiskCache", False), None
         inline = frame is not self.main and frame.url.startswith(("data:", "blob:", "chrome-ext"))
-        if not inline and not self._host.access.allows(frame.url):
+        if not inline and not self._owner.config.allows(frame.url):
             self._fail(frame, forbidden(frame.url), by_step)
         elif "unreachableUrl" in info and not 400 <= (status or 0) != 407:
-            self._fail(frame, unreachable(frame.url, self._host.explain(error)), by_step)
+            self._fail(frame, unreachable(frame.url, self._owner.explain(error)), by_step)
         elif frame.url.startswith("http"):
-            self._host.origins_seen.add(info["securityOrigin"])
+            self._owner.origins_seen.add(info["securityOrigin"])
         if frame is self.main:
             self.pages, self.committed_at = self.pages + 1, time.monotonic()
             self.activity.new_page()
-            self._host.traffic.sockets.close_those_of(self)
+            self._owner.traffic.sockets.close_those_of(self)
         if frame is self.main or by_step:
-            self.activity.stir()
+            self.activity.restart()
         self.commits += 1
         self._end_navigation(frame)
         if navigation and navigation.loader not in (None, loader):
@@ -335,5 +296,5 @@ class BrowserWindow:
     def _fail(self, frame: PageFrame, fault: Fault, by_step: bool) -> None:
         frame.fault = fault
         if by_step and frame is not self.main:
-            self._host.report(fault)
-        self._host.pulse.change()
+            self._owner.report(fault)
+        self._owner.notifier.mark_changed()

@@ -10,12 +10,12 @@ import numpy as np
 from ..screen.geometry import Box, Picture, PixelBox, Pixels, Point
 from ..screen.image import FAINT, decoded, encoded, grey, resized
 
-_MOST_MATCHES = 5
+_MAX_MATCHES = 5
 _STRAY_PIXELS = 3
 """Few enough that one digit for another is no match."""
 _SIZES = ((44, 24), (120, 30), (260, 30), (520, 30), (520, 120))
 _VARIANTS = 4
-_MOST_REMEMBERED = 5000
+_MAX_CROPS = 5000
 
 
 def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box]:
@@ -28,7 +28,7 @@ def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box
     rows, columns = wanted.shape
     distances = cv2.matchTemplate(screen, wanted, cv2.TM_SQDIFF)
     found: list[Box] = []
-    for _ in range(2 * _MOST_MATCHES):
+    for _ in range(2 * _MAX_MATCHES):
         least, _, (left, top), _ = cv2.minMaxLoc(distances)
         if least > wanted.size * FAINT**2:
             break
@@ -37,7 +37,7 @@ def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box
             found.append(picture.to_points(PixelBox(left, top, columns, rows)))
         near_top, near_left = max(top - rows // 2, 0), max(left - columns // 2, 0)
         distances[near_top : top + rows // 2 + 1, near_left : left + columns // 2 + 1] = np.inf
-    return found[:_MOST_MATCHES]
+    return found[:_MAX_MATCHES]
 
 
 def find_image(image: Pixels, picture: Picture) -> list[Box]:
@@ -87,7 +87,7 @@ class CropStore:
             self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._folder.mkdir(0o700, exist_ok=True)
             self._path(key, crop).write_bytes(encoded(crop))
-            for glob, most in ((f"{_digest(key.encode())}-*", _VARIANTS), ("*", _MOST_REMEMBERED)):
+            for glob, most in ((f"{_digest(key.encode())}-*", _VARIANTS), ("*", _MAX_CROPS)):
                 by_age = sorted(self._folder.glob(glob), key=lambda path: path.stat().st_mtime)
                 for path in by_age[:-most]:
                     path.unlink()

@@ -13,9 +13,9 @@ from ..screen.image import differ
 from ..screen.scene import Scene
 from .by_image import crop_around, find_crop
 from .match import Match, RememberedCrop
-from .vision import Pointing
+from .vision import ModelAnswer
 
-_MOST_QUESTIONS = 3
+_MAX_QUESTIONS = 3
 """About one target, between two inputs."""
 
 
@@ -30,8 +30,8 @@ class ModelNeeded(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class _Answer:
-    sightings: list[Match]
+class _CachedAnswer:
+    matches: list[Match]
     about: list[Picture]
     """It stands for as long as these parts of the screen do."""
 
@@ -41,7 +41,7 @@ class ModelLocator:
         self._machine = machine
         self._app = app
         self._is_sensitive = is_sensitive
-        self._answers: dict[str, _Answer] = {}
+        self._answers: dict[str, _CachedAnswer] = {}
         self._asked: Counter[str] = Counter()
 
     def sent_input(self) -> None:
@@ -51,7 +51,7 @@ class ModelLocator:
     def remembered(self, words: str, scope: Scope, scene: Scene) -> list[Match]:
         key, found = self._key(words, scope), list[Match]()
         for crop in self._machine.crops.get(key):
-            with self._machine.tally.timing("crop"):
+            with self._machine.timings.timing("crop"):
                 boxes = find_crop(crop, scene.picture)
             new = (box for box in boxes if not any(s.box.holds(box.centre) for s in found))
             found += [Match("crop", box, memory=RememberedCrop(key, crop)) for box in new]
@@ -71,29 +71,29 @@ class ModelLocator:
         key = self._key(words, scope)
         known = self._answers.get(key)
         if known and not any(differ(part, scene.screen.cut(part.box)) for part in known.about):
-            return known.sightings
+            return known.matches
         self._asked[key] += 1
-        if self._asked[key] > _MOST_QUESTIONS:
+        if self._asked[key] > _MAX_QUESTIONS:
             return []
         raise ModelNeeded(words, key, scene)
 
-    def take(self, question: ModelNeeded, pointing: Pointing, shown: Picture) -> None:
+    def take(self, question: ModelNeeded, model_answer: ModelAnswer, shown: Picture) -> None:
         """A crop is cut from what the model was shown, so it holds no sensitive value either."""
         scene, found = question.scene, list[Match]()
         private = self._is_sensitive(question.key)
-        for point in filter(scene.shows, pointing.points):
+        for point in filter(scene.shows, model_answer.points):
             crop = None if private else crop_around(point, shown.cut(scene.picture.box))
             memory = None if crop is None else RememberedCrop(question.key, crop)
             box = Box.around(point, 8, 8)
-            found.append(Match("model", box, memory=memory, reply=pointing.reply))
+            found.append(Match("model", box, memory=memory, reply=model_answer.reply))
         about = [scene.screen.cut(each.box.grown(24)) for each in found] or [scene.picture]
-        self._answers[question.key] = _Answer(found, about)
+        self._answers[question.key] = _CachedAnswer(found, about)
 
-    def learn(self, sighting: Match, *, right: bool) -> None:
-        if memory := sighting.memory:
+    def learn(self, match: Match, *, right: bool) -> None:
+        if memory := match.memory:
             if not right:
                 self._machine.crops.remove(memory.key, memory.crop)
-            elif sighting.by == "model":
+            elif match.by == "model":
                 self._machine.crops.add(memory.key, memory.crop)
 
     def _key(self, words: str, scope: Scope) -> str:

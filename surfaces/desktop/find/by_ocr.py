@@ -10,7 +10,7 @@ from .match import Match, bare, of_line
 from .ocr import OcrLine
 
 _LABELLED_ROLES = ("textbox", "combobox", "spinbutton", "searchbox")
-_REACH = 300
+_MAX_LABEL_GAP = 300
 
 
 def match(
@@ -58,6 +58,6 @@ def _weight(line: OcrLine) -> tuple[bool, float]:
 
 def _next_on_its_line(label: OcrLine, lines: Sequence[OcrLine]) -> OcrLine | None:
     level = (line for line in lines if label.box.level_with(line.box))
-    after = [line for line in level if 0 < line.box.x - label.box.right < _REACH]
+    after = [line for line in level if 0 < line.box.x - label.box.right < _MAX_LABEL_GAP]
     nearest = min(after, key=lambda line: line.box.x, default=None)
     return None if nearest is None or nearest.text.endswith(":") else nearest

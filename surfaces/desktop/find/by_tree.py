@@ -7,13 +7,13 @@ from ....capabilities.values.text import folded
 from ...protocol import Table
 from ..screen.geometry import Point
 from ..screen.scene import CONTAINERS, text_of
-from ..system.protocol import Node
+from ..system.protocol import AccessibilityNode
 from .match import Match, bare, of_node
 
-_REACH = 300
+_MAX_LABEL_GAP = 300
 
 
-def match(locator: Locator, nodes: Sequence[Node]) -> list[Match]:
+def match(locator: Locator, nodes: Sequence[AccessibilityNode]) -> list[Match]:
     if locator.label is not None:
         return _labelled(locator.label, nodes)
     if locator.text is not None:
@@ -26,25 +26,25 @@ def match(locator: Locator, nodes: Sequence[Node]) -> list[Match]:
     return [of_node(node) for node in _outermost(found)]
 
 
-def node_at(point: Point, nodes: Sequence[Node]) -> Node | None:
+def node_at(point: Point, nodes: Sequence[AccessibilityNode]) -> AccessibilityNode | None:
     """The control that a click there would reach, else the text there."""
     there = [n for n in nodes if n.box.holds(point) and n.role not in (*CONTAINERS, "canvas")]
     there = [node for node in there if node.name or node.value is not None or node.role == "button"]
     return min(there, key=lambda n: (n.role == "text", n.box.width * n.box.height), default=None)
 
 
-def table_of(table: Node, nodes: Sequence[Node]) -> Table:
+def table_of(table: AccessibilityNode, nodes: Sequence[AccessibilityNode]) -> Table:
     inside = [node for node in nodes if table.box.holds(node.box.centre)]
     headers = sorted((n for n in inside if n.role == "columnheader"), key=lambda n: n.box.x)
     cells = [n for n in inside if n.role not in ("columnheader", *CONTAINERS)]
     cells = [n for n in cells if all(n.box.centre.y > header.box.bottom for header in headers)]
-    rows: list[list[Node]] = []
+    rows: list[list[AccessibilityNode]] = []
     for cell in sorted(_outermost([*filter(text_of, cells)]), key=lambda n: n.box.centre.y):
         if not rows or not rows[-1][0].box.level_with(cell.box):
             rows.append([])
         rows[-1].append(cell)
 
-    def under(header: Node, row: list[Node]) -> str:
+    def under(header: AccessibilityNode, row: list[AccessibilityNode]) -> str:
         own = (n for n in row if header.box.x <= n.box.centre.x < header.box.right)
         return " ".join(map(text_of, sorted(own, key=lambda n: n.box.x)))
 
@@ -54,14 +54,18 @@ def table_of(table: Node, nodes: Sequence[Node]) -> Table:
     )
 
 
-def label_before(field: Node, nodes: Sequence[Node]) -> Node | None:
+def label_before(
+    field: AccessibilityNode, nodes: Sequence[AccessibilityNode]
+) -> AccessibilityNode | None:
     """For a toolkit that ties no label to its field: the text right before it on its line."""
-    before = [n for n in _neighbours(field, nodes) if 0 <= field.box.x - n.box.right + 2 < _REACH]
+    before = [
+        n for n in _neighbours(field, nodes) if 0 <= field.box.x - n.box.right + 2 < _MAX_LABEL_GAP
+    ]
     nearest = max(before, key=lambda node: node.box.right, default=None)
     return nearest if nearest and nearest.role == "text" else None
 
 
-def _labelled(label: str, nodes: Sequence[Node]) -> list[Match]:
+def _labelled(label: str, nodes: Sequence[AccessibilityNode]) -> list[Match]:
     holders = [n for n in nodes if n.labels or n.value is not None or n.secret]
     if tied := [node for node in holders if _called(node, label)]:
         return [of_node(node) for node in tied if not any(_inside(n, node) for n in tied)]
@@ -73,21 +77,23 @@ def _labelled(label: str, nodes: Sequence[Node]) -> list[Match]:
     return found
 
 
-def _neighbours(node: Node, nodes: Sequence[Node]) -> list[Node]:
+def _neighbours(
+    node: AccessibilityNode, nodes: Sequence[AccessibilityNode]
+) -> list[AccessibilityNode]:
     level = (n for n in nodes if n is not node and n.box.level_with(node.box))
     return [
         n for n in level if n.role not in CONTAINERS and (n.name or n.value is not None or n.secret)
     ]
 
 
-def _called(node: Node, name: str) -> bool:
+def _called(node: AccessibilityNode, name: str) -> bool:
     return any(folded(bare(own)) == folded(bare(name)) for own in (node.name, *node.labels))
 
 
-def _outermost(nodes: Sequence[Node]) -> list[Node]:
+def _outermost(nodes: Sequence[AccessibilityNode]) -> list[AccessibilityNode]:
     """A button and the label on it are one element. Parents come before their children."""
     return [node for at, node in enumerate(nodes) if not any(_inside(node, n) for n in nodes[:at])]
 
 
-def _inside(inner: Node, outer: Node) -> bool:
+def _inside(inner: AccessibilityNode, outer: AccessibilityNode) -> bool:
     return inner is not outer and inner.box.cut_to(outer.box.grown(1)) == inner.box

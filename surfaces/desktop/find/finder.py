@@ -18,21 +18,21 @@ from .by_image import find_image
 from .by_model import ModelLocator
 from .match import Match, of_node
 
-PATIENCE_S = 1.5
+FALLBACK_DELAY_S = 1.5
 """The engine takes no fallback sooner, so until then a costly one could not count."""
 
 
 class Finder:
     """Used on the screen's thread."""
 
-    def __init__(self, machine: Machine, oracle: ModelLocator) -> None:
+    def __init__(self, machine: Machine, model_locator: ModelLocator) -> None:
         self._machine = machine
-        self._oracle = oracle
+        self._model_locator = model_locator
         self._missed_since: dict[Find, float] = {}
 
     def sent_input(self) -> None:
         self._missed_since.clear()
-        self._oracle.sent_input()
+        self._model_locator.sent_input()
 
     def contains(self, probe: TextProbe, scene: Scene) -> bool:
         parts, _ = self._parts(probe.scope, scene)
@@ -49,31 +49,31 @@ class Finder:
         """The matches of each locator, and whether the scope is ambiguous."""
         parts, ambiguous = self._parts(find.scope, scene)
         waited = time.monotonic() - self._missed_since.setdefault(find, time.monotonic())
-        in_earnest = find.purpose != "see" or find.to_read
-        patient = in_earnest and (eager or waited > PATIENCE_S)
+        required = find.purpose != "see" or find.to_read
+        thorough = required and (eager or waited > FALLBACK_DELAY_S)
         matches: list[list[Match]] = []
         for locator in find.locators:
             # A guess or a fixed place would only contradict a locator that really saw something.
             if any(matches) and (locator.at or locator.describe):
                 break
-            found = self._locate(locator, find, scene, parts, patient)
-            if not found and locator.describe and in_earnest and (patient or not matches) and parts:
-                found = self._oracle.answer(locator.describe, find.scope, scene)
-            found = [self._known(each, scene) for each in found if _in(parts, each.box)]
-            matches.append([_as_before(each, matches) for each in found])
+            found = self._locate(locator, find, scene, parts, thorough)
+            if not found and locator.describe and required and (thorough or not matches) and parts:
+                found = self._model_locator.answer(locator.describe, find.scope, scene)
+            found = [self._with_details(each, scene) for each in found if _in(parts, each.box)]
+            matches.append([_reuse_earlier_match(each, matches) for each in found])
             if matches[0]:
                 break
         return matches, ambiguous
 
     def _locate(
-        self, locator: Locator, find: Find, scene: Scene, parts: Sequence[Box], patient: bool
+        self, locator: Locator, find: Find, scene: Scene, parts: Sequence[Box], thorough: bool
     ) -> list[Match]:
         if locator.at is not None:
             screen, (across, down) = scene.screen.box, locator.at
             point = Point(across * (screen.width - 1), down * (screen.height - 1))
             return [Match("at", Box.around(point, 2, 2))] if scene.shows(point) else []
         if locator.describe is not None:
-            return self._oracle.remembered(locator.describe, find.scope, scene)
+            return self._model_locator.remembered(locator.describe, find.scope, scene)
         if locator.image is not None:
             return self._by_image(locator.image, scene, parts)
         if locator.role in ("window", "dialog"):
@@ -85,7 +85,7 @@ class Finder:
         found = [s for s in by_tree.match(locator, scene.nodes or ()) if _in(parts, s.box)]
         if found:
             return found
-        lines = scene.all_lines if patient else scene.lines
+        lines = scene.all_lines if thorough else scene.lines
         # What the tree describes, it has already judged: a label is not the button of that name.
         lines = [ln for ln in lines if not by_tree.node_at(ln.box.centre, scene.nodes or ())]
         if not lines:
@@ -97,7 +97,7 @@ class Finder:
         if pixels is None:
             message = "The crop is not in the capability. Load or publish it from its file."
             raise Fault("target_not_found", message)
-        with self._machine.tally.timing("crop"):
+        with self._machine.timings.timing("crop"):
             margin = max(pixels.shape[:2])
             pictures = (scene.picture.cut(part.grown(margin)) for part in parts)
             boxes = [box for picture in pictures for box in find_image(pixels, picture)]
@@ -114,44 +114,42 @@ class Finder:
             ambiguous = len(parts) > 1
         if scope.row is not None:
             row = Locator(text=scope.row)
-            cells = self._locate(row, Find((row,)), scene, parts, patient=False)
+            cells = self._locate(row, Find((row,)), scene, parts, thorough=False)
             bands = [
-                _band(c.box, part, scene) for part in parts for c in cells if _in([part], c.box)
+                _row_box(c.box, part, scene) for part in parts for c in cells if _in([part], c.box)
             ]
             parts = [b for at, b in enumerate(bands) if not _in(bands[:at], b)]
             ambiguous = len(parts) > 1
         return parts, ambiguous
 
-    def _known(self, sighting: Match, scene: Scene) -> Match:
+    def _with_details(self, match: Match, scene: Scene) -> Match:
         """Policy judges what is really there, however it was found."""
-        if sighting.node is not None:
-            return sighting
-        point, box = sighting.box.centre, sighting.box
-        sighting = replace(sighting, seen=None if sighting.by == "at" else scene.screen.cut(box))
-        if sighting.names:
-            return sighting
+        if match.node is not None:
+            return match
+        point, box = match.box.centre, match.box
+        match = replace(match, seen=None if match.by == "at" else scene.screen.cut(box))
+        if match.names:
+            return match
         if node := by_tree.node_at(point, scene.nodes or ()):
             told = of_node(node)
-            return replace(
-                told, by=sighting.by, box=box, memory=sighting.memory, reply=sighting.reply
-            )
+            return replace(told, by=match.by, box=box, memory=match.memory, reply=match.reply)
         near = Box.around(point, 12, 12)
         texts = [line.text for line in scene.lines if not line.box.cut_to(near).empty]
-        return replace(sighting, names=tuple(texts), value=" ".join(texts))
+        return replace(match, names=tuple(texts), value=" ".join(texts))
 
 
 def _in(parts: Sequence[Box], box: Box) -> bool:
     return any(part.holds(box.centre) for part in parts)
 
 
-def _band(cell: Box, part: Box, scene: Scene) -> Box:
+def _row_box(cell: Box, part: Box, scene: Scene) -> Box:
     """A row is all that is level with its cell, as far as its table reaches."""
     tables = [n.box for n in scene.nodes or () if n.role == "table" and n.box.holds(cell.centre)]
     across = tables[-1].cut_to(part) if tables else part
     return Box(across.x, cell.y - 2, across.width, cell.height + 4)
 
 
-def _as_before(sighting: Match, earlier: Sequence[Sequence[Match]]) -> Match:
+def _reuse_earlier_match(match: Match, earlier: Sequence[Sequence[Match]]) -> Match:
     """Two locators agree if they lead to the same place."""
-    centre = sighting.box.centre
-    return next((one for ones in earlier for one in ones if one.box.holds(centre)), sighting)
+    centre = match.box.centre
+    return next((one for ones in earlier for one in ones if one.box.holds(centre)), match)

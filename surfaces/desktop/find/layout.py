@@ -13,8 +13,8 @@ _RULE_WIDTH, _RULE_HEIGHT = 32, 21
 _WORD_GAP = 8
 _TEXT_HEIGHTS = (6, 40)
 _ICON_WIDTH = 19
-_LEAST_FIELD = (40, 15)
-TALLEST_ENTRY = 48
+_MIN_FIELD_SIZE = (40, 15)
+MAX_SINGLE_LINE_HEIGHT = 48
 _REACH_RIGHT, _REACH_DOWN, _INDENT = 300, 16, 12
 
 
@@ -60,7 +60,7 @@ class FormLayout:
     def entry_around(self, line: Box) -> Box | None:
         """The box of one line's height that this text stands in."""
         box = self._region(Point(line.centre.x, line.y - 1))
-        return box if box and _field_sized(box) and box.height <= TALLEST_ENTRY else None
+        return box if box and _field_sized(box) and box.height <= MAX_SINGLE_LINE_HEIGHT else None
 
     @cached_property
     def _regions(self) -> tuple[np.ndarray, np.ndarray]:
@@ -131,4 +131,4 @@ class FormLayout:
 
 
 def _field_sized(box: Box) -> bool:
-    return box.width >= _LEAST_FIELD[0] and box.height >= _LEAST_FIELD[1]
+    return box.width >= _MIN_FIELD_SIZE[0] and box.height >= _MIN_FIELD_SIZE[1]

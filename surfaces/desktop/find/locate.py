@@ -11,7 +11,7 @@ from ..screen import masking
 from ..screen.geometry import Box, Picture, Pixels
 from ..screen.scene import Scene, current
 from ..screen.window_tracker import WindowTracker
-from ..system.protocol import Busy
+from ..system.protocol import AppBusy
 from .by_image import crop_around
 from .by_model import ModelLocator
 from .finder import Finder
@@ -28,8 +28,8 @@ class Located:
 
     def marked(self) -> Pixels:
         copy = Picture(self.picture.pixels.copy(), self.picture.box)
-        for _, sighting in self.matches:
-            masking.mark(copy, sighting.box.centre)
+        for _, match in self.matches:
+            masking.mark(copy, match.box.centre)
         return copy.pixels
 
     def crop(self) -> Pixels | None:
@@ -44,47 +44,48 @@ async def locate(
     scenes = await machine.call(lambda: _scenes(machine, window))
     if not scenes:
         raise UsageError("There is no window on the screen.")
-    picture = masking.app_alone(scenes[0], blur_behind=False) if window else scenes[0].screen
+    picture = masking.app_only(scenes[0], blur_behind=False) if window else scenes[0].screen
     if not model_only and (
-        found := await machine.call(lambda: _cheaply(machine, words, app, scenes))
+        found := await machine.call(lambda: _locate_without_model(machine, words, app, scenes))
     ):
         return Located(found, picture)
     if machine.vision is None:
         refusal = "There is no vision model. Install deskhand[vlm], or set DESKHAND_VISION_URL."
         return Located([], picture, refusal=refusal)
     await machine.vision.load()
-    with machine.tally.timing("model"):
-        pointing = await machine.vision.point_at(words, picture)
-    places = [Match("model", Box.around(point, 8, 8)) for point in pointing.points]
+    with machine.timings.timing("model"):
+        model_answer = await machine.vision.point_at(words, picture)
+    places = [Match("model", Box.around(point, 8, 8)) for point in model_answer.points]
     matches = [(Locator(describe=words), place) for place in places]
-    return Located(matches, picture, pointing.reply, pointing.refusal)
+    return Located(matches, picture, model_answer.reply, model_answer.refusal)
 
 
 def _scenes(machine: Machine, window: str | None) -> list[Scene]:
     if window is not None:
-        watch = WindowTracker(machine, window)
-        watch.attach()
-        return [*filter(None, [watch.glance()])]
+        tracker = WindowTracker(machine, window)
+        tracker.attach()
+        return [*filter(None, [tracker.snapshot()])]
     screen, stack = machine.system.capture(), machine.system.windows()
     pids = dict.fromkeys(each.pid for each in stack)
     shown = (pid for pid in pids if current([each for each in stack if each.pid == pid]))
     return [Scene(machine, screen, stack, pid) for pid in shown]
 
 
-def _cheaply(
+def _locate_without_model(
     machine: Machine, words: str, app: str, scenes: list[Scene]
 ) -> list[tuple[Locator, Match]]:
-    oracle = ModelLocator(machine, app, lambda _: False)
-    finder = Finder(machine, oracle)
+    model_locator = ModelLocator(machine, app, lambda _: False)
+    finder = Finder(machine, model_locator)
     found: list[tuple[Locator, Match]] = []
     for scene in scenes:
-        with suppress(Busy):
+        with suppress(AppBusy):
             own: list[tuple[Locator, Match]] = []
             for locator in (Locator(label=words), Locator(text=words)):
-                (sightings,), _ = finder.find(Find((locator,), purpose="act"), scene)
-                own = own or [(locator, each) for each in sightings]
+                (matches,), _ = finder.find(Find((locator,), purpose="act"), scene)
+                own = own or [(locator, each) for each in matches]
             own = own or [
-                (Locator(describe=words), s) for s in oracle.remembered(words, Scope(), scene)
+                (Locator(describe=words), s)
+                for s in model_locator.remembered(words, Scope(), scene)
             ]
             pid = scene.window.pid
             found += [pair for pair in own if machine.system.pid_at(pair[1].box.centre) == pid]

@@ -6,7 +6,7 @@ from typing import Literal
 from ...protocol import Element
 from ..screen.geometry import Box, Picture, Pixels
 from ..screen.scene import text_of
-from ..system.protocol import Node
+from ..system.protocol import AccessibilityNode
 from .ocr import OcrLine
 
 Localizer = Literal["accessibility", "crop", "ocr", "model", "at"]
@@ -27,7 +27,7 @@ class Match:
     role: str = ""
     names: tuple[str, ...] = ()
     value: str = ""
-    node: Node | None = None
+    node: AccessibilityNode | None = None
     field: bool = False
     """Known to take text, or at least to look like it."""
     memory: RememberedCrop | None = None
@@ -56,7 +56,7 @@ class Match:
         )
 
 
-def of_node(node: Node, *labels: str) -> Match:
+def of_node(node: AccessibilityNode, *labels: str) -> Match:
     names = tuple(dict.fromkeys(map(bare, filter(None, (*node.labels, node.name, *labels)))))
     value = node.name if node.value is None and not node.secret else node.value or ""
     field = node.role in ("textbox", "spinbutton")

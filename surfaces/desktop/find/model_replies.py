@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from ..screen.geometry import Box, Point
 from ..settings import Space
 
-_LONGEST = 50_000
+_MAX_REPLY_LENGTH = 50_000
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PLACES = ("point", "point_2d", "coordinate", "coordinates", "position", "center", "click")
 _BOXES = ("bbox", "bbox_2d", "box", "bounding_box")
@@ -23,7 +23,7 @@ class BadReply(ValueError):
 
 def _answer_of(reply: str) -> str:
     """Without the thinking, whose numbers are only guesses."""
-    answer = reply[-_LONGEST:].rpartition("</think>")[2]
+    answer = reply[-_MAX_REPLY_LENGTH:].rpartition("</think>")[2]
     if "<think>" in answer or ("<think>" in reply and "</think>" not in reply):
         raise BadReply("it ended while the model was still thinking")
     return answer

@@ -13,8 +13,8 @@ from ..screen.geometry import Box, Picture, PixelBox, Pixels
 from ..screen.image import grey, resized
 from .layout import FormLayout
 
-_REMEMBERED = 20_000
-_PATIENCE_S = 120
+_MAX_CACHED_LINES = 20_000
+_TIMEOUT_S = 120
 _PIXELS_PER_POINT = 3
 """Tesseract wants letters about 30 pixels high."""
 
@@ -37,7 +37,7 @@ class Ocr:
         boxes = FormLayout(picture).lines()
         strips = [_strip(picture, box) for box in boxes]
         keys = [hashlib.blake2b(repr(s.shape).encode() + s.tobytes()).digest() for s in strips]
-        if len(self._known) > _REMEMBERED:
+        if len(self._known) > _MAX_CACHED_LINES:
             self._known.clear()
         new = {key: s for key, s in zip(keys, strips, strict=True) if key not in self._known}
         pages = [_page(strip, picture.scale) for strip in new.values()]
@@ -60,7 +60,7 @@ class Ocr:
                 capture_output=True,
                 # More threads only contend for the cores, with the app among others.
                 env={**os.environ, "OMP_THREAD_LIMIT": "1"},
-                timeout=_PATIENCE_S,
+                timeout=_TIMEOUT_S,
                 check=True,
             )
         except (OSError, subprocess.SubprocessError):

@@ -35,7 +35,7 @@ class VisionModel(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Pointing:
+class ModelAnswer:
     reply: str
     """As the model gave it."""
     points: tuple[Point, ...]
@@ -66,7 +66,7 @@ class Vision:
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    async def point_at(self, words: str, picture: Picture) -> Pointing:
+    async def point_at(self, words: str, picture: Picture) -> ModelAnswer:
         prompt = (self.settings.vision_prompt or _PROMPT).replace("{space}", self.space(picture))
         reply = await self.ask(picture, prompt.replace("{target}", words))
         try:
@@ -74,8 +74,8 @@ class Vision:
                 reply, self.settings.vision_space, picture.box, self.size(picture)
             )
         except BadReply as reason:
-            return Pointing(reply, (), f"The model's reply was refused: {reason}.")
-        return Pointing(reply, tuple(points))
+            return ModelAnswer(reply, (), f"The model's reply was refused: {reason}.")
+        return ModelAnswer(reply, tuple(points))
 
     def size(self, picture: Picture) -> tuple[int, int]:
         """Of the image that the model gets."""

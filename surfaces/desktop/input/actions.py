@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import TypeVar, assert_never
 
 from ....capabilities.model.targets import Locator
 from ....capabilities.runs.result import Fault
@@ -11,14 +11,14 @@ from ....capabilities.values.text import folded
 from ...protocol import Act, Acted, Find, NotActed
 from ..find import by_ocr, by_tree
 from ..find.finder import Finder
-from ..find.layout import TALLEST_ENTRY
+from ..find.layout import MAX_SINGLE_LINE_HEIGHT
 from ..find.match import Match
 from ..machine import Machine
 from ..screen.geometry import Box, Picture
 from ..screen.image import differ
 from ..screen.scene import Scene
 from ..screen.window_tracker import WindowTracker
-from ..system.protocol import Busy, DesktopWindow, Node
+from ..system.protocol import AccessibilityNode, AppBusy, DesktopWindow
 from .devices import WHEEL, InputDevices
 
 T = TypeVar("T")
@@ -37,43 +37,53 @@ class DesktopAction:
     def __init__(
         self,
         machine: Machine,
-        watch: WindowTracker,
+        tracker: WindowTracker,
         finder: Finder,
         window: DesktopWindow,
-        hands: InputDevices,
-        go_on: Callable[[], None],
+        devices: InputDevices,
+        raise_if_abandoned: Callable[[], None],
     ) -> None:
         self._machine = machine
         self._system = machine.system
-        self._watch = watch
+        self._tracker = tracker
         self._finder = finder
         self._window = window
-        self._hands = hands
-        self._go_on = go_on
+        self._devices = devices
+        self._raise_if_abandoned = raise_if_abandoned
 
-    def make(self, act: Act, target: Match | None, *, sensitive: bool) -> Acted:
+    def perform(self, act: Act, target: Match | None, *, sensitive: bool) -> Acted:
         if not self._on_top() or (target and not self._still_there(target)):
             raise NotActed("The window changed just before the action.")
-        if act.kind in ("press", "type"):
-            self._keys(act, target)
-            return Acted()
-        if target is None or act.kind in ("goto", "upload", "download"):
-            message = f"A desktop has no {act.kind}. Take the steps of the app's own dialog."
-            raise Fault("value_rejected", message)
-        if act.kind in ("fill", "fill_by_keys"):
-            return self._fill(act, target, sensitive)
-        if act.kind == "read":
-            return self._read(target)
-        if act.kind == "read_table":
-            return self._read_table(target)
-        if act.kind == "select":
-            return self._select(act.text, target)
-        if act.kind in ("check", "uncheck"):
-            self._check(target, "true" if act.kind == "check" else "false")
-        elif act.kind == "hover":
-            self._hands.move(target.box.centre)
-        else:
-            self._click(target, 2 if act.kind == "double_click" else 1)
+
+        def element() -> Match:
+            if target is None:
+                raise Fault("value_rejected", f"{act.kind} needs a target.")
+            return target
+
+        match act.kind:
+            case "press" | "type":
+                self._keys(act, target)
+            case "click":
+                self._click(element())
+            case "double_click":
+                self._click(element(), count=2)
+            case "hover":
+                self._devices.move(element().box.centre)
+            case "check" | "uncheck":
+                self._check(element(), "true" if act.kind == "check" else "false")
+            case "fill" | "fill_by_keys":
+                return self._fill(act, element(), sensitive)
+            case "select":
+                return self._select(act.text, element())
+            case "read":
+                return self._read(element())
+            case "read_table":
+                return self._read_table(element())
+            case "goto" | "upload" | "download":
+                message = f"A desktop has no {act.kind}. Add steps for the app's own dialog."
+                raise Fault("value_rejected", message)
+            case _:
+                assert_never(act.kind)
         return Acted()
 
     def _keys(self, act: Act, target: Match | None) -> None:
@@ -86,38 +96,38 @@ class DesktopAction:
                 raise NotActed("Keys can be aimed only at a field. Click this in a step before.")
             self._enter(target)
             if act.kind == "type":
-                self._hands.press(
+                self._devices.press(
                     "Mod+ArrowRight" if self._system.command_key == "command" else "End"
                 )
         if act.kind == "press":
-            self._hands.press(act.text, target and target.box.centre)
+            self._devices.press(act.text, target and target.box.centre)
         else:
-            self._hands.type(act.text, self._drain)
+            self._devices.type(act.text, self._drain)
 
     def _fill(self, act: Act, target: Match, sensitive: bool) -> Acted:
         node = target.node
         if node and not node.editable:
             raise NotActed("The field is read-only.")
-        multiline = node.multiline if node else target.box.height > TALLEST_ENTRY
+        multiline = node.multiline if node else target.box.height > MAX_SINGLE_LINE_HEIGHT
         if "\t" in act.text or (not multiline and ("\n" in act.text or "\r" in act.text)):
             # As a key, either would leave the field or send the form.
             raise Fault("value_rejected", "The field can't take a tab or a line break.")
         self._enter(target)
-        self._hands.press("Mod+a")
+        self._devices.press("Mod+a")
         if not act.text:
-            self._hands.press("Backspace")
+            self._devices.press("Backspace")
         elif act.kind == "fill_by_keys" and not sensitive:
             # The keys were tried first here, so the other way is a paste.
             with self._system.clipboard.borrowed():
                 self._system.clipboard.write(act.text)
                 self._until(lambda: self._system.clipboard.read() == act.text)
-                self._hands.press("Mod+v")
+                self._devices.press("Mod+v")
                 self._settled()
         else:
-            self._hands.type(act.text, self._drain)
+            self._devices.type(act.text, self._drain)
         if not multiline:
             # An app takes a value in, and may change it, only when the focus leaves the field.
-            self._hands.press("Tab")
+            self._devices.press("Tab")
         self._drain()
         if not self._on_top() or (node and node.secret):
             return Acted()
@@ -160,8 +170,8 @@ class DesktopAction:
         self._enter(target)
         before.append(inside())
         with clipboard.borrowed():
-            self._hands.press("Mod+a")
-            self._hands.press("Mod+c")
+            self._devices.press("Mod+a")
+            self._devices.press("Mod+c")
             self._drain()
             return self._until(clipboard.read, _COPY_S), selected
 
@@ -191,7 +201,7 @@ class DesktopAction:
         ]
         found = [each for each in found if each.role == "menuitem"] or found
         if len(found) != 1:
-            self._hands.press("Escape")
+            self._devices.press("Escape")
             code = "target_ambiguous" if found else "value_rejected"
             raise Fault(code, f"The list shows {len(found)} such options.", expected=option)
         self._click(found[0])
@@ -222,7 +232,7 @@ class DesktopAction:
                     "value_rejected", "The control did not take the state.", expected=wanted
                 )
 
-    def _has(self, node: Node, value: str) -> bool:
+    def _has(self, node: AccessibilityNode, value: str) -> bool:
         now = self._refreshed(node)
         return now is None or now.value == value
 
@@ -237,10 +247,10 @@ class DesktopAction:
             raise Fault("target_blocked", "The field did not take the focus, so nothing was typed.")
 
     def _click(self, target: Match, count: int = 1) -> None:
-        self._hands.click(target.box.centre, count=count)
+        self._devices.click(target.box.centre, count=count)
         # A button that finds the pointer gone before it has seen the release takes no click.
         self._drain()
-        self._hands.park()
+        self._devices.park()
 
     def _still_there(self, target: Match) -> bool:
         if target.node is not None:
@@ -250,29 +260,29 @@ class DesktopAction:
         return seen is None or not differ(seen, self._system.capture().cut(seen.box))
 
     def _on_top(self) -> bool:
-        window = self._watch.window()
+        window = self._tracker.window()
         return window is not None and window.id == self._window.id
 
     def _drain(self) -> None:
-        def answers() -> bool:
-            window = self._watch.window()
-            return window is None or self._system.answers(window, 1)
+        def responds() -> bool:
+            window = self._tracker.window()
+            return window is None or self._system.responds(window, 1)
 
-        self._until(answers)
+        self._until(responds)
 
-    def _refreshed(self, node: Node) -> Node | None:
+    def _refreshed(self, node: AccessibilityNode) -> AccessibilityNode | None:
         found = self._until(lambda: [self._system.refreshed(node, self._window)])
         return found[0] if found else None
 
     def _settled(self) -> Scene:
         def settled() -> Scene | None:
-            scene = self._watch.ready()
-            if scene is None or not (self._watch.still or self._watch.restless):
+            scene = self._tracker.ready()
+            if scene is None or not (self._tracker.still or self._tracker.never_settles):
                 return None
             _ = scene.nodes  # read here, where a busy app is asked again
             return scene
 
-        self._watch.sent_input()
+        self._tracker.sent_input()
         scene = self._until(settled)
         assert scene is not None
         return scene
@@ -280,10 +290,10 @@ class DesktopAction:
     def _until(self, answer: Callable[[], T], timeout_s: float = float("inf")) -> T | None:
         deadline = time.monotonic() + timeout_s
         while True:
-            with suppress(Busy):
+            with suppress(AppBusy):
                 if found := answer():
                     return found
             if time.monotonic() > deadline:
                 return None
-            self._go_on()
+            self._raise_if_abandoned()
             time.sleep(_POLL_S)

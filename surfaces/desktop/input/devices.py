@@ -12,6 +12,8 @@ from ..screen.geometry import Point
 from ..system.protocol import DesktopWindow, WindowSystem
 from .autogui import autogui
 
+_POLL_S = 0.005
+_STUCK_S = 60.0
 WHEEL = {"wheelup": (0, -5), "wheeldown": (0, 5), "wheelleft": (-5, 0), "wheelright": (5, 0)}
 """Pressed like keys. Each is so many notches to the right and down."""
 
@@ -29,10 +31,6 @@ def parse_chord(chord: str, command_key: str) -> list[str]:
     }
     # In Control+S the capital is a way of writing, not a wish for Shift.
     return [names.get(key) or key.removeprefix("Arrow").lower() for key in keys]
-
-
-_POLL_S = 0.005
-_STUCK_S = 60.0
 
 
 class InputBlocked(Exception):

@@ -16,7 +16,7 @@ _BACKDROP, _COVER, _MARK = (70, 70, 70), (190, 190, 190), (230, 0, 60)
 _BLUR = 14
 
 
-def app_alone(scene: Scene, *, blur_behind: bool = True) -> Picture:
+def app_only(scene: Scene, *, blur_behind: bool = True) -> Picture:
     """The whole screen's size, with the current window in its place and other apps left out."""
     picture = Picture(np.full_like(scene.screen.pixels, _BACKDROP), scene.screen.box)
     for window in reversed(scene.stack):

@@ -6,7 +6,7 @@ from functools import cached_property
 from ..find.layout import FormLayout
 from ..find.ocr import OcrLine
 from ..machine import Machine
-from ..system.protocol import DesktopWindow, Node
+from ..system.protocol import AccessibilityNode, DesktopWindow
 from .geometry import Box, Picture, Point
 
 CONTAINERS = ("window", "dialog", "group", "table", "scroll pane", "toolbar", "tablist", "menu")
@@ -25,14 +25,14 @@ class Scene:
         self.windows = current(self.own)
         """Any popups, and then the current window."""
         self.window = self.windows[-1]
-        self.picture = screen.cut(_hull([window.box for window in self.windows]))
+        self.picture = screen.cut(_bounding_box([window.box for window in self.windows]))
 
     @cached_property
-    def nodes(self) -> list[Node] | None:
+    def nodes(self) -> list[AccessibilityNode] | None:
         """None if there is no accessibility tree."""
         if not self._machine.settings.accessibility:
             return None
-        with self._machine.tally.timing("accessibility"):
+        with self._machine.timings.timing("accessibility"):
             return self._machine.system.tree(self.windows)
 
     @cached_property
@@ -74,7 +74,7 @@ class Scene:
         return any(window.box.holds(point) for window in self.windows)
 
     def _read(self, box: Box) -> list[OcrLine]:
-        with self._machine.tally.timing("ocr"):
+        with self._machine.timings.timing("ocr"):
             return self._machine.ocr.read(self.screen.cut(box))
 
 
@@ -84,13 +84,13 @@ def current(own: Sequence[DesktopWindow]) -> list[DesktopWindow]:
     return [] if first is None else list(own[: first + 1])
 
 
-def text_of(node: Node) -> str:
+def text_of(node: AccessibilityNode) -> str:
     """What the node shows."""
     if node.role in ("checkbox", "radio"):
         return node.name
     return "" if node.role in CONTAINERS else node.name if node.value is None else node.value
 
 
-def _hull(boxes: Sequence[Box]) -> Box:
+def _bounding_box(boxes: Sequence[Box]) -> Box:
     x, y = min(box.x for box in boxes), min(box.y for box in boxes)
     return Box(x, y, max(b.right for b in boxes) - x, max(b.bottom for b in boxes) - y)

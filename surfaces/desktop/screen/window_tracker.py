@@ -11,7 +11,7 @@ from .image import differ
 from .scene import Scene, current
 
 _STILL_S = 0.08
-_RESTLESS_S = 3.0
+_MAX_CHANGING_S = 3.0
 """A window that moves for this long with no input is taken to do so for ever."""
 _REREAD_S = 2.0
 _ABSENT_S = 15.0
@@ -76,11 +76,11 @@ class WindowTracker:
         window = self.window()
         if window is None and time.monotonic() - self._seen_at > _ABSENT_S:
             raise Fault("surface_lost", "The app's window is gone.")
-        if window is None or not self._machine.system.answers(window, _PING_S):
+        if window is None or not self._machine.system.responds(window, _PING_S):
             return None
-        return self.glance()
+        return self.snapshot()
 
-    def glance(self, *, fresh: bool = False) -> Scene | None:
+    def snapshot(self, *, fresh: bool = False) -> Scene | None:
         """The same object for as long as the screen shows much the same, unless `fresh`."""
         system, before, now = self._machine.system, self.scene, time.monotonic()
         windows = system.windows()
@@ -105,8 +105,8 @@ class WindowTracker:
         return time.monotonic() - self._changed_at >= _STILL_S
 
     @property
-    def restless(self) -> bool:
-        return time.monotonic() - self._input_at >= _RESTLESS_S
+    def never_settles(self) -> bool:
+        return time.monotonic() - self._input_at >= _MAX_CHANGING_S
 
     def changed_since(self, moment: float) -> bool:
         return self._changed_at > moment

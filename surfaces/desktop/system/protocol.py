@@ -20,7 +20,7 @@ class DesktopWindow:
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class AccessibilityNode:
     """One visible element of an accessibility tree."""
 
     ref: str
@@ -47,7 +47,7 @@ class Focus(NamedTuple):
     window: int
 
 
-class Busy(Exception):
+class AppBusy(Exception):
     """The app did not answer, or changed while it was asked. Ask again."""
 
 
@@ -88,15 +88,15 @@ class WindowSystem(Protocol):
 
     def bring_to_front(self, window: DesktopWindow) -> None: ...
 
-    def answers(self, window: DesktopWindow, timeout_s: float) -> bool:
+    def responds(self, window: DesktopWindow, timeout_s: float) -> bool:
         """Whether the app has dealt with all input so far, and is not frozen."""
         ...
 
-    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         """The elements of one app's windows; None if it tells none. May raise `Busy`."""
         ...
 
-    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+    def refreshed(self, node: AccessibilityNode, window: DesktopWindow) -> AccessibilityNode | None:
         """One element of the latest tree, as it is now; None if it is gone. May raise `Busy`."""
         ...
 

@@ -11,7 +11,7 @@ async function put(field, { name, type, data }) {
   if (field.multiple) for (const file of field.files) if (file.name !== name) transfer.items.add(file);
   transfer.items.add(new File([bytes], name, { type }));
   field.files = transfer.files;
-  deskhand.announce(field);
+  deskhand.fireChange(field);
   await deskhand.tick();
   return {};
 }

@@ -26,8 +26,8 @@ function byRole(role, name) {
 }
 
 // The innermost elements whose whole visible text passes the test.
-const reading = (wanted, normal, faint) =>
-  containing(wanted, document, faint).filter((el) => el.localName !== "select" && normal(rawText(el, { faint })) === wanted);
+const reading = (wanted, normal, transparent) =>
+  containing(wanted, document, transparent).filter((el) => el.localName !== "select" && normal(rawText(el, { transparent })) === wanted);
 
 function byText(text) {
   const wanted = fold(text);
@@ -37,7 +37,7 @@ function byText(text) {
     () => reading(wanted, fold, true),
     // A menu's title shares its element with the open menu.
     () => all("li,td,div,span,a,label").filter((el) => el.childElementCount && ownText(el) && !el.isContentEditable &&
-      [...el.childNodes].every((node) => node.nodeType !== 3 || !tidy(node.data) || fold(node.data) === wanted) &&
+      [...el.childNodes].every((node) => node.nodeType !== 3 || !cleanText(node.data) || fold(node.data) === wanted) &&
       [...el.children].every((child) => getComputedStyle(child).display !== "inline" || !textOf(child))),
   ];
 }
@@ -67,9 +67,9 @@ function valueAfter(label, wanted) {
 }
 
 // Values that run on after their label with no element of their own, by the element around them.
-const runOn = () => remembered("run-on", () => new Map());
+const inlineValues = () => memoized("run-on", () => new Map());
 
-function runningOn(wanted) {
+function byInlineLabel(wanted) {
   const rests = (el) => linesOf(el).split("\n").flatMap((line) => {
     const [, label, rest] = line.match(/^([^:\uff1a]+)[:\uff1a] ?(.+)$/) ?? [];
     return label && foldLabel(label) === wanted ? [rest] : [];
@@ -79,7 +79,7 @@ function runningOn(wanted) {
     const found = el ? rests(el) : [];
     // "Sum: 5 Tax: 1" does not say where the first value ends.
     if (found.length !== 1 || /\p{L}[:\uff1a]\s/u.test(found[0])) return [];
-    runOn().set(el, found[0]);
+    inlineValues().set(el, found[0]);
     return [el];
   });
 }
@@ -93,9 +93,9 @@ function isUnderLabels(el) {
 function byLabel(label, purpose) {
   const wanted = foldLabel(label) || fold(label);
   const is = (text) => (foldLabel(text) || fold(text)) === wanted;
-  const controls = () => remembered("controls", () => all(FIELDS).filter(isControl));
+  const controls = () => memoized("controls", () => all(FIELDS).filter(isControl));
   const values = () => reading(wanted, foldLabel).map((el) => valueAfter(el, wanted)).filter(Boolean);
-  const hasField = (el) => isControl(el) || controlsIn(el).some((control) => faceOf(control));
+  const hasField = (el) => isControl(el) || controlsIn(el).some((control) => widgetOf(control));
   const underneath = () => controls().filter((el) => is(columnLabel(el)));
   const tied = () => all("[aria-label],[aria-labelledby],output,meter,progress,button").filter((el) => !isControl(el));
   return [
@@ -111,7 +111,7 @@ function byLabel(label, purpose) {
       return heads.filter((head) => roleOf(head) === "columnheader").flatMap((head) =>
         [...head.closest("table").rows].flatMap((row) => [...row.cells]).filter((cell) => cellAbove(cell) === head));
     },
-    () => (purpose === "see" ? runningOn(wanted) : []),
+    () => (purpose === "see" ? byInlineLabel(wanted) : []),
   ];
 }
 
@@ -149,16 +149,16 @@ function readings([kind, value, name], purpose) {
 }
 
 function locate(locator, roots = [document], purpose = "see") {
-  runOn().clear();
+  inlineValues().clear();
   for (const reading of readings(locator, purpose)) {
     const found = [...new Set(typeof reading === "function" ? reading() : reading)]
       .filter((el) => roots.some((root) => holds(root, el)));
-    let shown = found.filter((el) => (isField(el) ? faceOf(el) : visible(el) || isEmptyCell(el)));
+    let shown = found.filter((el) => (isField(el) ? widgetOf(el) : visible(el) || isEmptyCell(el)));
     if (!shown.length && purpose !== "see") {
       shown = found.filter((el) => visible(el, true) || (purpose === "upload" && el.type === "file"));
     }
     // A hidden field and the widget that stands for it are one control.
-    const faces = shown.filter(isField).map((el) => [el, faceOf(el)]).filter(([el, face]) => face && face !== el);
+    const faces = shown.filter(isField).map((el) => [el, widgetOf(el)]).filter(([el, face]) => face && face !== el);
     shown = shown.filter((el) => !faces.some(([field, face]) => field !== el && holds(face, el)));
     if (shown.length) return shown;
   }

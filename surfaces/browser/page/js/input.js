@@ -35,16 +35,16 @@ function arm(el, events, last) {
   guard = { el, events, last, box, until: performance.now() + GUARD_MS };
 }
 
-let heardIn = null;
+let listeningTo = null;
 
 function listen() {
   // A pop-up's first page takes over the blank one's window, listeners and all. Chromium then
   // skips the capture phase until a listener for it is added anew.
-  if (heardIn !== document) addEventListener("deskhand", () => {}, true);
-  heardIn = document;
+  if (listeningTo !== document) addEventListener("deskhand", () => {}, true);
+  listeningTo = document;
   for (const type of [...POINTER_EVENTS, ...KEY_EVENTS]) addEventListener(type, inspect, true);
   addEventListener("input", noteInput, true);
-  for (const type of ["keyup", "message"]) addEventListener(type, hearKnock, true);
+  for (const type of ["keyup", "message"]) addEventListener(type, onWakeEvent, true);
 }
 
 // Lets the page's own zero-delay timers run first, such as the one that posts a form back.
@@ -61,7 +61,7 @@ function aim(ref, last, scroll) {
   const el = byRef(ref);
   if (!el) return GONE;
   if (last && isDisabled(el)) return DISABLED;
-  const face = (isField(el) && faceOf(el)) || el;
+  const face = (isField(el) && widgetOf(el)) || el;
   if (scroll) reveal(face);
   const point = pointOf(face);
   if (!point) return COVERED;
@@ -71,7 +71,7 @@ function aim(ref, last, scroll) {
 }
 
 // A child frame's point in this frame's coordinates.
-function through(id, { x, y }) {
+function toParentPoint(id, { x, y }) {
   const owner = owners.get(id);
   if (!owner?.isConnected) return GONE;
   const origin = frameOrigin(owner);
@@ -80,7 +80,7 @@ function through(id, { x, y }) {
 }
 
 // In each other frame of the window: no event of the coming gesture belongs here.
-const bar = () => arm(null, POINTER_EVENTS);
+const blockPointer = () => arm(null, POINTER_EVENTS);
 
 function disarm() {
   const { el, box, landed, strayed, complete } = guard ?? {};
@@ -101,14 +101,14 @@ function fieldOf(el, test = isControl) {
   if (test(el)) return el;
   const control = closest(el, "label")?.control;
   if (control && test(control)) return control;
-  const inside = [...el.querySelectorAll("*")].filter((at) => test(at) && faceOf(at));
+  const inside = [...el.querySelectorAll("*")].filter((at) => test(at) && widgetOf(at));
   return inside.length === 1 ? inside[0] : null;
 }
 
 const SET_WHOLE = ["date", "time", "datetime-local", "month", "week", "color", "range"];
 const takesText = (el) => isField(el) && el.localName !== "select" && !isToggle(el) && el.type !== "file";
 
-function announce(el) {
+function fireChange(el) {
   el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
@@ -137,7 +137,7 @@ async function openField(ref, text, pause) {
   if (!target) return GONE;
   const field = fieldOf(target, takesText);
   if (!field) return { refuse: ["value_rejected", "The element is not a field that takes text."] };
-  const face = faceOf(field) ?? field;
+  const face = widgetOf(field) ?? field;
   const el = editorOf(face) ?? field;
   if (isDisabled(field)) return DISABLED;
   const reply = { ref: refOf(face.localName === "label" ? field : face), scripted: scripted() };
@@ -169,7 +169,7 @@ async function openField(ref, text, pause) {
       el.value = before;
       return { refuse: ["value_rejected", `The ${el.type} field takes only a value in ISO 8601 form.`] };
     }
-    announce(el);
+    fireChange(el);
     return { ...reply, set: true };
   }
   // A mask puts the caret where it wants it a moment after the focus.
@@ -203,7 +203,7 @@ function focus(ref) {
   if (ref === null && (!el?.isConnected || (focused() && focused() !== document.body))) return {};
   if (!el) return GONE;
   const field = fieldOf(el) ?? activated(el) ?? el;
-  const taker = editorOf(faceOf(field) ?? field) ?? field;
+  const taker = editorOf(widgetOf(field) ?? field) ?? field;
   if (focused() !== taker) {
     taker.focus();
     if (taker.isContentEditable) taker.ownerDocument.getSelection().modify("move", "forward", "documentboundary");
@@ -214,7 +214,7 @@ function focus(ref) {
 }
 
 // Between the keys of a `type`: they go to the field they began in, until it is full.
-async function stay(ref, more) {
+async function keepFocus(ref, more) {
   const { strayed } = disarm();
   await tick();
   const el = ref === null ? null : byRef(ref);
@@ -232,6 +232,6 @@ function toggleState(ref) {
 }
 
 Object.assign(deskhand, {
-  GONE, DISABLED, KEY_EVENTS, arm, aim, through, bar, disarm, landed, tick, focused, fieldOf, announce,
-  openField, closeField, focus, stay, toggleState,
+  GONE, DISABLED, KEY_EVENTS, arm, aim, toParentPoint, blockPointer, disarm, landed, tick, focused, fieldOf, fireChange,
+  openField, closeField, focus, keepFocus, toggleState,
 });

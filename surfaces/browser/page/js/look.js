@@ -48,18 +48,18 @@ function parsing() {
   return !parsedAt.has(document);
 }
 
-const hearOf = (type, ms) => new Promise((resolve) => {
+const waitForEvent = (type, ms) => new Promise((resolve) => {
   setTimeout(resolve, ms);
   addEventListener(type, () => resolve(tick()), { once: true });
 });
 
 // An `onload` may still set the form up, but a slow image is not waited for long.
 async function loaded() {
-  if (parsing()) await hearOf("DOMContentLoaded", LOAD_PATIENCE_MS);
+  if (parsing()) await waitForEvent("DOMContentLoaded", LOAD_PATIENCE_MS);
   if (document.readyState !== "interactive") return;
   const styling = [...document.querySelectorAll("link[rel=stylesheet i]")].some((link) => !link.sheet);
   const left = parsedAt.get(document) + LOAD_PATIENCE_MS - performance.now();
-  if (left > 0 && (styling || scripted())) await hearOf("load", left);
+  if (left > 0 && (styling || scripted())) await waitForEvent("load", left);
 }
 
 function refreshesSoon() {
@@ -93,7 +93,7 @@ function boxesOf(el) {
   return [new DOMRect(image.x + x - 1, image.y + y - 1, 2, 2)];
 }
 
-const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.5], [0.97, 0.5]];
+const HIT_POINTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.5], [0.97, 0.5]];
 
 function freePoint(el) {
   let shared = null;
@@ -101,7 +101,7 @@ function freePoint(el) {
     const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
     const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
     if (width <= 0 || height <= 0) continue;
-    for (const [across, down] of SPOTS) {
+    for (const [across, down] of HIT_POINTS) {
       const point = { x: left + width * across, y: top + height * down };
       const hit = elementAt(point.x, point.y);
       if (!reaches(el, hit)) continue;
@@ -130,7 +130,7 @@ function reveal(el, block = "center") {
 }
 
 function describe(el, { purpose, selectors = [], inPlace }, alone) {
-  const face = (isField(el) && faceOf(el)) || el;
+  const face = (isField(el) && widgetOf(el)) || el;
   let blocked;
   if (isDisabled(el)) blocked = "disabled";
   else if (purpose === "act" && alone && !(inPlace ? freePoint : pointOf)(face)) blocked = "covered";
@@ -140,7 +140,7 @@ function describe(el, { purpose, selectors = [], inPlace }, alone) {
   return {
     ref: refOf(el), role: roleOf(el), names: namesOf(el), box: [x, y, width, height], blocked,
     underMenu: (hovered && !holds(hovered, el)) || undefined,
-    value: runOn().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
+    value: inlineValues().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
     destination: destinationOf(el) ?? undefined,
     selectors: selectors.filter((one) => css(one, () => around.some((at) => closest(at, one)))),
   };
@@ -188,13 +188,13 @@ function framesOf(scopes) {
 }
 
 // What fades or slides in often takes the focus, or gets its content, when it has arrived.
-const isArriving = (animation) => animation.playState === "running" && animation.effect.getComputedTiming().endTime <= 1000 &&
+const isEnterAnimation = (animation) => animation.playState === "running" && animation.effect.getComputedTiming().endTime <= 1000 &&
   (animation.transitionProperty ?? "opacity").match(/opacity|transform|height|width|top|left|right|bottom/);
 
 // Seconds since the page last did anything; none while one of its timers is due (see timers.js).
-function stillness() {
+function idleSeconds() {
   const due = scripted() &&
-    (!dispatchEvent(new Event("deskhand-timers", { cancelable: true })) || document.getAnimations().some(isArriving));
+    (!dispatchEvent(new Event("deskhand-timers", { cancelable: true })) || document.getAnimations().some(isEnterAnimation));
   return due ? 0 : Math.min(performance.now() - changedAt, 1e6) / 1000;
 }
 
@@ -221,7 +221,7 @@ function blockedForm() {
 }
 
 async function look(queries) {
-  if (heardIn !== document) listen();
+  if (listeningTo !== document) listen();
   await loaded();
   try {
     const scopes = queries.map((query) => query && scopeOf(query));
@@ -232,7 +232,7 @@ async function look(queries) {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
       parsing: parsing(), closing: window.closed, scripted: scripted(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
-      still: stillness(), blockedForm: blockedForm(),
+      still: idleSeconds(), blockedForm: blockedForm(),
     };
   } catch (error) {
     if (error instanceof Invalid) return { invalid: error.message };
@@ -248,6 +248,6 @@ function rewritten() {
 
 const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
-const own = (owner, id) => void owners.set(id, owner);
+const registerFrame = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, loaded, reload, rewritten, title, stillness, timers, own, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });

@@ -9,7 +9,7 @@ const FIELD_RULE = `${TYPED_INTO} { filter: contrast(0) !important; background-c
 // It has every element's style worked out anew, so it is added only where there is text to hide.
 const TEXT_RULE = `::highlight(${MASK}) { color: #808080; background-color: #808080; text-shadow: none; }`;
 let sheet = null;
-let dressed = [];
+let maskedTrees = [];
 let animations = [];
 let maskObserver = null;
 let expiry = 0;
@@ -19,7 +19,7 @@ let expiry = 0;
 function rangesOf(values) {
   if (!values.length) return [];
   const nodes = [];
-  rawText(document, { faint: true, onText: (node) => nodes.push(node) });
+  rawText(document, { transparent: true, onText: (node) => nodes.push(node) });
   const ranges = [];
   for (const gap of ["", " "]) {
     const starts = [];
@@ -46,7 +46,7 @@ function rangesOf(values) {
 }
 
 // Changes nothing, since each read after a change would have the page laid out again.
-function survey(values, queries, frames) {
+function findMasked(values, queries, frames) {
   const scopes = queries.map((query) => query && scopeOf(query));
   const found = queries.flatMap((query, n) => query?.locators.flatMap((one) => locate(one, scopes[n].roots)) ?? []);
   const shows = (text) => !!text && values.some((value) => text.search(value) >= 0);
@@ -59,7 +59,7 @@ function survey(values, queries, frames) {
     // A frame that can't be masked from within is hidden whole.
     ...all("iframe,frame,embed,object").filter((el) => !isFrame(el) || !frames.some((id) => owners.get(id) === el)),
   ]);
-  for (const el of [...whole]) whole.add((isField(el) && faceOf(el)) || el);
+  for (const el of [...whole]) whole.add((isField(el) && widgetOf(el)) || el);
   const ranges = rangesOf(values);
   for (const el of found) {
     ranges.push(new Range());
@@ -75,8 +75,8 @@ function paint({ whole, ranges }) {
   for (const animation of animations) animation.persist();
   if (ranges.length && sheet.cssRules.length < 2) sheet.insertRule(TEXT_RULE);
   if (ranges.length) CSS.highlights.set(MASK, ranges.reduce((highlight, range) => highlight.add(range), new Highlight()));
-  for (const tree of trees().filter((one) => !dressed.includes(one))) {
-    dressed.push(tree);
+  for (const tree of trees().filter((one) => !maskedTrees.includes(one))) {
+    maskedTrees.push(tree);
     tree.adoptedStyleSheets.push(sheet);
     maskObserver.observe(tree, { subtree: true, childList: true, characterData: true, attributes: true });
   }
@@ -89,9 +89,9 @@ function mask(values, queries, frames) {
   sheet.replaceSync(FIELD_RULE);
   values = values.map((source) => new RegExp(source, "gi"));
   // What the page adds before the picture is taken is masked before it is drawn.
-  maskObserver = new MutationObserver(() => paint(survey(values, queries, frames)));
+  maskObserver = new MutationObserver(() => paint(findMasked(values, queries, frames)));
   expiry = setTimeout(unmask, 60000);
-  const hidden = survey(values, queries, frames);
+  const hidden = findMasked(values, queries, frames);
   const text = linesOf(document, { skip: (el) => hidden.found.includes(el) || isField(el) });
   const seen = { frames: framesOf(hidden.scopes), text: text.slice(0, 40000) };
   paint(hidden);
@@ -100,13 +100,13 @@ function mask(values, queries, frames) {
 
 // True if the mask was on all the while.
 function unmask() {
-  const was = !!maskObserver && dressed.every((tree) => tree.adoptedStyleSheets.includes(sheet));
+  const was = !!maskObserver && maskedTrees.every((tree) => tree.adoptedStyleSheets.includes(sheet));
   maskObserver?.disconnect();
   maskObserver = null;
   clearTimeout(expiry);
   for (const animation of animations.splice(0)) animation.cancel();
   CSS.highlights.delete(MASK);
-  for (const tree of dressed.splice(0)) tree.adoptedStyleSheets = tree.adoptedStyleSheets.filter((other) => other !== sheet);
+  for (const tree of maskedTrees.splice(0)) tree.adoptedStyleSheets = tree.adoptedStyleSheets.filter((other) => other !== sheet);
   return was;
 }
 

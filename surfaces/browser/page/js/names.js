@@ -44,7 +44,7 @@ function roleOf(el) {
 
 const isControl = (el) => el.matches(FIELDS) && (!isFrame(el) || !!editorOf(el));
 const controlsIn = (el) => [...el.querySelectorAll(FIELDS)].filter(isControl);
-const wordsOf = once((el) => textOf(el, { skip: (at) => at !== el && (at.localName === "input" || isControl(at)), faint: true }));
+const wordsOf = perElement((el) => textOf(el, { skip: (at) => at !== el && (at.localName === "input" || isControl(at)), transparent: true }));
 
 // Text for a name: unlike visible text it has images' alternatives, and no decoration.
 function contentOf(node) {
@@ -60,14 +60,14 @@ function contentOf(node) {
 }
 
 // The labels that the markup ties to the element.
-const declaredLabels = once((el) => {
+const declaredLabels = perElement((el) => {
   const tree = el.getRootNode();
   const ids = el.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
   const parts = ids.map((id) => tree.getElementById(id)).filter((part) => part && part !== el);
   const labels = [parts.map((part) => wordsOf(part) || part.textContent).join(" "), el.ariaLabel ?? ""];
   const tied = el.labels ?? (el.id && isControl(el) ? tree.querySelectorAll(`label[for="${CSS.escape(el.id)}"]`) : []);
   for (const label of tied) labels.push(wordsOf(label) || label.textContent);
-  return labels.map(tidy).filter(Boolean);
+  return labels.map(cleanText).filter(Boolean);
 });
 
 // The words that stand next to a node on its line, or alone on the line before it.
@@ -77,7 +77,7 @@ function wordsBeside(node, direction) {
     const next = at[direction];
     if (!next) {
       at = at.parentElement;
-      if (tidy(words) || !at || ++climbs > 3 || at.matches(`${CELLS},dd,form,body,fieldset`)) break;
+      if (cleanText(words) || !at || ++climbs > 3 || at.matches(`${CELLS},dd,form,body,fieldset`)) break;
       if (direction === "nextSibling" && getComputedStyle(at).display !== "inline") break;
       continue;
     }
@@ -89,7 +89,7 @@ function wordsBeside(node, direction) {
       if (isControl(at) || at.matches("input,button,hr,table,h1,h2,h3") || controlsIn(at).length) break;
       if (at.localName === "label" && at.control && at.control !== node) break;
       if (at.localName === "br" || display !== "inline") {
-        if (tidy(words) || (direction === "nextSibling" && !display.startsWith("inline-"))) break;
+        if (cleanText(words) || (direction === "nextSibling" && !display.startsWith("inline-"))) break;
         if ((words = textOf(at))) break;
         continue;
       }
@@ -97,7 +97,7 @@ function wordsBeside(node, direction) {
     }
     words = direction === "nextSibling" ? words + text : text + words;
   }
-  return tidy(words);
+  return cleanText(words);
 }
 
 // The cell that names this one: the nearest before it that has words and no field.
@@ -121,7 +121,7 @@ function cellAbove(cell) {
 }
 
 // What names a field that the markup gives no label, as on most old pages: best first.
-const impliedLabels = once((el) => {
+const impliedLabels = perElement((el) => {
   const labels = [];
   if (isToggle(el)) labels.push(wordsBeside(el, "nextSibling"));
   if (!labels[0]) labels.push(wordsBeside(el, "previousSibling"));
@@ -145,7 +145,7 @@ function columnLabel(el) {
   return above ? wordsOf(above) : "";
 }
 
-const nameOf = once((el) => {
+const nameOf = perElement((el) => {
   const declared = declaredLabels(el)[0];
   if (declared && !(isButtonInput(el) && el.labels.length && !el.ariaLabel)) return declared;
   let name = "";
@@ -155,8 +155,8 @@ const nameOf = once((el) => {
     const caption = el.querySelector(":scope>caption,:scope>legend,:scope>figcaption");
     name = caption ? wordsOf(caption) : "";
   } else if (NAMED_BY_CONTENT.has(roleOf(el))) name = [...childrenOf(el)].map(contentOf).join("");
-  name = tidy(name) || el.getAttribute("title") || el.getAttribute("placeholder") || "";
-  return tidy(name || (isControl(el) && impliedLabels(el)[0]) || "").toWellFormed();
+  name = cleanText(name) || el.getAttribute("title") || el.getAttribute("placeholder") || "";
+  return cleanText(name || (isControl(el) && impliedLabels(el)[0]) || "").toWellFormed();
 });
 
 // The control that a click on this element would set off.
@@ -172,12 +172,12 @@ function namesOf(el) {
     if (isControl(at)) names.push(...impliedLabels(at));
     else names.push(at.localName === "input" ? buttonText(at) : wordsOf(at), at.getAttribute("title") ?? "");
   }
-  return [...new Set(names.map((name) => tidy(name).slice(0, 300).toWellFormed()).filter(Boolean))];
+  return [...new Set(names.map((name) => cleanText(name).slice(0, 300).toWellFormed()).filter(Boolean))];
 }
 
 function valueOf(el) {
   if (isToggle(el)) return String(el.checked);
-  if (el.localName === "select") return [...el.selectedOptions].map((option) => tidy(option.label)).join(", ");
+  if (el.localName === "select") return [...el.selectedOptions].map((option) => cleanText(option.label)).join(", ");
   if (el.localName === "input" && el.type === "file") return [...el.files].map((file) => file.name).join(", ");
   if (el.localName === "input" || el.localName === "textarea") return el.value.toWellFormed();
   if (el.ariaChecked !== null) return el.ariaChecked;
@@ -203,7 +203,7 @@ const isDisabled = (el) =>
 
 // What a person works in place of a control that a script has hidden: its label, or the widget
 // that was put beside it.
-function faceOf(el) {
+function widgetOf(el) {
   const box = el.getBoundingClientRect();
   if (box.width > 2 && box.height > 2 && visible(el, isField(el))) return el;
   if (isToggle(el) || el.type === "file") return [...el.labels].find((label) => visible(label)) ?? null;
@@ -226,5 +226,5 @@ const looksLikeSelect = (el) =>
 Object.assign(deskhand, {
   FIELDS, CELLS, ROWS, ACTIVATED, roleOf, isControl, controlsIn, wordsOf, declaredLabels,
   impliedLabels, columnLabel, cellBefore, nameOf, namesOf, activated, valueOf, destinationOf,
-  isDisabled, faceOf,
+  isDisabled, widgetOf,
 });

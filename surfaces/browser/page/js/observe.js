@@ -2,12 +2,12 @@
 
 const {
   CELLS, ROWS, FIELDS, all, byRef, cellBefore, childrenOf, closest, columnLabel, declaredLabels,
-  destinationOf, faceOf, fold, foldLabel, impliedLabels, isButtonInput, isControl, isDisabled,
-  isFrame, isToggle, linesOf, nameOf, owners, parentOf, refOf, roleOf, textOf, tidy, valueOf,
+  destinationOf, widgetOf, fold, foldLabel, impliedLabels, isButtonInput, isControl, isDisabled,
+  isFrame, isToggle, linesOf, nameOf, owners, parentOf, refOf, roleOf, textOf, cleanText, valueOf,
   visible, wordsOf,
 } = deskhand;
 
-const MOST_ITEMS = 3000;
+const MAX_ITEMS = 3000;
 const UNREAD = "script,style,noscript,template,head,option,datalist,svg";
 const PRESSED = "a[href],a[onclick],area[href],button,summary,input[type=submit],input[type=button]," +
   "input[type=reset],input[type=image]," +
@@ -19,7 +19,7 @@ const ALERTS = "[role=alert],[role=status]," +
 const shownBefore = new WeakSet();
 
 const cut = (text, most = 2000) => text.slice(0, most).toWellFormed();
-const bare = (label) => tidy(label).replace(/^\* ?|[ :\uff1a*]+$/g, "") || tidy(label);
+const bare = (label) => cleanText(label).replace(/^\* ?|[ :\uff1a*]+$/g, "") || cleanText(label);
 const inner = (el) => [...childrenOf(el)].filter((node) => node.nodeType === 1);
 const hasParts = (el) => inner(el).some((child) => child.matches(`${FIELDS},${PRESSED},${SCRIPTED},frame,table`) || hasParts(child));
 const isInline = (el) => !el.shadowRoot && inner(el).every((child) =>
@@ -68,7 +68,7 @@ function labelOf(el) {
   return named && !el.matches(HEADINGS) && !before.matches(HEADINGS) ? words : "";
 }
 
-function voiceOf(el) {
+function textRoleOf(el) {
   let core = el;
   while (inner(core).length === 1 && textOf(inner(core)[0]) === textOf(el)) core = inner(core)[0];
   const style = getComputedStyle(core);
@@ -98,9 +98,9 @@ function field(el) {
   const whole = !el.step || el.step === "1";
   return {
     kind: "field", role: el.type === "file" ? "file" : isFrame(el) ? "textbox" : roleOf(el), name: bare(label),
-    value: states.secret ? "" : cut(valueOf(el.localName === "textarea" ? faceOf(el) ?? el : el)),
+    value: states.secret ? "" : cut(valueOf(el.localName === "textarea" ? widgetOf(el) ?? el : el)),
     hint: el.getAttribute("name") || el.getAttribute("placeholder") || "",
-    options: [...(el.options ?? [])].filter((option) => !option.disabled).slice(0, 500).map((option) => tidy(option.label)),
+    options: [...(el.options ?? [])].filter((option) => !option.disabled).slice(0, 500).map((option) => cleanText(option.label)),
     states: Object.keys(states).filter((state) => states[state]),
     takes: el.type === "date" ? "date" : el.type !== "number" ? "text" : whole ? "integer" : "decimal",
     max_length: el.maxLength > 0 ? el.maxLength : null, ...formOf(el),
@@ -117,21 +117,21 @@ function control(el) {
 
 function words(el) {
   const label = labelOf(el);
-  return { kind: label ? "value" : "text", role: label ? "" : voiceOf(el), name: bare(label), value: cut(linesOf(el)) };
+  return { kind: label ? "value" : "text", role: label ? "" : textRoleOf(el), name: bare(label), value: cut(linesOf(el)) };
 }
 
 const placed = (el, facts) => ({ ref: refOf(el), row: rowOf(el), ...facts });
 
 function itemOf(face) {
   // An editor stands for the field that it hides.
-  const el = (isControl(face) && all("textarea").find((one) => faceOf(one) === face)) || face;
+  const el = (isControl(face) && all("textarea").find((one) => widgetOf(one) === face)) || face;
   return placed(el, isControl(el) ? field(el) : isPressed(el) ? control(el) : words(el));
 }
 
 function page() {
   const items = [];
   const fields = all(FIELDS).filter(isControl);
-  const faces = new Set(fields.filter((el) => !isToggle(el) && faceOf(el) !== el).map(faceOf));
+  const faces = new Set(fields.filter((el) => !isToggle(el) && widgetOf(el) !== el).map(widgetOf));
   const frames = new Map([...owners].map(([id, owner]) => [owner, id]));
   const add = (el, facts) => {
     // A label is part of what it labels.
@@ -141,9 +141,9 @@ function page() {
     items.push(placed(el, facts));
   };
   const visit = (el) => {
-    if (items.length >= MOST_ITEMS || el.matches(UNREAD) || faces.has(el)) return;
+    if (items.length >= MAX_ITEMS || el.matches(UNREAD) || faces.has(el)) return;
     if (isControl(el) && (el.matches("input,select,textarea") || el.isContentEditable || !hasParts(el))) {
-      return faceOf(el) && add(el, field(el));
+      return widgetOf(el) && add(el, field(el));
     }
     if (isFrame(el)) return visible(el) && frames.has(el) && items.push({ child: frames.get(el), name: el.name || el.id });
     if (isPressed(el)) return visible(el) && add(el, control(el));
@@ -157,7 +157,7 @@ function page() {
     for (const node of childrenOf(el)) {
       if (node.nodeType === 1) visit(node);
       else if (node.nodeType === 3 && shown && !el.control && /[\p{L}\p{N}]/u.test(node.data)) {
-        add(el, { kind: "text", role: voiceOf(el), name: "", value: cut(tidy(node.data)) });
+        add(el, { kind: "text", role: textRoleOf(el), name: "", value: cut(cleanText(node.data)) });
       }
     }
   };
@@ -166,7 +166,7 @@ function page() {
 }
 
 // Counters, hashes and row numbers all have digits.
-const steady = (text) => !!text && text.length < 60 && !/\d/.test(text);
+const isStable = (text) => !!text && text.length < 60 && !/\d/.test(text);
 const quote = (text) => (/^[a-z_][\w-]*$/i.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`);
 
 function selectors(el) {
@@ -177,15 +177,15 @@ function selectors(el) {
   // Buttons often share a name, and then only the value says which is which.
   const sharesName = isToggle(el) || isButtonInput(el) || tag === "button";
   const value = sharesName && el.hasAttribute("value") && el.type !== "checkbox" ? `[value=${quote(el.getAttribute("value"))}]` : "";
-  if (steady(name) && !/\d/.test(value)) found.push(`${tag}[name=${quote(name)}]${value}`);
-  else if (!value && name.includes("$") && steady(tail)) found.push(`${tag}[name$=${quote(tail)}]`);
+  if (isStable(name) && !/\d/.test(value)) found.push(`${tag}[name=${quote(name)}]${value}`);
+  else if (!value && name.includes("$") && isStable(tail)) found.push(`${tag}[name$=${quote(tail)}]`);
   // An id that was made up at load time has nothing in common with what the element is called.
   const called = fold(`${name} ${nameOf(el)} ${labelOf(el)}`).split(/[^\p{L}]+/u).filter((word) => word.length > 2);
   const meant = called.some((word) => fold(el.id).includes(word)) || (!called.length && !isControl(el));
-  if (steady(el.id) && meant) found.push(`#${CSS.escape(el.id)}`);
+  if (isStable(el.id) && meant) found.push(`#${CSS.escape(el.id)}`);
   const href = el.getAttribute("href");
-  if (tag === "a" && steady(href) && !/^(#|javascript:)/i.test(href)) found.push(`a[href=${quote(href)}]`);
-  if (!isControl(el) && !isPressed(el)) found.push(...[...el.classList].filter(steady).slice(0, 2).map((one) => `${tag}.${CSS.escape(one)}`));
+  if (tag === "a" && isStable(href) && !/^(#|javascript:)/i.test(href)) found.push(`a[href=${quote(href)}]`);
+  if (!isControl(el) && !isPressed(el)) found.push(...[...el.classList].filter(isStable).slice(0, 2).map((one) => `${tag}.${CSS.escape(one)}`));
   return found.map((css) => ({ css }));
 }
 
@@ -194,11 +194,11 @@ function candidates(ref) {
   if (!el) return { locators: [], containers: [] };
   const item = itemOf(el);
   const role = roleOf(el);
-  const testId = ["testid", "test-id", "test"].map((key) => el.getAttribute(`data-${key}`)).find(steady);
+  const testId = ["testid", "test-id", "test"].map((key) => el.getAttribute(`data-${key}`)).find(isStable);
   const locators = [];
   if (el.matches("table,[role=table],[role=grid]")) {
     if (nameOf(el)) locators.push({ role, name: nameOf(el) });
-    const header = headersOf(el).find((text) => steady(text) && !text.includes("'"));
+    const header = headersOf(el).find((text) => isStable(text) && !text.includes("'"));
     if (header) locators.push({ xpath: `//th[normalize-space()='${header}']/ancestor::table[1]` });
   } else if (item.kind === "control") {
     if (item.name) locators.push(role ? { role, name: item.name } : { text: item.name });
@@ -207,18 +207,18 @@ function candidates(ref) {
   if (el.placeholder) locators.push({ placeholder: el.placeholder });
   locators.push(...selectors(el));
   // A menu's title shares its element with the open menu.
-  const own = isInline(el) ? item.value : [...el.childNodes].find((node) => node.nodeType === 3 && tidy(node.data))?.data;
-  if (item.kind === "text" && own && own.length < 80) locators.push({ text: cut(tidy(own)) });
+  const own = isInline(el) ? item.value : [...el.childNodes].find((node) => node.nodeType === 3 && cleanText(node.data))?.data;
+  if (item.kind === "text" && own && own.length < 80) locators.push({ text: cut(cleanText(own)) });
   const lead = item.kind === "text" && el.localName !== "table" && textOf(el).match(/^[\p{L} ]{4,}[:#]|^[\p{L} ]{6,}(?= \S*\d)/u);
   if (lead) locators.push({ xpath: `//${el.localName}[starts-with(normalize-space(), '${lead[0]}')]` });
   const containers = [];
   for (let at = parentOf(el); at; at = parentOf(at)) {
     if (!at.matches("form,fieldset,dialog,section,nav,main,table,[role],[id]")) continue;
-    if (roleOf(at) && steady(nameOf(at)) && !at.matches(`${CELLS},${ROWS}`)) containers.push({ role: roleOf(at), name: nameOf(at) });
+    if (roleOf(at) && isStable(nameOf(at)) && !at.matches(`${CELLS},${ROWS}`)) containers.push({ role: roleOf(at), name: nameOf(at) });
     else if (at.matches("dialog,main,[role=dialog],[role=main]")) containers.push({ role: roleOf(at) });
     const action = at.localName === "form" && at.getAttribute("action");
-    if (steady(action)) containers.push({ css: `form[action=${quote(action)}]` });
-    if (steady(at.getAttribute("id"))) containers.push({ css: `#${CSS.escape(at.getAttribute("id"))}` });
+    if (isStable(action)) containers.push({ css: `form[action=${quote(action)}]` });
+    if (isStable(at.getAttribute("id"))) containers.push({ css: `#${CSS.escape(at.getAttribute("id"))}` });
   }
   return { locators, containers: containers.slice(0, 6) };
 }

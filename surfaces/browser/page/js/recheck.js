@@ -19,8 +19,8 @@ function isByInput(field) {
 function echoes(text, field) {
   const wanted = fold(text);
   if (!wanted) return 0;
-  const page = remembered("source", () => fold(trees().map((tree) => (tree.body ?? tree).textContent).join(" ")));
-  const fields = remembered("values", () => all("input,select,textarea").map((el) => [el, fold(valueOf(el))]));
+  const page = memoized("source", () => fold(trees().map((tree) => (tree.body ?? tree).textContent).join(" ")));
+  const fields = memoized("values", () => all("input,select,textarea").map((el) => [el, fold(valueOf(el))]));
   return page.split(wanted).length + fields.filter(([el, value]) => el !== field && value === wanted).length;
 }
 
@@ -31,7 +31,7 @@ const requestedBetween = (from, to) => performance.getEntriesByType("resource").
 const wasEchoed = (field, seen) => (seen.echoed ||= echoes(seen.value, field) > seen.echoes);
 
 // The fields of a line are cleared together, and the list of lines may show only one of them.
-const lineWasEchoed = () => remembered("line", () => [...lastSeen].some(([field, seen]) =>
+const lineWasEchoed = () => memoized("line", () => [...lastSeen].some(([field, seen]) =>
   field.isConnected && field.value !== seen.raw && wasEchoed(field, seen)));
 
 // A hidden editor has no visible text, so it is known by its source. Null if there is no telling.
@@ -51,7 +51,7 @@ function recheck(ref) {
   // Nothing says which other button of its group a scripted radio button has yielded to.
   if (!field || (roleOf(field) === "radio" && !isToggle(field))) return [];
   const before = lastSeen.get(field);
-  const face = faceOf(field);
+  const face = widgetOf(field);
   const holder = field.localName === "textarea" ? face ?? before?.holder ?? field : field;
   const value = face ? valueOf(holder) : hiddenValue(holder, before);
   if (value === null) return [];

@@ -14,7 +14,7 @@ function lists() {
   };
   const offers = (el) => el.matches("ul,ol,table,select,[role=listbox],[role=menu]") ||
     /absolute|fixed/.test(getComputedStyle(el).position) || !!el.querySelector("[onclick],[onmousedown],a,li,:scope>div");
-  return all("div,ul,ol,table,select,span,[role]").filter((el) => near(el) && !holds(el, field) && offers(el) && visible(el, true) && textOf(el, { faint: true }));
+  return all("div,ul,ol,table,select,span,[role]").filter((el) => near(el) && !holds(el, field) && offers(el) && visible(el, true) && textOf(el, { transparent: true }));
 }
 
 function watch(ref) {
@@ -25,7 +25,7 @@ function watch(ref) {
 
 function state() {
   const open = !!field?.isConnected && (field.ariaExpanded === "true" || lists().some((el) => !before.has(el)));
-  return { open, still: deskhand.stillness() };
+  return { open, still: deskhand.idleSeconds() };
 }
 
 return { watch, state };

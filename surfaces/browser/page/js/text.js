@@ -2,7 +2,7 @@
 
 // Answers that hold for as long as the page can't have changed: one call from outside.
 let memo = null;
-function remembered(key, compute) {
+function memoized(key, compute) {
   if (!memo) {
     memo = new Map();
     queueMicrotask(() => { memo = null; });
@@ -11,14 +11,14 @@ function remembered(key, compute) {
   return memo.get(key);
 }
 
-const once = (compute) => (el) => {
-  const known = remembered(compute, () => new Map());
+const perElement = (compute) => (el) => {
+  const known = memoized(compute, () => new Map());
   if (!known.has(el)) known.set(el, compute(el));
   return known.get(el);
 };
 
-const tidy = (text) => text.replace(/[\u00ad\u200b\u200e\u200f]/g, "").replace(/\s+/g, " ").trim();
-const fold = (text) => tidy(text).normalize("NFC").toLowerCase();
+const cleanText = (text) => text.replace(/[\u00ad\u200b\u200e\u200f]/g, "").replace(/\s+/g, " ").trim();
+const fold = (text) => cleanText(text).normalize("NFC").toLowerCase();
 // A label without its colon and its mark for a required field.
 const foldLabel = (text) => fold(text).replace(/^\* ?|[ :\uff1a*]+$/g, "");
 
@@ -43,7 +43,7 @@ function childrenOf(node) {
 }
 
 // The document and every open shadow root in it.
-const trees = () => remembered("trees", () => {
+const trees = () => memoized("trees", () => {
   const found = [document];
   for (const tree of found) {
     const walker = document.createTreeWalker(tree, NodeFilter.SHOW_ELEMENT);
@@ -75,30 +75,30 @@ const isCollapsed = (el, style) =>
   style.overflow !== "visible" && style.display !== "inline" && style.display !== "contents" &&
   el !== document.body && el !== document.documentElement && (!el.clientHeight || !el.clientWidth);
 
-// With `faint`, a transparent element counts: it may show under the pointer, and takes clicks.
-function visible(el, faint = false) {
+// With `transparent`, a transparent element counts: it may show under the pointer, and takes clicks.
+function visible(el, transparent = false) {
   if (el.localName === "area") return !!imageOf(el);
   const style = getComputedStyle(el);
-  if (style.display === "contents") return elementsIn(el).some((child) => visible(child, faint));
-  if (!el.checkVisibility({ visibilityProperty: true, opacityProperty: !faint })) return false;
+  if (style.display === "contents") return elementsIn(el).some((child) => visible(child, transparent));
+  if (!el.checkVisibility({ visibilityProperty: true, opacityProperty: !transparent })) return false;
   const box = el.getBoundingClientRect();
   if (!box.width || !box.height) {
     // Floated children leave their parent with no height.
-    return style.overflow === "visible" && elementsIn(el).some((child) => visible(child, faint));
+    return style.overflow === "visible" && elementsIn(el).some((child) => visible(child, transparent));
   }
-  if (isParked(box, style)) return false;
+  if (isOffPage(box, style)) return false;
   let position = style.position;
   for (let at = parentOf(el); at && position !== "fixed"; at = parentOf(at)) {
     const outer = getComputedStyle(at);
     if (position === "absolute" && outer.position === "static") continue;
-    if (isCollapsed(at, outer) || isParked(null, outer, at)) return false;
+    if (isCollapsed(at, outer) || isOffPage(null, outer, at)) return false;
     position = outer.position;
   }
   return true;
 }
 
 // Moved off the page's top or left, where no scrolling reaches.
-function isParked(box, style, el) {
+function isOffPage(box, style, el) {
   const { position } = style;
   if (position !== "absolute" && position !== "fixed") return false;
   if (parseFloat(style.left) > -200 && parseFloat(style.top) > -200) return false;
@@ -116,8 +116,8 @@ const buttonText = (el) => el.value || { submit: "Submit", reset: "Reset" }[el.t
 
 // The visible text, with a line break at each block's edge. What was typed into a field is not
 // text. `skip` leaves elements out, and `onText` is told of each text node in order.
-function rawText(node, { skip, onText, faint } = {}) {
-  const cache = skip || onText || faint ? null : remembered("texts", () => new Map());
+function rawText(node, { skip, onText, transparent } = {}) {
+  const cache = skip || onText || transparent ? null : memoized("texts", () => new Map());
   const walk = (el) => {
     let text = cache?.get(el);
     if (text === undefined) cache?.set(el, (text = read(el)));
@@ -129,8 +129,8 @@ function rawText(node, { skip, onText, faint } = {}) {
     if (name === "br") return "\n";
     const style = getComputedStyle(el);
     const display = style.display;
-    if (display === "none" || (!faint && style.opacity === "0")) return "";
-    if (isCollapsed(el, style) || isParked(null, style, el)) return "";
+    if (display === "none" || (!transparent && style.opacity === "0")) return "";
+    if (isCollapsed(el, style) || isOffPage(null, style, el)) return "";
     const shown = style.visibility === "visible";
     if (name === "input") return shown && isButtonInput(el) && el.type !== "image" ? ` ${buttonText(el)} ` : "";
     if (name === "select") return shown ? ` ${[...el.selectedOptions].map((o) => o.label).join(" ")} ` : "";
@@ -150,41 +150,41 @@ function rawText(node, { skip, onText, faint } = {}) {
   return start ? walk(start).toWellFormed() : "";
 }
 
-const textOf = (node, options) => tidy(rawText(node, options));
-const linesOf = (node, options) => rawText(node, options).split("\n").map(tidy).filter(Boolean).join("\n");
+const textOf = (node, options) => cleanText(rawText(node, options));
+const linesOf = (node, options) => rawText(node, options).split("\n").map(cleanText).filter(Boolean).join("\n");
 
-const sourceOf = once((el) => el.textContent.toLowerCase().replace(/[\u00ad\u200b\u200e\u200f]/g, ""));
+const sourceOf = perElement((el) => el.textContent.toLowerCase().replace(/[\u00ad\u200b\u200e\u200f]/g, ""));
 
 // The innermost elements whose visible text contains the folded text. Working out what is visible
 // is the cost of a look, so branches whose source lacks one of the words are not entered.
-function containing(wanted, root = document, faint = false) {
+function containing(wanted, root = document, transparent = false) {
   const words = trees().length > 1 ? [] : wanted.match(/[a-z0-9]+/g) ?? [];
-  const buttons = remembered("buttons", () => all("input,option[label]").filter((el) => el.localName === "option" || isButtonInput(el)));
+  const buttons = memoized("buttons", () => all("input,option[label]").filter((el) => el.localName === "option" || isButtonInput(el)));
   const caption = (el) => (el.label ?? buttonText(el)).toLowerCase();
   const mayHold = (el) => words.every((word) =>
     sourceOf(el).includes(word) || buttons.some((button) => caption(button).includes(word) && el.contains(button)));
-  const options = faint ? { faint } : undefined;
+  const options = transparent ? { transparent } : undefined;
   const visit = (el) => {
     if (UNREAD.has(el.localName) || !mayHold(el)) return [];
     // Without words to go by, the visible text itself shows the way.
     if (!words.length && !fold(rawText(el, options)).includes(wanted)) return [];
     const inner = el.localName === "select" ? [] : [...childrenOf(el)].flatMap((child) => (child.nodeType === 1 ? visit(child) : []));
     if (inner.length) return inner;
-    return fold(rawText(el, options)).includes(wanted) && isRendered(el, faint) ? [el] : [];
+    return fold(rawText(el, options)).includes(wanted) && isRendered(el, transparent) ? [el] : [];
   };
   const start = root === document ? document.documentElement : root;
   return start && wanted ? visit(start) : [];
 }
 
 // Nothing around the element takes its text off the screen.
-function isRendered(el, faint) {
+function isRendered(el, transparent) {
   const boxed = closest(el, (at) => getComputedStyle(at).display !== "contents");
-  return !!boxed?.checkVisibility({ opacityProperty: !faint }) && !closest(parentOf(el), hidesContent);
+  return !!boxed?.checkVisibility({ opacityProperty: !transparent }) && !closest(parentOf(el), hidesContent);
 }
 
-const hidesContent = once((el) => {
+const hidesContent = perElement((el) => {
   const style = getComputedStyle(el);
-  return isCollapsed(el, style) || isParked(null, style, el);
+  return isCollapsed(el, style) || isOffPage(null, style, el);
 });
 
 const numbers = new WeakMap();
@@ -205,6 +205,6 @@ function byRef(number) {
 }
 
 Object.assign(deskhand, {
-  tidy, fold, foldLabel, parentOf, closest, holds, childrenOf, trees, all, isButtonInput, isToggle,
+  cleanText, fold, foldLabel, parentOf, closest, holds, childrenOf, trees, all, isButtonInput, isToggle,
   isFrame, editorOf, isField, visible, rawText, textOf, linesOf, refOf, byRef,
 });

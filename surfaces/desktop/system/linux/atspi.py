@@ -10,14 +10,14 @@ from dbus_fast.aio import MessageBus
 from dbus_fast.errors import DBusFastError
 
 from ...screen.geometry import Box
-from ..protocol import Busy, DesktopWindow, Node
+from ..protocol import AccessibilityNode, AppBusy, DesktopWindow
 
 T = TypeVar("T")
 
 _ROOT = "/org/a11y/atspi/accessible/root"
-_PATIENCE_S = 10
+_TIMEOUT_S = 10
 _MANY_CHILDREN = 200
-_MOST_NODES = 20_000
+_MAX_NODES = 20_000
 
 # Bits of AtspiStateType, and a value of AtspiRelationType.
 _CHECKED, _EDITABLE, _FOCUSED, _MULTI_LINE, _SENSITIVE, _SHOWING = 4, 7, 12, 17, 24, 25
@@ -43,10 +43,10 @@ class AtSpi:
         self._bus: MessageBus | None = None
         self._apps: dict[int, str] = {}
 
-    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         return self._run(self._tree(windows))
 
-    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+    def refreshed(self, node: AccessibilityNode, window: DesktopWindow) -> AccessibilityNode | None:
         if self._bus is None or window.pid not in self._apps:
             return None
         walk = _Walk(self._bus, self._apps[window.pid])
@@ -55,9 +55,9 @@ class AtSpi:
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         try:
-            return self._loop.run_until_complete(asyncio.wait_for(work, _PATIENCE_S))
+            return self._loop.run_until_complete(asyncio.wait_for(work, _TIMEOUT_S))
         except (TimeoutError, OSError, EOFError, DBusFastError):
-            raise Busy from None
+            raise AppBusy from None
 
     def close(self) -> None:
         if self._bus is not None:
@@ -65,7 +65,7 @@ class AtSpi:
             self._loop.run_until_complete(asyncio.sleep(0))
         self._loop.close()
 
-    async def _tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    async def _tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         if self._bus is None or not self._bus.connected:
             self._bus, self._apps = await _connect(), {}
         if self._bus is None or (app := await self._app(self._bus, windows[0].pid)) is None:
@@ -109,14 +109,14 @@ class _Walk:
         self._app = app
         self._count = 0
 
-    async def windows(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    async def windows(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         tops = [path for _, path in await self._ask(_ROOT, "Accessible.GetChildren") or ()]
         boxes = await asyncio.gather(*map(self._box, tops))
         shown = [bool(await self._states(path) >> _SHOWING & 1) for path in tops]
         choices = [(p, box) for p, box, on in zip(tops, boxes, shown, strict=True) if on]
         if not choices:
-            raise Busy
-        nodes: list[Node] = []
+            raise AppBusy
+        nodes: list[AccessibilityNode] = []
         taken: set[str] = set()
         for window in windows:
             # The tree also lists what is behind a dialog, and knows no window ids.
@@ -128,15 +128,17 @@ class _Walk:
                     under = any(popup.holds(node.box.centre) for popup in above)
                     nodes.append(replace(node, covered=True) if under else node)
         # A menu may also be listed under its control. Its own window comes first, and counts.
-        unique: dict[str, Node] = {}
+        unique: dict[str, AccessibilityNode] = {}
         for node in nodes:
             unique.setdefault(node.ref, node)
         return list(unique.values()) if len(nodes) > 1 else None
 
-    async def nodes(self, path: str, parent: str, clip: Box, *, deep: bool = True) -> list[Node]:
+    async def nodes(
+        self, path: str, parent: str, clip: Box, *, deep: bool = True
+    ) -> list[AccessibilityNode]:
         self._count += 1
         states = await self._states(path)
-        if not states >> _SHOWING & 1 or self._count > _MOST_NODES:
+        if not states >> _SHOWING & 1 or self._count > _MAX_NODES:
             return []
         native, name, count, whole = await asyncio.gather(
             self._ask(path, "Accessible.GetRoleName"),
@@ -145,9 +147,9 @@ class _Walk:
             self._box(path),
         )
         if native is None:
-            raise Busy
+            raise AppBusy
         box = whole.cut_to(clip)
-        node = Node(
+        node = AccessibilityNode(
             ref=path,
             role=_ROLES.get(native) or native,
             box=box,
@@ -165,7 +167,7 @@ class _Walk:
         own = [] if box.empty else [await self._filled_in(node, states)]
         return own + [node for nodes in below for node in nodes]
 
-    async def _filled_in(self, node: Node, states: int) -> Node:
+    async def _filled_in(self, node: AccessibilityNode, states: int) -> AccessibilityNode:
         path = node.ref
         if node.role in _FIELDS and not node.name:
             attributes: dict[str, str] = await self._ask(path, "Accessible.GetAttributes") or {}

@@ -8,7 +8,7 @@ from typing import Any
 from .....capabilities.runs.result import Fault
 
 _TEXT = "UTF8_STRING"
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 
 
 class X11Clipboard:
@@ -63,7 +63,7 @@ def _xclip(way: str, kind: str, data: bytes, out: int) -> subprocess.CompletedPr
             input=data,
             stdout=out,
             stderr=subprocess.DEVNULL,
-            timeout=_PATIENCE_S,
+            timeout=_TIMEOUT_S,
             start_new_session=True,
         )
     except subprocess.TimeoutExpired:

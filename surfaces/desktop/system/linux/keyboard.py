@@ -16,7 +16,7 @@ class X11Keyboard:
     def __init__(self, display: Any) -> None:
         self._display = display
         self._keys: dict[int, tuple[int, bool]] = {}
-        self._lent: set[int] = set()
+        self._remapped: set[int] = set()
 
     def prepare(self, text: str) -> int:
         """The app must have read all earlier keys, since their codes may get another meaning."""
@@ -24,7 +24,7 @@ class X11Keyboard:
         first, count = info.min_keycode, info.max_keycode - info.min_keycode + 1
         rows: list[list[int]] = self._display.get_keyboard_mapping(first, count)
         layout = dict(enumerate(rows, first))
-        spare = [code for code, row in layout.items() if code in self._lent or _unused(row)]
+        spare = [code for code, row in layout.items() if code in self._remapped or _unused(row)]
         spare.sort(key=lambda code: not any(layout[code]))
         self._keys = {}
         if not self._state() & _OTHER_LAYOUT:
@@ -45,7 +45,7 @@ class X11Keyboard:
                 raise Fault("value_rejected", "The keyboard layout has no free key for this text.")
             code = spare.pop()
             self._display.change_keyboard_mapping(code, [(symbol,) * 4])
-            self._lent.add(code)
+            self._remapped.add(code)
             self._keys[symbol] = (code, False)
         return len(text)
 
@@ -61,7 +61,7 @@ class X11Keyboard:
                 self._display.xtest_fake_input(_RELEASE, key)
 
     def close(self) -> None:
-        for code in self._lent:
+        for code in self._remapped:
             self._display.change_keyboard_mapping(code, [(0, 0)])
         self._display.sync()
 

@@ -12,8 +12,8 @@ from mss.exception import ScreenShotError
 
 from ...input.autogui import autogui
 from ...screen.geometry import Box, Picture, Point
-from ...screen.image import ScreenGrabber
-from ..protocol import Clipboard, DesktopWindow, Focus, Node
+from ..protocol import AccessibilityNode, Clipboard, DesktopWindow, Focus
+from ..screenshot import ScreenGrabber
 from .atspi import AtSpi
 from .clipboard import X11Clipboard
 from .keyboard import X11Keyboard
@@ -52,7 +52,7 @@ class X11:
         self._display: Any = autogui().platformModule._display
         self._display.display.socket = _Socket(self._display.display.socket)
         self._root: Any = self._display.screen().root
-        self._camera = ScreenGrabber()
+        self._grabber = ScreenGrabber()
         self._atspi = AtSpi()
         self._keyboard = X11Keyboard(self._display)
         self._atoms: dict[str, int] = {}
@@ -64,7 +64,7 @@ class X11:
         return Box(0, 0, size.width, size.height)
 
     def capture(self) -> Picture:
-        return self._camera.take(self.screen())
+        return self._grabber.take(self.screen())
 
     def windows(self) -> list[DesktopWindow]:
         managed = [*map(self._window, self._read(self._root, "_NET_CLIENT_LIST_STACKING") or ())]
@@ -100,11 +100,11 @@ class X11:
         return None
 
     def bring_to_front(self, window: DesktopWindow) -> None:
-        wish = self._message(window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, X.CurrentTime)
-        self._root.send_event(wish, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        request = self._message(window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, X.CurrentTime)
+        self._root.send_event(request, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
         self._display.sync()
 
-    def answers(self, window: DesktopWindow, timeout_s: float) -> bool:
+    def responds(self, window: DesktopWindow, timeout_s: float) -> bool:
         """A ping queues behind the input that was sent, so its echo means that all was read."""
         ping, target = self._atom("_NET_WM_PING"), self._window(window.id)
         try:
@@ -122,10 +122,10 @@ class X11:
         finally:
             self._root.change_attributes(event_mask=X.NoEventMask)
 
-    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         return self._atspi.tree(windows)
 
-    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+    def refreshed(self, node: AccessibilityNode, window: DesktopWindow) -> AccessibilityNode | None:
         return self._atspi.refreshed(node, window)
 
     def click(self, point: Point, button: str, count: int) -> None:
@@ -149,7 +149,7 @@ class X11:
     def close(self) -> None:
         self._atspi.close()
         self._keyboard.close()
-        self._camera.close()
+        self._grabber.close()
 
     def _echoed(self, ping: list[int], deadline: float) -> bool:
         while True:

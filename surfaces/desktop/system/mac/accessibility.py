@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...screen.geometry import Box, Point
-from ..protocol import Busy, DesktopWindow, Node
+from ..protocol import AccessibilityNode, AppBusy, DesktopWindow
 
 AX: Any = importlib.import_module("HIServices")
 
-_PATIENCE_S = 5.0
-_MOST_NODES = 5000
-_DEEPEST = 80
+_TIMEOUT_S = 5.0
+_MAX_NODES = 5000
+_MAX_DEPTH = 80
 _ROLES = {
     "AXButton": "button", "AXMenuButton": "button", "AXCheckBox": "checkbox",
     "AXRadioButton": "radio", "AXPopUpButton": "combobox", "AXComboBox": "combobox",
@@ -29,7 +29,7 @@ class MacTree:
     def __init__(self) -> None:
         self._system = AX.AXUIElementCreateSystemWide()
         # Set on the system-wide element, it holds for every element of this process.
-        AX.AXUIElementSetMessagingTimeout(self._system, _PATIENCE_S)
+        AX.AXUIElementSetMessagingTimeout(self._system, _TIMEOUT_S)
         self._elements: dict[str, Any] = {}
 
     def focused_pid(self) -> int | None:
@@ -40,14 +40,14 @@ class MacTree:
         error, element = AX.AXUIElementCopyElementAtPosition(self._system, point.x, point.y, None)
         return None if error else _pid(element)
 
-    def answers(self, pid: int, timeout_s: float) -> bool:
+    def responds(self, pid: int, timeout_s: float) -> bool:
         """An app answers from its main thread, and so not while it is frozen."""
         app = AX.AXUIElementCreateApplication(pid)
         AX.AXUIElementSetMessagingTimeout(app, timeout_s)
         error, _ = AX.AXUIElementCopyAttributeValue(app, "AXWindows", None)
         return error != AX.kAXErrorCannotComplete
 
-    def read(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    def read(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         current = windows[-1]
         tops = list(_get(AX.AXUIElementCreateApplication(current.pid), "AXWindows") or ())
         inner = (child for top in tops for child in _get(top, "AXChildren") or ())
@@ -62,15 +62,17 @@ class MacTree:
         told = (n for n in nodes[1:] if (n.name or n.value is not None) and n.name != current.title)
         return nodes if any(told) else None
 
-    def refreshed(self, node: Node) -> Node | None:
+    def refreshed(self, node: AccessibilityNode) -> AccessibilityNode | None:
         element = self._elements.get(node.ref)
         return None if element is None else _node(element, node.parent, node.box)
 
-    def _walk(self, element: Any, parent: str, clip: Box, depth: int) -> Iterator[Node]:
+    def _walk(
+        self, element: Any, parent: str, clip: Box, depth: int
+    ) -> Iterator[AccessibilityNode]:
         if _get(element, "AXRole") == "AXMenu":
             clip = _box(element)
         node = _node(element, parent, clip)
-        if node is None or depth > _DEEPEST or len(self._elements) > _MOST_NODES:
+        if node is None or depth > _MAX_DEPTH or len(self._elements) > _MAX_NODES:
             return
         self._elements[node.ref] = element
         yield node
@@ -88,7 +90,7 @@ def _rows(table: Any) -> list[Any]:
     return [*([header] if header is not None else []), *(_get(table, "AXVisibleRows") or ())]
 
 
-def _node(element: Any, parent: str, clip: Box) -> Node | None:
+def _node(element: Any, parent: str, clip: Box) -> AccessibilityNode | None:
     native, subrole = _get(element, "AXRole"), _get(element, "AXSubrole")
     box = _box(element).cut_to(clip)
     if native is None or box.empty or subrole in _WINDOW_BUTTONS:
@@ -104,7 +106,7 @@ def _node(element: Any, parent: str, clip: Box) -> Node | None:
         value = str(held or "")
     label = _get(element, "AXTitleUIElement")
     typed_in = native in ("AXTextField", "AXTextArea", "AXComboBox")
-    return Node(
+    return AccessibilityNode(
         # Equal elements have equal hashes, from one walk to the next.
         ref=str(hash(element)),
         role=role,
@@ -144,5 +146,5 @@ def _get(element: Any, attribute: str) -> Any:
     """None if the element has no such attribute, or is gone."""
     error, value = AX.AXUIElementCopyAttributeValue(element, attribute, None)
     if error == AX.kAXErrorCannotComplete:
-        raise Busy
+        raise AppBusy
     return None if error else value

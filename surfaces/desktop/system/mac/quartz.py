@@ -11,8 +11,8 @@ from mss.exception import ScreenShotError
 from .....capabilities.errors import UsageError
 from ...input.autogui import autogui
 from ...screen.geometry import Box, Picture, Point
-from ...screen.image import ScreenGrabber
-from ..protocol import Clipboard, DesktopWindow, Focus, Node
+from ..protocol import AccessibilityNode, Clipboard, DesktopWindow, Focus
+from ..screenshot import ScreenGrabber
 from .accessibility import MacTree
 from .clipboard import MacClipboard
 
@@ -21,7 +21,7 @@ _objc: Any = importlib.import_module("objc")
 
 # Window levels. The Dock, the menu bar and tooltips have others, and are no app's content.
 _NORMAL, _FLOATING, _MODAL, _MENU = 0, 3, 8, 101
-_LEAST_HEIGHT = 40
+_MIN_HEIGHT = 40
 """What is lower at the normal level is a piece of a title bar."""
 _SETTINGS = "System Settings > Privacy & Security"
 
@@ -61,7 +61,7 @@ class Mac:
         darwin: Any = importlib.import_module("mss.darwin")
         darwin.IMAGE_OPTIONS &= ~darwin.kCGWindowImageNominalResolution
         self._keys: dict[str, int | None] = autogui().platformModule.keyboardMapping
-        self._camera = ScreenGrabber()
+        self._grabber = ScreenGrabber()
         self._tree = MacTree()
         self.clipboard: Clipboard = MacClipboard()
 
@@ -70,7 +70,7 @@ class Mac:
         return Box(0, 0, size.width, size.height)
 
     def capture(self) -> Picture:
-        return self._camera.take(self.screen())
+        return self._grabber.take(self.screen())
 
     def windows(self) -> list[DesktopWindow]:
         which = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
@@ -98,14 +98,14 @@ class Mac:
         with suppress(subprocess.TimeoutExpired):
             subprocess.run(["/usr/bin/osascript", "-e", script], capture_output=True, timeout=5)
 
-    def answers(self, window: DesktopWindow, timeout_s: float) -> bool:
-        return self._tree.answers(window.pid, timeout_s)
+    def responds(self, window: DesktopWindow, timeout_s: float) -> bool:
+        return self._tree.responds(window.pid, timeout_s)
 
-    def tree(self, windows: Sequence[DesktopWindow]) -> list[Node] | None:
+    def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         with _objc.autorelease_pool():
             return self._tree.read(windows)
 
-    def refreshed(self, node: Node, window: DesktopWindow) -> Node | None:
+    def refreshed(self, node: AccessibilityNode, window: DesktopWindow) -> AccessibilityNode | None:
         return self._tree.refreshed(node)
 
     def click(self, point: Point, button: str, count: int) -> None:
@@ -139,14 +139,14 @@ class Mac:
             Quartz.CGEventPostToPid(window.pid, event)
 
     def close(self) -> None:
-        self._camera.close()
+        self._grabber.close()
 
 
 def _window(info: Any) -> DesktopWindow | None:
     level, bounds = info[Quartz.kCGWindowLayer], info[Quartz.kCGWindowBounds]
     box = Box(*(float(bounds[side]) for side in ("X", "Y", "Width", "Height")))
     popup = level in (_FLOATING, _MENU)
-    proper = level in (_NORMAL, _MODAL) and box.height >= _LEAST_HEIGHT
+    proper = level in (_NORMAL, _MODAL) and box.height >= _MIN_HEIGHT
     if not (popup or proper) or not info[Quartz.kCGWindowAlpha]:
         return None
     number, pid = int(info[Quartz.kCGWindowNumber]), int(info[Quartz.kCGWindowOwnerPID])

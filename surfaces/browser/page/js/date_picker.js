@@ -66,7 +66,7 @@ function calendars() {
     const days = cells.slice(start, start + count);
     let root = closest(days[0], (at) => at.contains(days.at(-1)));
     for (let climbs = 0; root && climbs < 6; climbs++, root = parentOf(root)) {
-      const text = textOf(root, { skip: (el) => days.includes(el), faint: true });
+      const text = textOf(root, { skip: (el) => days.includes(el), transparent: true });
       const [month, year] = [monthIn(text), Number(text.match(/\b(19|20|21)\d\d\b/)?.[0] ?? root.querySelector("input[type=number]")?.value)];
       if (month && year) {
         found.push({ root, days, month, year });
@@ -85,7 +85,7 @@ const TURNS = {
   on: /\b(next|later|forward)\b|^[>\u203a\u00bb\u2192\u25b6\u25ba]+$/i,
 };
 
-function turner(root, way, years) {
+function pagingButton(root, way, years) {
   for (let climbs = 0; root && climbs < 3; climbs++, root = parentOf(root)) {
     const words = (el) => [...namesOf(el), (el.getAttribute("class") ?? "").replace(/([a-z])([A-Z])|_/g, "$1 $2")];
     const found = innermost([...root.querySelectorAll("a,button,input,th,td,span,div,img")].filter((el) =>
@@ -112,7 +112,7 @@ function next([year, month, day]) {
   if (turnedFrom?.distance === distance && turnedFrom.tries++ % 8) return {};
   if (turnedFrom?.distance !== distance) turnedFrom = { distance, tries: 1 };
   if (turnedFrom.tries > 17) return {};
-  const button = turner(shown[0].root, distance < 0 ? "back" : "on", Math.abs(distance) >= 12);
+  const button = pagingButton(shown[0].root, distance < 0 ? "back" : "on", Math.abs(distance) >= 12);
   return button ? { click: refOf(button), last: false } : {};
 }
 

@@ -2,10 +2,10 @@
 // A key that no keyboard has is the knock; a prompt then fetches the call, and a signal returns
 // its result. The page hears none of it.
 
-const RELAYED = "deskhand-knock";
+const RELAYED = "deskhand-wake";
 
-async function answerKnock() {
-  const call = prompt(KNOCK);
+async function runPendingCall() {
+  const call = prompt(CALL_TOKEN);
   if (!call) return;
   const { path, name, args } = JSON.parse(call);
   let reply = {};
@@ -15,14 +15,14 @@ async function answerKnock() {
   } catch {
     // A frame of another origin can't be reached from here.
   }
-  globalThis.deskhandSignal(KNOCK + JSON.stringify(reply));
+  globalThis.deskhandSignal(CALL_TOKEN + JSON.stringify(reply));
 }
 
-function hearKnock(event) {
+function onWakeEvent(event) {
   if (event.type === "message" ? event.data !== RELAYED : event.code !== "F24" || !event.isTrusted) return;
   event.stopImmediatePropagation();
   if (window !== top) top.postMessage(RELAYED, "*");
-  else answerKnock();
+  else runPendingCall();
 }
 
 listen();

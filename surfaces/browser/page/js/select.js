@@ -1,10 +1,10 @@
 // Selects: native ones, and those that scripts draw.
-const { all, byRef, refOf, fold, tidy, textOf, visible, holds, closest, fieldOf, faceOf, GONE, DISABLED } = deskhand;
+const { all, byRef, refOf, fold, cleanText, textOf, visible, holds, closest, fieldOf, widgetOf, GONE, DISABLED } = deskhand;
 
 const ours = new WeakSet();
 const isSelect = (el) => el.localName === "select";
 const usable = (option) => !option.matches(":disabled") && !option.hidden && getComputedStyle(option).display !== "none";
-const labelsOf = (select) => [...select.selectedOptions].map((option) => tidy(option.label)).join(", ");
+const labelsOf = (select) => [...select.selectedOptions].map((option) => cleanText(option.label)).join(", ");
 
 function pick(candidates, text, label, value) {
   const tests = [
@@ -13,7 +13,7 @@ function pick(candidates, text, label, value) {
   ];
   for (const test of tests) {
     let found = candidates.filter(test);
-    const exact = found.filter((option) => tidy(label(option)) === tidy(text));
+    const exact = found.filter((option) => cleanText(label(option)) === cleanText(text));
     if (exact.length) found = exact;
     // An option may be listed twice, as a favourite and in its place.
     if (new Set(found.map((option) => value(option) ?? option)).size > 1) {
@@ -37,7 +37,7 @@ function plan(ref, texts, byKey) {
   for (const text of texts) {
     const found = pick(options.filter(usable), text, (option) => option.label, (option) => option.value);
     if (!found) {
-      if (faceOf(select) !== select) return { scripted: true };
+      if (widgetOf(select) !== select) return { scripted: true };
       if (pick(options, text, (option) => option.label, (option) => option.value)) return { retry: `The option "${text}" is disabled.` };
       return { retry: `The select has no option "${text}".` };
     }
@@ -49,10 +49,10 @@ function plan(ref, texts, byKey) {
     if (texts.length === 1) wanted.push(...options.filter((option) => option.selected && ours.has(option) && option !== wanted[0]));
     wanted.sort((one, other) => one.index - other.index).forEach((option) => ours.add(option));
   }
-  const reply = { ref: refOf(select), indexes: wanted.map((option) => option.index), labels: wanted.map((option) => tidy(option.label)).join(", ") };
+  const reply = { ref: refOf(select), indexes: wanted.map((option) => option.index), labels: wanted.map((option) => cleanText(option.label)).join(", ") };
   const wrong = options.filter((option) => option.selected !== wanted.includes(option));
   if (!wrong.length) return { ...reply, done: true };
-  if (faceOf(select) !== select) return reply;
+  if (widgetOf(select) !== select) return reply;
   if (select.multiple || select.size > 1) {
     return { ...reply, clicks: (select.multiple ? wrong : wanted).filter(usable).map(refOf), toggling: select.multiple };
   }
@@ -82,7 +82,7 @@ async function finish(ref, indexes, how) {
   const [count, values] = [select.length, indexes.map((index) => select.options[index]?.value)];
   if (how === "set" || (how === "key" && !changed)) {
     for (const option of select.options) option.selected = indexes.includes(option.index);
-    deskhand.announce(select);
+    deskhand.fireChange(select);
   }
   await deskhand.tick();
   const chosen = [...select.selectedOptions].map((option) => option.value);
@@ -126,7 +126,7 @@ function shows(ref, optionRef, label) {
   const el = byRef(ref);
   const option = byRef(optionRef);
   if (!el || option?.ariaSelected === "true" || option?.ariaChecked === "true") return true;
-  const face = faceOf(el) ?? el;
+  const face = widgetOf(el) ?? el;
   const around = textOf(face, { skip: (at) => at === option }) || !face.parentElement ? face : face.parentElement;
   const texts = [face, ...around.querySelectorAll("*"), around].filter((at) => !(option && holds(option, at)))
     .map((at) => (deskhand.isField(at) ? deskhand.valueOf(at) : textOf(at, { skip: (part) => part === option })));
@@ -144,7 +144,7 @@ function at(x, y) {
   }
   if (!hit || !isSelect(hit) || hit.multiple || hit.size > 1 || hit.matches(":disabled")) return {};
   hit.focus();
-  const choices = [...hit.options].map((option) => ({ label: tidy(option.label), selected: option.selected, disabled: !usable(option) }));
+  const choices = [...hit.options].map((option) => ({ label: cleanText(option.label), selected: option.selected, disabled: !usable(option) }));
   return { ref: refOf(hit), choices };
 }
 
