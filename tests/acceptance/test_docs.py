@@ -23,7 +23,8 @@ from support.up import bare_env
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+CONTRIBUTING = ROOT / "CONTRIBUTING.md"
+each_page = pytest.mark.parametrize("page", [*PAGES, CONTRIBUTING], ids=lambda page: page.name)
 
 
 def blocks(page):
@@ -69,6 +70,22 @@ def test_the_manual_names_every_page_error_code_and_setting():
         *(name.upper() for name in Settings.model_fields),
     ]
     assert [words for words in wanted if words not in manual] == []
+
+
+@pytest.mark.quick
+def test_every_path_that_contributing_names_exists():
+    paths = re.findall(r"`([a-z]+/[\w/.]*)`", CONTRIBUTING.read_text())
+    assert "jobs/replay/engine.py" in paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.quick
+async def test_the_readme_capability_finds_a_member(replay_with, credit_union):
+    (capability,) = (text for kind, text in blocks(PAGES[0]) if kind == "yaml")
+    found = await replay_with(capability, credit_union.profile(), {"member_id": "12345"})
+    assert (found.status, found.outputs) == ("success", {"name": "NAME"})
+    missing = await replay_with(capability, credit_union.profile(), {"member_id": "99999"})
+    assert missing.outcome == "member_not_found"
 
 
 @pytest.mark.quick
