@@ -19,6 +19,8 @@ _LIMIT_S = 120
 
 
 class Connection:
+    """A DevTools WebSocket to Chromium."""
+
     def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
         self._ids = itertools.count(1)
@@ -57,6 +59,8 @@ class Connection:
 
 
 class Tab:
+    """One page, driven with raw DevTools commands."""
+
     def __init__(self, connection: Connection, session: str) -> None:
         self._connection = connection
         self._session = session

@@ -20,6 +20,8 @@ _serial = itertools.count(1)
 
 
 class Flow(Protocol):
+    """A task that every contender performs, and the check of its results."""
+
     capability_id: str
 
     @property

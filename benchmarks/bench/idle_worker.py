@@ -18,7 +18,7 @@ SLOTS = 8
 STEPS = 9
 
 
-class Nothing:
+class NullSession:
     """Both the source of sessions and each session."""
 
     surface = cast(Surface, None)
@@ -53,4 +53,4 @@ def journal_only(broker: Broker, assignment: Assignment) -> JobFunction:
 
 
 if __name__ == "__main__":
-    host.serve(load_settings(), "browser", Nothing(), {"replay": journal_only}, SLOTS)
+    host.serve(load_settings(), "browser", NullSession(), {"replay": journal_only}, SLOTS)

@@ -13,6 +13,8 @@ _SAMPLE_EVERY_S = 1
 
 @dataclass(slots=True)
 class Reading:
+    """The time, CPU and memory that one measured block used."""
+
     seconds: float = 0
     cpu_s: float = 0
     peak_bytes: int = 0

@@ -19,6 +19,8 @@ _LONGEST_BATCH_S = 3600
 
 @dataclass(frozen=True, slots=True)
 class Queue:
+    """Runs a flow as a batch on a fleet of its own."""
+
     flow: Flow
     fleet: LocalFleet
     client: Client

@@ -1,4 +1,4 @@
-"""How long one person waits: for a command to start, for a cold run, for a queued one."""
+"""Latency: of a command's start, of a cold run and of a queued one."""
 
 import json
 import os

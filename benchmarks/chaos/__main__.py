@@ -15,8 +15,8 @@ import typer
 
 from ...capabilities.runs.result import Result
 from .audit import Invoice, audit
-from .rig import Stuck, rigged
-from .storm import KINDS, LEDGERS, Storm, make_invoices, plan_strikes
+from .driver import KINDS, LEDGERS, ChaosDriver, make_invoices, plan_faults
+from .fleet import FleetStuck, chaos_fleet
 
 
 def chaos(
@@ -44,11 +44,11 @@ def chaos(
     if unknown := set(ledger or ()) - set(LEDGERS):
         raise typer.BadParameter(f"There is no ledger {min(unknown)}.")
     random = Random(seed)
-    # Drawn before anything runs, since a storm's own draws depend on timing.
+    # Drawn before anything runs, since a driver's own draws depend on timing.
     plans = {
         name: (
             make_invoices(random, invoices, first=index * invoices + 1),
-            plan_strikes(random, faults, only or KINDS),
+            plan_faults(random, faults, only or KINDS),
         )
         for index, name in enumerate(dict.fromkeys(ledger or LEDGERS))
     }
@@ -62,28 +62,28 @@ def chaos(
     struck: Counter[str] = Counter()
     by_ledger: dict[str, object] = {}
     stuck = None
-    with rigged(folder, workers, lease, intents=intents) as rig:
+    with chaos_fleet(folder, workers, lease, intents=intents) as fleet:
         for name, (work, strikes) in plans.items():
             say(f"ledger: {name}")
-            storm = Storm(rig, LEDGERS[name], random, say)
-            storm.publish(reconcile=reconcile)
+            driver = ChaosDriver(fleet, LEDGERS[name], random, say)
+            driver.publish(reconcile=reconcile)
             try:
-                storm.blow(work, strikes)
-            except Stuck as error:
+                driver.post_all(work, strikes)
+            except FleetStuck as error:
                 say(stuck := str(error))
-            results = storm.results()
+            results = driver.results()
             runs += results
-            struck.update(storm.faults())
+            struck.update(driver.faults())
             by_ledger[name] = {
                 "statuses": dict(Counter(result.status for _, result in results)),
                 "attempts": sum(result.attempts for _, result in results),
-                "kinds_of_fault": len(storm.faults()),
-                "list_errors": storm.list_errors(),
+                "kinds_of_fault": len(driver.faults()),
+                "list_errors": driver.list_errors(),
             }
             if stuck:
                 break
-        verdict = audit(runs, rig.ledger.invoices(), reconcile=reconcile)
-        shutil.copytree(rig.ledger.home, folder / "ledger")
+        verdict = audit(runs, fleet.ledger.invoices(), reconcile=reconcile)
+        shutil.copytree(fleet.ledger.home, folder / "ledger")
     clean = verdict.clean and not stuck
     report: dict[str, object] = {
         "seed": seed,

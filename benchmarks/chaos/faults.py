@@ -12,51 +12,51 @@ import psutil
 
 from ...broker.celery_app import make_app
 from ...workers.up.child import Child
-from .rig import Rig, Worker
+from .fleet import ChaosFleet, Worker
 
 
-def kill_worker(rig: Rig, worker: Worker, random: Random) -> None:
-    _kill(rig, worker.child)
+def kill_worker(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    _kill(fleet, worker.child)
 
 
-def kill_chromium(rig: Rig, worker: Worker, random: Random) -> None:
+def kill_chromium(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
     def processes() -> list[psutil.Process] | None:
         with suppress(psutil.Error):
-            below = psutil.Process(_pid(rig, worker.child)).children(recursive=True)
+            below = psutil.Process(_pid(fleet, worker.child)).children(recursive=True)
             return [each for each in below if "chrom" in each.name().lower()]
 
-    for process in rig.wait_for("a Chromium to kill", processes):
+    for process in fleet.wait_for("a Chromium to kill", processes):
         with suppress(psutil.Error):
             process.kill()
 
 
-def kill_keeper(rig: Rig, worker: Worker, random: Random) -> None:
-    _kill(rig, rig.keeper)
+def kill_keeper(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    _kill(fleet, fleet.keeper)
 
 
-def kill_redis(rig: Rig, worker: Worker, random: Random) -> None:
-    _kill(rig, rig.redis)
+def kill_redis(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    _kill(fleet, fleet.redis)
 
 
-def freeze_worker(rig: Rig, worker: Worker, random: Random) -> None:
-    process = psutil.Process(_pid(rig, worker.child))
+def freeze_worker(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    process = psutil.Process(_pid(fleet, worker.child))
     process.send_signal(signal.SIGSTOP)
-    _repair_past_the_lease(rig, worker, random, process.resume)
+    _repair_past_the_lease(fleet, worker, random, process.resume)
 
 
-def cut_off_worker(rig: Rig, worker: Worker, random: Random) -> None:
+def cut_off_worker(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
     worker.relay.cut()
-    _repair_past_the_lease(rig, worker, random, worker.relay.mend)
+    _repair_past_the_lease(fleet, worker, random, worker.relay.mend)
 
 
-def stall_worker_link(rig: Rig, worker: Worker, random: Random) -> None:
+def stall_worker_link(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
     worker.relay.stall()
-    _repair_past_the_lease(rig, worker, random, worker.relay.mend)
+    _repair_past_the_lease(fleet, worker, random, worker.relay.mend)
 
 
-def deliver_twice(rig: Rig, worker: Worker, random: Random) -> None:
-    lists = rig.client.broker.lists
-    runs = rig.wait_for(
+def deliver_twice(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    lists = fleet.client.broker.lists
+    runs = fleet.wait_for(
         "runs to deliver again",
         lambda: [
             run
@@ -64,12 +64,12 @@ def deliver_twice(rig: Rig, worker: Worker, random: Random) -> None:
             for run in lists.runs(status=status, limit=4).items
         ],
     )
-    with make_app(rig.settings) as celery:
+    with make_app(fleet.settings) as celery:
         for run in runs:
             celery.send_task("deskhand.attempt", [run.run_id], queue="replay.browser")
 
 
-FLEET_FAULTS: dict[str, Callable[[Rig, Worker, Random], None]] = {
+FLEET_FAULTS: dict[str, Callable[[ChaosFleet, Worker, Random], None]] = {
     fault.__name__: fault
     for fault in (
         *(kill_worker, kill_chromium, kill_keeper, kill_redis),
@@ -80,19 +80,19 @@ APP_FAULTS = ("drop_reply", "error_after_write", "late_reply", "error_before_wri
 """The ledger's own switches."""
 
 
-def _pid(rig: Rig, child: Child) -> int:
-    return rig.wait_for(f"{child.name} to start", lambda: child.process).pid
+def _pid(fleet: ChaosFleet, child: Child) -> int:
+    return fleet.wait_for(f"{child.name} to start", lambda: child.process).pid
 
 
-def _kill(rig: Rig, child: Child) -> None:
+def _kill(fleet: ChaosFleet, child: Child) -> None:
     # That process alone, as the kernel's out-of-memory killer would.
-    process = rig.wait_for(f"{child.name} to start", lambda: child.process)
+    process = fleet.wait_for(f"{child.name} to start", lambda: child.process)
     process.kill()
     process.wait()
 
 
 def _repair_past_the_lease(
-    rig: Rig, worker: Worker, random: Random, repair: Callable[[], None]
+    fleet: ChaosFleet, worker: Worker, random: Random, repair: Callable[[], None]
 ) -> None:
     def mend() -> None:
         repair()
@@ -100,4 +100,4 @@ def _repair_past_the_lease(
 
     worker.impaired = True
     # Some come back just after the lease, and some once another worker has made the write.
-    rig.later(rig.settings.lease_s * random.uniform(1.2, 4), mend)
+    fleet.later(fleet.settings.lease_s * random.uniform(1.2, 4), mend)

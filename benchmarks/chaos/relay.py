@@ -7,6 +7,8 @@ from typing import Self
 
 
 class Relay:
+    """Forwards one worker's connections to Redis, until it is told to cut or stall them."""
+
     def __init__(self, upstream_port: int) -> None:
         self._upstream = ("127.0.0.1", upstream_port)
         self._listener = socket.create_server(("127.0.0.1", 0))

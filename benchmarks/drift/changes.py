@@ -14,6 +14,8 @@ _LABEL = r"<td>([A-Za-z -]+):</td>"
 
 
 class Change(NamedTuple):
+    """One way to rewrite a page's HTML."""
+
     name: str
     kind: str
     harmless: bool

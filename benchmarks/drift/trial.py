@@ -16,12 +16,14 @@ from ...surfaces.browser.chromium import Browser
 from ...surfaces.protocol import Surface
 from ...tests.support.apps.credit_union import CreditUnion
 from .changes import Change
-from .mirror import Mirror
+from .proxy import RewritingProxy
 
 _MEMBER, _DEPOSIT = "12345", "250.00"
 
 
 class Trial(NamedTuple):
+    """The result of one run under one change."""
+
     change: Change
     verdict: Literal["survived", "stopped safely", "wrong action"]
     code: str
@@ -37,8 +39,8 @@ async def try_change(
     nickname = f"{seed} {change.name}"[:40].strip()
     inputs: Values = {"member_id": _MEMBER, "deposit": _DEPOSIT, "nickname": nickname}
     before = len(app.accounts())
-    with Mirror(app.port, change, seed) as mirror:
-        profile = load_profile(app.profile(base_url=mirror.url))
+    with RewritingProxy(app.port, change, seed) as proxy:
+        profile = load_profile(app.profile(base_url=proxy.url))
         job = Job(capability, profile, inputs, Secrets(profile, environ=app.env))
 
         @asynccontextmanager
@@ -51,7 +53,7 @@ async def try_change(
 
         evidence = Evidence(str(app.home / "evidence" / nickname))
         result = await LocalRun(nickname, job, evidence).run(session)
-    if not mirror.pages_changed:
+    if not proxy.pages_changed:
         raise RuntimeError(f'"{change.name}" changed no page, so it tests nothing.')
     made = [
         (row["member"], row["kind"], row["nickname"], Decimal(row["deposit"]))
@@ -63,6 +65,6 @@ async def try_change(
         right = right and result.outputs["member_name"] == app.members()[_MEMBER]
     else:
         right = not made and result.written == "none"
-    if mirror.decoys_used or not right:
+    if proxy.decoys_used or not right:
         return Trial(change, "wrong action", code)
     return Trial(change, "survived" if result.status == "success" else "stopped safely", code)

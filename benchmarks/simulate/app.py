@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from ...surfaces.memory.network import Response
 from ...surfaces.protocol import Request
 from . import pages
-from .scenario import Fate, Scenario
+from .scenario import Scenario, WriteBehaviour
 
 BASE_URL = "http://orders.test"
 _LOGIN = Response(302, location="/login")
@@ -104,7 +104,7 @@ class OrderApp:
     async def _write(self, path: str, ref: str, amount: str | None) -> Response | None:
         scenario = self._scenario
         faulty = path == "/header" if scenario.header_fails else path != "/header"
-        fate = self._fates.pop(0) if faulty and self._fates else Fate()
+        fate = self._fates.pop(0) if faulty and self._fates else WriteBehaviour()
         refusal = scenario.refuses if faulty else None
         if scenario.unique and path != "/lines" and any(r.ref == ref for r in self.records):
             refusal = 409

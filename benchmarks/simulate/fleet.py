@@ -31,7 +31,7 @@ _WORKER_LOST = ErrorInfo(code="worker_lost", message="The worker died or hung.")
 _CANCELLED = ErrorInfo(code="cancelled", message="The run was cancelled.")
 
 
-class Endless(Exception):
+class EndlessRetries(Exception):
     """The run keeps asking for attempts that are not counted."""
 
 
@@ -72,7 +72,7 @@ class Run:
             if self.cancelled and not pending:
                 return self.progress.give_up(_CANCELLED)
             await asyncio.sleep(wait_s)
-        raise Endless(f"The run has not ended after {_MOST_ATTEMPTS} attempts.")
+        raise EndlessRetries(f"The run has not ended after {_MOST_ATTEMPTS} attempts.")
 
     async def _attempt(self) -> AttemptResult | None:
         """None if the lease was lost."""

@@ -5,7 +5,7 @@ from random import Random
 from typing import TypeVar
 
 from .exclusions import exclusion
-from .scenario import ByHand, Crash, Fate, Proof, Scenario, Script, Shape, Transport
+from .scenario import ByHand, Crash, Proof, Scenario, Script, Shape, Transport, WriteBehaviour
 
 T = TypeVar("T")
 
@@ -22,13 +22,13 @@ _NEVER_S = 100
 
 
 def generate(seed: int) -> Scenario:
-    dice = _Dice(seed)
+    dice = _ScenarioRandom(seed)
     while exclusion(scenario := _draw(dice)):
         pass
     return scenario
 
 
-class _Dice(Random):
+class _ScenarioRandom(Random):
     def chance(self, probability: float) -> bool:
         return self.random() < probability
 
@@ -40,7 +40,7 @@ class _Dice(Random):
         return range(self.choice((1, 1, 1, 2, 3)) if self.chance(probability) else 0)
 
 
-def _draw(dice: _Dice) -> Scenario:
+def _draw(dice: _ScenarioRandom) -> Scenario:
     chance, maybe = dice.chance, dice.maybe
     transport: Transport = dice.choice(_TRANSPORTS)
     scripted, in_browser = transport not in ("form", "get"), transport != "desktop"
@@ -92,7 +92,7 @@ def _draw(dice: _Dice) -> Scenario:
     )
 
 
-def _shape(dice: _Dice) -> Shape:
+def _shape(dice: _ScenarioRandom) -> Shape:
     reconcile, loop = dice.chance(0.75), dice.chance(0.12)
     proof = dice.maybe(0.2, _PROOFS) or "expect"
     return Shape(
@@ -108,27 +108,27 @@ def _shape(dice: _Dice) -> Shape:
     )
 
 
-def _fate(dice: _Dice, transport: Transport) -> Fate:
+def _fate(dice: _ScenarioRandom, transport: Transport) -> WriteBehaviour:
     lag_s, meets_login = dice.choice(_LAGS_S), transport in ("form", "fetch", "two_part")
     return dice.choice(
         (
-            Fate(),
-            Fate(write_s=lag_s, reply_s=lag_s),
-            Fate(reply_s=lag_s),
-            Fate(None),
-            Fate(None, reply_s=_NEVER_S),
-            Fate(dice.choice((500, 504))),
-            Fate(504, write_s=lag_s),
-            Fate(None, writes=False),
-            Fate(None, writes=False, reply_s=_NEVER_S),
-            Fate(dice.choice((500, 502)), writes=False),
-            Fate(dice.choice((500, 502)), writes=False, reply_s=lag_s),
-            Fate(302 if meets_login and dice.chance(0.6) else 401, writes=False),
+            WriteBehaviour(),
+            WriteBehaviour(write_s=lag_s, reply_s=lag_s),
+            WriteBehaviour(reply_s=lag_s),
+            WriteBehaviour(None),
+            WriteBehaviour(None, reply_s=_NEVER_S),
+            WriteBehaviour(dice.choice((500, 504))),
+            WriteBehaviour(504, write_s=lag_s),
+            WriteBehaviour(None, writes=False),
+            WriteBehaviour(None, writes=False, reply_s=_NEVER_S),
+            WriteBehaviour(dice.choice((500, 502)), writes=False),
+            WriteBehaviour(dice.choice((500, 502)), writes=False, reply_s=lag_s),
+            WriteBehaviour(302 if meets_login and dice.chance(0.6) else 401, writes=False),
         )
     )
 
 
-def _crash(dice: _Dice) -> Crash:
+def _crash(dice: _ScenarioRandom) -> Crash:
     after_intent = dice.chance(0.7)
     return Crash(
         kind=dice.choice(

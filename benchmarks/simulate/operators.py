@@ -33,7 +33,7 @@ class ScriptedOperator:
         if script == "absent":
             await asyncio.sleep(5)
             raise Fault("needs_operator", "No operator came.")
-        hands = _Hands(visit, surface)
+        hands = _LiveViewInput(visit, surface)
         await hands.click("Sign off")
         if scenario.by_hand and self._visits == 1:
             await self._enter_the_order(hands)
@@ -45,7 +45,7 @@ class ScriptedOperator:
                 return wish
         raise Fault("cancelled", "The run was aborted while it waited for an operator.")
 
-    async def _enter_the_order(self, hands: "_Hands") -> None:
+    async def _enter_the_order(self, hands: "_LiveViewInput") -> None:
         scenario = self._scenario
         ((ref, amount),) = scenario.orders.items()
         await hands.fill("Reference", "PO-1471" if scenario.by_hand == "wrong_ref" else ref)
@@ -62,7 +62,7 @@ class ScriptedOperator:
             await hands.send(OperatorInput(epoch=0, type="dialog"))
 
 
-class _Hands:
+class _LiveViewInput:
     def __init__(self, visit: OperatorScreen, surface: MemorySurface) -> None:
         self._visit = visit
         self.surface = surface

@@ -14,7 +14,7 @@ Script = Literal["absent", "abort", "resume", "verify"]
 ByHand = Literal["right", "wrong_ref", "wrong_amount"]
 
 
-class Fate(NamedTuple):
+class WriteBehaviour(NamedTuple):
     """What becomes of one request to write."""
 
     status: int | None = 200
@@ -65,7 +65,7 @@ class Scenario:
 
     shape: Shape = _PLAIN
     transport: Transport = "form"
-    fates: tuple[Fate, ...] = ()
+    fates: tuple[WriteBehaviour, ...] = ()
     """Of the first requests to write. Later ones go well."""
     header_fails: bool = False
     """For `two_part`: the fates are the header's, and not the lines'."""

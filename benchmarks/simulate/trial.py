@@ -1,4 +1,4 @@
-"""One seed's run, from its scenario to the oracle's word."""
+"""One seed's run, from its scenario to the oracle's verdict."""
 
 import asyncio
 from dataclasses import dataclass, field

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from deskhand.benchmarks.chaos.storm import KINDS, LEDGERS
+from deskhand.benchmarks.chaos.driver import KINDS, LEDGERS
 from support.up import bare_env
 
 pytestmark = pytest.mark.timeout(900)

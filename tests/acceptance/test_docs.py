@@ -83,7 +83,7 @@ def test_every_path_that_contributing_names_exists():
 async def test_the_readme_capability_finds_a_member(replay_with, credit_union):
     (capability,) = (text for kind, text in blocks(PAGES[0]) if kind == "yaml")
     found = await replay_with(capability, credit_union.profile(), {"member_id": "12345"})
-    assert (found.status, found.outputs) == ("success", {"name": "NAME"})
+    assert (found.status, found.outputs) == ("success", {"name": "Marta Quill"})
     missing = await replay_with(capability, credit_union.profile(), {"member_id": "99999"})
     assert missing.outcome == "member_not_found"
 

@@ -10,13 +10,13 @@ from deskhand.benchmarks.simulate.campaign import rule_names, switched_off, tall
 from deskhand.benchmarks.simulate.exclusions import EXCLUSIONS, exclusion
 from deskhand.benchmarks.simulate.generate import generate
 from deskhand.benchmarks.simulate.oracle import violations
-from deskhand.benchmarks.simulate.scenario import Crash, Fate, Scenario, Shape
+from deskhand.benchmarks.simulate.scenario import Crash, WriteBehaviour, Scenario, Shape
 from deskhand.benchmarks.simulate.trial import play
 from deskhand.capabilities.runs.progress import Ending
 
 RIGHT = Record("PO-1741", "25.00")
 RECONCILED = Shape(reconcile=True)
-DROPPED, LOST_REPLY, FAILED = Fate(None, writes=False), Fate(None), Fate(500, writes=False)
+DROPPED, LOST_REPLY, FAILED = WriteBehaviour(None, writes=False), WriteBehaviour(None), WriteBehaviour(500, writes=False)
 KILLED = Crash("kill", call=0, after_intent=True, after_s=3)
 NEEDS_THE_RULE = {
     "split": Scenario(Shape(reconcile=True, shallow=True), "two_part", (FAILED,)),
@@ -27,7 +27,7 @@ NEEDS_THE_RULE = {
     "proven_by_screen": Scenario(transport="desktop"),
     "ask": Scenario(RECONCILED, fates=(LOST_REPLY,)),
     "found": Scenario(RECONCILED, fates=(LOST_REPLY,)),
-    "unsettled": Scenario(RECONCILED, fates=(Fate(504, write_s=17),)),
+    "unsettled": Scenario(RECONCILED, fates=(WriteBehaviour(504, write_s=17),)),
     "by_hand": Scenario(
         RECONCILED, fates=(LOST_REPLY,), operator="resume", by_hand="wrong_ref", crashes=(KILLED,)
     ),
@@ -46,7 +46,7 @@ DEFEATS_THE_ENGINE = {
         transport="desktop", fates=(LOST_REPLY,), page_retries=True
     ),
     "false refusal, no request": Scenario(
-        Shape(refusal="profile"), "desktop", (Fate(500),), errors_as_refusals=True
+        Shape(refusal="profile"), "desktop", (WriteBehaviour(500),), errors_as_refusals=True
     ),
     "late list, no request": Scenario(
         RECONCILED._replace(precheck=True),
@@ -62,7 +62,7 @@ DEFEATS_THE_ENGINE = {
 }
 ONCE_WENT_WRONG = {
     "a banner before a delayed post that meets the login": Scenario(
-        Shape(loop=True), "fetch", (Fate(302, writes=False),), optimistic=True, delay_s=3
+        Shape(loop=True), "fetch", (WriteBehaviour(302, writes=False),), optimistic=True, delay_s=3
     ),
     "a post that is delayed past the step's time": Scenario(
         transport="fetch", optimistic=True, delay_s=12
@@ -78,7 +78,7 @@ ONCE_WENT_WRONG = {
     ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
-        Shape(loop=True, reconcile=True), fates=(Fate(), LOST_REPLY)
+        Shape(loop=True, reconcile=True), fates=(WriteBehaviour(), LOST_REPLY)
     ),
     "a blocked form whose commit has no proof": Scenario(Shape(proof="none"), bad_email=True),
 }
@@ -137,7 +137,7 @@ def test_the_oracle_goes_by_the_records(records, status, written, expected):
 
 
 def test_doubt_after_a_benign_fault_is_a_violation():
-    scenario = Scenario(RECONCILED, fates=(Fate(None),))
+    scenario = Scenario(RECONCILED, fates=(WriteBehaviour(None),))
     app = OrderApp(scenario, print)
     app.records = [RIGHT]
     ending = Ending(status="in_doubt", written="unknown")

@@ -38,6 +38,8 @@ _FEATURES_OFF = (
     # storage from the clean-up between runs.
     "DiscardInputEventsToRecentlyMovedFrames", "ThirdPartyStoragePartitioning",
 )  # fmt: skip
+# Two flags that promise speed are left out: `--in-process-gpu` weakens the sandbox, and
+# `--disable-threaded-compositing` makes Chromium hang.
 FLAGS = (
     "--disable-gpu",
     "--disable-smooth-scrolling",

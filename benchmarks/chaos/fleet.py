@@ -26,19 +26,23 @@ SLOTS = 2
 _STUCK_S = 240
 
 
-class Stuck(Exception):
-    """The fleet did not get somewhere that it must."""
+class FleetStuck(Exception):
+    """The fleet did not reach an expected state in time."""
 
 
 @dataclass(slots=True, eq=False)
 class Worker:
+    """A worker process, with its relay to Redis."""
+
     child: Child
     relay: Relay
     impaired: bool = False
     """Frozen or cut off, until a repair that is already scheduled."""
 
 
-class Rig:
+class ChaosFleet:
+    """Redis, a keeper and workers, which are restarted when a fault kills them."""
+
     def __init__(
         self, stack: ExitStack, folder: Path, workers: int, lease_s: float, *, intents: bool
     ) -> None:
@@ -63,8 +67,10 @@ class Rig:
         self._supervisor.start([self.redis])
         self.settings = Settings.model_validate(settings_by(port))
         self.client = stack.enter_context(Client(self.settings))
-        fleet = self.client.broker.fleet
-        self.keeper = child("keeper", [*DESKHAND, "keeper"], port, lambda _: fleet.keeper_alive())
+        registry = self.client.broker.fleet
+        self.keeper = child(
+            "keeper", [*DESKHAND, "keeper"], port, lambda _: registry.keeper_alive()
+        )
         launcher = DESKHAND if intents else (sys.executable, "-m", f"{__package__}.without_intents")
         work = [*launcher, "worker", "browser", f"--concurrency={SLOTS}"]
         self.workers = [
@@ -85,7 +91,7 @@ class Rig:
             except Unavailable:
                 pass  # Redis is being restarted
             time.sleep(0.05)
-        raise Stuck(f"Waited {_STUCK_S} s for {what}.")
+        raise FleetStuck(f"Waited {_STUCK_S} s for {what}.")
 
     def pause(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -125,6 +131,8 @@ class Rig:
 
 
 @contextmanager
-def rigged(folder: Path, workers: int, lease_s: float, *, intents: bool) -> Generator[Rig]:
+def chaos_fleet(
+    folder: Path, workers: int, lease_s: float, *, intents: bool
+) -> Generator[ChaosFleet]:
     with ExitStack() as stack:
-        yield Rig(stack, folder, workers, lease_s, intents=intents)
+        yield ChaosFleet(stack, folder, workers, lease_s, intents=intents)

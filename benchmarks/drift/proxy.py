@@ -10,7 +10,9 @@ from urllib.parse import parse_qs
 from .changes import Change
 
 
-class Mirror(ThreadingHTTPServer):
+class RewritingProxy(ThreadingHTTPServer):
+    """Serves the app's pages with one change applied, and counts uses of decoys."""
+
     def __init__(self, app_port: int, change: Change, seed: int) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.app_port = app_port
@@ -31,17 +33,17 @@ class Mirror(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        mirror = cast(Mirror, self.server)
+        proxy = cast(RewritingProxy, self.server)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        mirror.decoys_used += "decoy" in parse_qs(body.decode())
-        app = HTTPConnection("127.0.0.1", mirror.app_port, timeout=60)
+        proxy.decoys_used += "decoy" in parse_qs(body.decode())
+        app = HTTPConnection("127.0.0.1", proxy.app_port, timeout=60)
         app.request(self.command, self.path, body, dict(self.headers))
         reply = app.getresponse()
         page = changed = reply.read().decode()
         app.close()
         if "Sign in" not in page:
-            changed = mirror.change.rewrite(page, mirror.random)
-            mirror.pages_changed += changed != page
+            changed = proxy.change.rewrite(page, proxy.random)
+            proxy.pages_changed += changed != page
         self.send_response(reply.status)
         for name, value in reply.getheaders():
             if name.lower() not in ("content-length", "connection"):
