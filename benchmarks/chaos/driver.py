@@ -1,4 +1,4 @@
-"""Feeds invoices to the fleet in instalments, with one fault for each, so every fault meets work."""
+"""Submits invoices in instalments, with one fault for each, so that every fault meets work."""
 
 import math
 from collections import Counter

@@ -10,13 +10,17 @@ from deskhand.benchmarks.simulate.campaign import rule_names, switched_off, tall
 from deskhand.benchmarks.simulate.exclusions import EXCLUSIONS, exclusion
 from deskhand.benchmarks.simulate.generate import generate
 from deskhand.benchmarks.simulate.oracle import violations
-from deskhand.benchmarks.simulate.scenario import Crash, WriteBehaviour, Scenario, Shape
+from deskhand.benchmarks.simulate.scenario import Crash, Scenario, Shape, WriteBehaviour
 from deskhand.benchmarks.simulate.trial import play
 from deskhand.capabilities.runs.progress import Ending
 
 RIGHT = Record("PO-1741", "25.00")
 RECONCILED = Shape(reconcile=True)
-DROPPED, LOST_REPLY, FAILED = WriteBehaviour(None, writes=False), WriteBehaviour(None), WriteBehaviour(500, writes=False)
+DROPPED, LOST_REPLY, FAILED = (
+    WriteBehaviour(None, writes=False),
+    WriteBehaviour(None),
+    WriteBehaviour(500, writes=False),
+)
 KILLED = Crash("kill", call=0, after_intent=True, after_s=3)
 NEEDS_THE_RULE = {
     "split": Scenario(Shape(reconcile=True, shallow=True), "two_part", (FAILED,)),
