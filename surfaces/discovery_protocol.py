@@ -38,17 +38,19 @@ class Item:
     form: str | None = None
     """The same for all fields and controls that are sent together."""
     submits: Literal["query", "change"] | None = None
-    """It sends its form, in a way meant for asking (GET) or for changing (POST)."""
+    """Set on a submit button: `query` for a GET form, `change` for a POST form."""
     destination: str | None = None
     row: tuple[str, ...] = ()
     """The cells of the table row that it stands in."""
     frame: str | None = None
     described: bool = False
-    """No observer gave it: `name` holds a planner's words, for a vision model to find."""
+    """Not from an observer: `name` is a planner's description, for a vision model to find."""
 
 
 @dataclass(frozen=True, slots=True)
 class Screen:
+    """Everything that an observer found in the current window."""
+
     url: str
     title: str
     items: tuple[Item, ...]
@@ -59,7 +61,7 @@ class Screen:
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    """Ways that may find an item again. Discovery tries each with a look."""
+    """Locators that may find an item again. Discovery tests each one with a look."""
 
     locators: tuple[Locator, ...] = ()
     """Most stable first, in plain text, and none built on position or on a generated id."""
@@ -69,6 +71,8 @@ class Candidates:
 
 @dataclass(frozen=True, slots=True)
 class SentRequest:
+    """A request that the app sent and that may have written something."""
+
     method: str
     url: str
 
@@ -87,12 +91,15 @@ class Gesture:
 
 
 class Observer(Protocol):
+    """Lists what is on the screen, and suggests locators for it."""
+
     async def observe(self) -> Screen: ...
 
     async def candidates(self, item: Item) -> Candidates: ...
 
     def sent(self) -> tuple[SentRequest, ...]:
-        """The requests other than GET, HEAD and OPTIONS since the last call, where they show."""
+        """Requests other than GET, HEAD and OPTIONS since the last call, if the surface sees
+        any."""
         ...
 
 

@@ -1,4 +1,4 @@
-"""One warm Chromium, and the sessions in it."""
+"""One long-lived Chromium, and the sessions in it."""
 
 import asyncio
 import contextlib
@@ -24,6 +24,8 @@ _TIMEOUT_S = 30
 
 
 class Browser:
+    """A running Chromium that opens an isolated session for each login."""
+
     def __init__(self, launched: ChromiumProcess) -> None:
         self._process = launched
         self._root = Channel(launched.pipe.connection)
@@ -103,7 +105,7 @@ class Browser:
     ) -> BrowserSession:
         if not self.alive:
             raise browser_lost()
-        # Playwright does not tell a context's id, so it is known as the one that is new.
+        # Playwright does not expose a context's id, so compare the ids before and after.
         async with self._opening:
             before = await self._context_ids()
             context = await self._process.browser.new_context(

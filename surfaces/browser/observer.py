@@ -15,6 +15,8 @@ _CLICKS = {"click": 1, "download": 1, "check": 1, "uncheck": 1, "double_click": 
 
 
 class BrowserObserver:
+    """The `Observer` and `GestureRecorder` for a browser session."""
+
     def __init__(self, session: BrowserSession) -> None:
         self._session = session
         self._sent: list[SentRequest] = []

@@ -1,4 +1,4 @@
-"""The state that each attempt starts from: a session's login, and nothing else."""
+"""Resets a session between attempts, keeping only its login."""
 
 import re
 
@@ -11,10 +11,12 @@ _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=%|:-]{20,}")
 _COOKIE_KEYS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
 _NOTHING: Json = {"local": [], "session": [], "databases": 0, "name": ""}
 _RUNS_PER_WINDOW = 200
-"""A window's process collects its garbage ever more seldom, and so grows for thousands of pages."""
+"""A window is replaced after this many runs, since its process keeps growing in memory."""
 
 
 class SessionReset:
+    """Saves cookies and storage after a login, and restores them before each attempt."""
+
     def __init__(self, session: BrowserSession) -> None:
         self._session = session
         self._cookies: dict[tuple[str, str, str], Json] = {}
@@ -26,7 +28,7 @@ class SessionReset:
         await session.stable_window()
         self._cookies = await self._read_cookies()
         self._storage = await self._read_storage() or {}
-        # What a sign-on left at another origin is part of the login.
+        # Data that single sign-on stored at another origin is part of the login, so don't clear it.
         session.origins_seen.clear()
         session.origins_seen.update(self._storage)
 
@@ -73,7 +75,8 @@ class SessionReset:
         return False
 
     async def _replace_window(self) -> None:
-        """A new window, with the storage of each origin put back from an empty page there."""
+        """Open a new window, and restore each origin's storage from an empty page at that
+        origin."""
         session, traffic = self._session, self._session.traffic
         old = session.windows[:]
         traffic.offline = True
@@ -147,7 +150,8 @@ class SessionReset:
 
 
 def _carries_login(cookie: Json) -> bool:
-    """An app may rotate such a cookie, and then refuses the old value. Others hold preferences."""
+    """Whether this looks like a login cookie, which keeps its newest value since apps rotate
+    them."""
     opaque = _OPAQUE.fullmatch(cookie["value"][:200])
     return bool(cookie["httpOnly"] or _LOGIN_NAME.search(cookie["name"]) or opaque)
 

@@ -31,6 +31,8 @@ _REMEMBERED_FRAMES = 2000
 
 
 class BrowserSession:
+    """One isolated browser context. It follows pop-ups, dialogs and failures as events arrive."""
+
     def __init__(
         self,
         root: Channel,
@@ -59,12 +61,13 @@ class BrowserSession:
         self.windows: list[BrowserWindow] = []
         """In the order of their opening; the last is current."""
         self.event_listeners: list[Callable[[BrowserWindow, str, Json], None]] = []
-        """They hear every event of every window."""
+        """Called with every DevTools event of every window."""
         self.download: Download | None = None
         self.scripted = False
         """A page with scripts was seen since the last clean-up."""
         self.leaving = False
-        """What is on the screen belongs to the last attempt, and has no say."""
+        """The open page is left over from the last attempt, so the gate is not asked about its
+        dialogs."""
         self.fresh = False
         """No cache is used, be it Chromium's or a service worker's."""
         self.lost: Fault | None = None
@@ -110,7 +113,7 @@ class BrowserSession:
             self._expected = [(url, end) for url, end in self._expected if end > now]
             wait = max([window.navigating_for(), *(end - now for _, end in self._expected)])
             if window.main.document is None:
-                # The news of a page's document follows that of its commit at once.
+                # The event for a page's document comes right after the event for its commit.
                 wait = max(wait, window.committed_at + _DOCUMENT_S - now)
             if self._reported or not (wait > 0 or window.dialog):
                 self.check()
@@ -182,14 +185,14 @@ class BrowserSession:
                 self.download.on_event(method, params, self.frame_ids)
                 self.notifier.notify()
             for window in self.windows[1:]:
-                # A tab that was opened for a file has nothing to show.
+                # Close a tab that was opened only for a download.
                 if window.main.id == params.get("frameId") and not window.main.url.startswith("h"):
                     self.close_window(window)
 
     def expect_window(self, url: str) -> None:
         now, came_at, self._unexpected_at = time.monotonic(), self._unexpected_at, 0
         newest = self.windows[-1] if self.windows else None
-        # The window itself can overtake its opener's word of it.
+        # A pop-up can be attached before its opener's `windowOpen` event arrives.
         if newest and now - came_at < _POPUP_S and len(self.windows) > 1:
             if url.startswith("http") and not newest.pages and not newest.main.navigation:
                 newest.main.navigation = Navigation(url, by_step=True)
@@ -219,16 +222,19 @@ class BrowserSession:
         self._expected.clear()
 
     def forget_frames(self) -> None:
-        """A session may serve for days, and every page can bring new frames."""
+        """Drop the ids of old frames, which would otherwise pile up in a session that lasts
+        days."""
         if len(self.frame_ids) > _REMEMBERED_FRAMES:
             self.frame_ids.clear()
             self.frame_ids.update(self._workers.values(), *(w.frames for w in self.windows))
 
     def explain(self, error: str) -> str:
+        """Why a page failed to load, preferring the origin proxy's reason to Chromium's."""
         reason, self._origin_proxy.last_failure = self._origin_proxy.last_failure, ""
         return reason or error or "the page did not load"
 
     def lose(self, fault: Fault) -> None:
+        """Mark the session as unusable, and abort its paused requests."""
         self.lost = self.lost or fault
         self.traffic.gate = None
         self.traffic.drop()

@@ -67,7 +67,7 @@ class BrowserSurface:
         session.leaving = traffic.stale = True
         try:
             traffic.drop()
-            # No gate can stop a frame, so a page with an open WebSocket has to go.
+            # WebSocket messages cannot be held back, so leave any page that has a socket open.
             if traffic.sockets and not session.lost:
                 with self._translated():
                     async with asyncio.timeout(_RESET_S):

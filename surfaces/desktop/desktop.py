@@ -1,4 +1,4 @@
-"""The way in: this machine's screen, locked for this process."""
+"""The entry point: opens and locks this machine's screen."""
 
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
@@ -11,7 +11,10 @@ from .surface import DesktopSurface
 
 
 class Desktop:
-    """Raises a usage error if there is no screen, or another process has it."""
+    """Holds the screen for this process, and opens surfaces on it.
+
+    Raises `UsageError` if there is no screen, or another process holds it.
+    """
 
     def __init__(self, settings: DesktopSettings | None = None) -> None:
         settings = settings or load_desktop_settings()

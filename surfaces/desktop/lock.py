@@ -10,6 +10,8 @@ from ...capabilities.errors import UsageError
 
 
 class ScreenLock:
+    """A file lock that keeps other Deskhand processes off this screen."""
+
     def __init__(self) -> None:
         screen = screen_name()
         # Not TMPDIR, which may differ between two processes that share a screen.

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class Timings:
-    """How often each localizer was used, and for how long."""
+    """How often each way of locating (tree, crop, OCR, model) was used, and for how long."""
 
     def __init__(self) -> None:
         self.calls: Counter[str] = Counter()
@@ -38,6 +38,8 @@ class Timings:
 
 
 class Machine:
+    """The window system, OCR, vision model and crop store, and the thread that uses the screen."""
+
     def __init__(self, settings: DesktopSettings) -> None:
         self.settings = settings
         self.ocr = Ocr(settings.ocr_language)

@@ -14,6 +14,8 @@ _CONTROLS = ("button", "tab", "menuitem", "link", "cell", "listitem")
 
 
 class DesktopObserver:
+    """The `Observer` for a desktop app."""
+
     def __init__(
         self, read_scene: Callable[[Callable[[Scene], Screen]], Awaitable[Screen]]
     ) -> None:
@@ -69,7 +71,7 @@ def _tree_items(nodes: list[AccessibilityNode]) -> list[tuple[Match, Item]]:
 
 
 def _ocr_items(scene: Scene) -> list[tuple[Match, Item]]:
-    """Pixels don't show what can be pressed, so any words may be."""
+    """Items from OCR. It cannot tell what is clickable, so any text counts as a control."""
     lines = [line for line in scene.lines if sum(map(str.isalnum, line.text)) > 1]
     fields = {
         ln: box for ln in lines if ln.text.endswith(":") and (box := scene.layout.field_of(ln.box))

@@ -17,6 +17,8 @@ Space = Literal["thousandths", "logical", "image"]
 
 
 class DesktopSettings(BaseSettings):
+    """The `DESKHAND_*` settings for accessibility, OCR and the vision model."""
+
     model_config = Settings.model_config
 
     accessibility: bool = True

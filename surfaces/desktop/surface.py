@@ -82,10 +82,10 @@ class DesktopSurface:
         await self._machine.call(self._finder.sent_input)
 
     async def keep_login(self) -> None:
-        """The app keeps its own."""
+        """Nothing to save: a desktop app keeps its own login."""
 
     async def end(self) -> None:
-        """A desktop app sends what it likes."""
+        """Nothing to stop: a desktop app's requests cannot be intercepted."""
 
     async def timers(self) -> Sequence[Timer]:
         return ()
@@ -98,7 +98,8 @@ class DesktopSurface:
                 await self._ask(question)
 
     async def read_scene(self, read: Callable[[Scene], T]) -> T:
-        """Read the app once it is in front, answers, and has shown the same throughout."""
+        """Call `read` once the app is in front and responsive, and again if the screen changed
+        meanwhile."""
         began = time.monotonic()
         while not (seen := await self._machine.call(lambda: self._try(read, began))):
             await asyncio.sleep(_POLL_S)
@@ -266,7 +267,7 @@ class DesktopSurface:
     def _act(self, act: Act, abandoned: threading.Event) -> Acted:
         def raise_if_abandoned() -> None:
             if abandoned.is_set():
-                raise Fault("timeout", "The action was given up.")
+                raise Fault("timeout", "The action was abandoned.")
 
         def may_send() -> None:
             raise_if_abandoned()
@@ -283,7 +284,7 @@ class DesktopSurface:
         try:
             acted = action.perform(act, target, sensitive=self._is_sensitive(act.text))
         except InputBlocked as reason:
-            # A fill starts afresh each time. Half of anything else can't be taken back.
+            # A fill or a read can safely start again. Other half-sent input cannot be undone.
             if devices.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
                 raise Fault("surface_lost", f"The action was cut short. {reason}") from None
             raise NotActed(str(reason)) from None

@@ -1,4 +1,4 @@
-"""The live view's side: pictures out, a person's input in."""
+"""The operator's live view: streams pictures of the page and applies the operator's input."""
 
 import asyncio
 import contextlib
@@ -35,6 +35,9 @@ class _OpenSelect:
 
 
 class LiveView:
+    """Lets an operator watch and control a session. Native select lists do not appear in
+    pictures, so their options are sent with the frame."""
+
     def __init__(self, session: BrowserSession, screencast: Screencast) -> None:
         self._session = session
         self._screencast = screencast
@@ -85,7 +88,7 @@ class LiveView:
                     "select.finish", select.ref, [event.index], "set"
                 )
         elif event.type == "key":
-            # A keyboard has keys that mean nothing to a page.
+            # Ignore keys that cannot be sent to a page.
             with contextlib.suppress(Fault):
                 await self._send(window, "dispatchKeyEvent", keys.chord(event.key))
         elif event.type == "text" and len(event.text) == 1:

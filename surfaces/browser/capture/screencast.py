@@ -1,4 +1,4 @@
-"""Pictures of the current window, for as long as somebody wants them."""
+"""Chromium's screencast, which feeds the live view and the video."""
 
 import contextlib
 from collections.abc import Callable, Generator
@@ -9,6 +9,8 @@ from ..session import BrowserSession
 
 
 class Screencast:
+    """Streams JPEGs of the current window while at least one viewer is subscribed."""
+
     def __init__(self, session: BrowserSession) -> None:
         self._session = session
         self._viewers: list[Callable[[str], None]] = []
@@ -44,7 +46,7 @@ class Screencast:
 
     def _on_event(self, window: BrowserWindow, method: str, params: Json) -> None:
         if method == "Page.frameNavigated" and window is self._window and self.latest is None:
-            # A window that was only just opened refuses to start.
+            # A newly opened window rejects the command, so repeat it once a page has loaded.
             window.channel.post("Page.startScreencast", {"format": "jpeg", "quality": 70})
         if method != "Page.screencastFrame":
             return

@@ -30,11 +30,11 @@ async def capture(session: BrowserSession, mask: Mask) -> Capture:
                 if shot := await _try(session, window, mask):
                     return shot
         await session.notifier.wait(0.1)
-    raise Fault("timeout", "The page did not hold still for a screenshot.")
+    raise Fault("timeout", "The page kept changing, so no screenshot could be taken.")
 
 
 async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Capture | None:
-    """None if a page came that the mask was not on."""
+    """Take one screenshot. None if a page loaded or lost its mask in the meantime."""
     masked: list[PageFrame] = []
     texts: list[str] = []
     sources = (

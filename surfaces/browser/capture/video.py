@@ -1,4 +1,8 @@
-"""A session's video: Motion JPEG in an AVI file, which takes no encoder to write."""
+"""Writes a session's video as Motion JPEG in an AVI file.
+
+Chromium already delivers JPEGs, so only the container is written here. PyAV or ffmpeg would add a
+large binary to every install, and the timing of frames would still be ours.
+"""
 
 import base64
 import struct
@@ -12,6 +16,8 @@ _MAX_BYTES = 500 << 20
 
 
 class Video:
+    """Writes screencast pictures to a file at a fixed frame rate."""
+
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._size = size

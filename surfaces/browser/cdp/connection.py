@@ -44,6 +44,8 @@ def browser_lost() -> Fault:
 
 
 class Connection:
+    """Matches DevTools replies to their commands, and routes events to each target's listener."""
+
     def __init__(self, write: Callable[[bytes], None], pass_on: Callable[[bytes], None]) -> None:
         """`pass_on` takes the replies to commands that are not ours."""
         self._write = write
@@ -51,7 +53,7 @@ class Connection:
         self._last_id = _FIRST_ID
         self._pending: dict[int, tuple[str, asyncio.Future[Json]]] = {}
         self.listeners: dict[str, Listener] = {}
-        """By session id; the browser's own is the empty one."""
+        """By DevTools session id. The browser's own id is the empty string."""
         self.open = True
 
     def post(self, session: str, method: str, params: Json | None) -> int:
@@ -89,7 +91,7 @@ class Connection:
                 waiting[1].set_result(message["result"])
 
     def end(self, session: str) -> None:
-        """Chromium never answers what a closed or crashed target was asked."""
+        """Fail the pending commands of a closed or crashed target, which Chromium never answers."""
         self.listeners.pop(session, None)
         for number in [n for n, (owner, _) in self._pending.items() if owner == session]:
             _fail(self._pending.pop(number)[1], CdpError("The window or frame is gone."))
@@ -104,12 +106,12 @@ class Connection:
 def _fail(reply: asyncio.Future[Json], error: Exception) -> None:
     if not reply.done():
         reply.set_exception(error)
-        reply.exception()  # Of pipelined commands, only some are awaited.
+        reply.exception()  # Avoids asyncio's warning if nobody awaits this reply.
 
 
 @dataclass(frozen=True, slots=True)
 class Channel:
-    """The line to one target: the browser, a window, or a frame in another process."""
+    """Sends commands to one target: the browser, a window, or a frame in another process."""
 
     connection: Connection
     id: str = ""

@@ -1,4 +1,4 @@
-"""Waiting for a state that events bring about."""
+"""Waiting for a condition that DevTools events make true."""
 
 import asyncio
 import time
@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 
 class ChangeNotifier:
-    """Beats whenever something happened in a session, so that waiters look again."""
+    """Wakes waiting tasks after each event in a session, so that they recheck their condition."""
 
     def __init__(self) -> None:
         self._waiters: set[asyncio.Future[None]] = set()
         self.changes = 0
-        """How often the screen may have changed."""
+        """Counts the events that may have changed the screen."""
 
     def notify(self, _cause: object = None) -> None:
         for waiter in self._waiters:

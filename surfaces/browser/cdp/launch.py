@@ -29,10 +29,11 @@ _FULL = (
 _FEATURES_OFF = (
     # A new frame host for each page, and keeping the old one, cost a fifth of a form flow's CPU.
     "RenderDocument", "BackForwardCache", "PaintHolding",
-    # These call home, or load what no page asked for.
+    # These contact Google, or load what no page asked for.
     "Translate", "MediaRouter", "DialMediaRouteProvider", "OptimizationHints", "HttpsUpgrades",
     "AutofillServerCommunication", "Prerender2",
-    # A page that answers a guarded request has no address, and would pass for a public one.
+    # A page served through `send_once` has no IP address, so Chromium would treat it as public and
+    # block its requests to the local network.
     "LocalNetworkAccessChecks", "BlockInsecurePrivateNetworkRequests",
     # The first drops a click in a frame that was just scrolled to; the second hides a frame's
     # storage from the clean-up between runs.
@@ -45,12 +46,12 @@ FLAGS = (
     "--disable-smooth-scrolling",
     "--disable-auto-reload",
     "--dns-prefetch-disable",
-    # WebRTC's own packets would go round the origin limit.
+    # WebRTC's UDP packets would bypass the origin proxy.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     f"--disable-features={','.join(_FEATURES_OFF)}",
 )
-# All that Chromium sees of the environment, which also holds keys and passwords.
+# The only environment variables that Chromium gets. Others may hold keys and passwords.
 _ENVIRONMENT = (
     "PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_ALL", "DISPLAY", "XAUTHORITY",
     "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_DATA_DIRS", "XDG_CACHE_HOME", "FONTCONFIG_FILE",
@@ -74,6 +75,8 @@ def find_chromium(setting: str | None, *, headed: bool) -> Path:
 
 @dataclass(frozen=True, slots=True)
 class ChromiumProcess:
+    """A running Chromium, with the Playwright driver that started it and the pipe to it."""
+
     playwright: "Playwright"
     browser: "Browser"
     pipe: DevToolsPipe

@@ -1,8 +1,8 @@
-"""A tap on the pipe between Playwright and Chromium.
+"""Shares the DevTools pipe between Playwright and Chromium.
 
-Playwright launches the browser and keeps its contexts. It hears no event, and so attaches to no
-page: its driver and its per-page machinery would cost more than the pages themselves. Sharing its
-pipe also means that no debugging port is ever open.
+Playwright launches the browser and owns its contexts. Events are not passed on to it, so it
+attaches to no page, which would cost more CPU than the pages do. Sharing its pipe also means that
+no debugging port is opened.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ class _Messages(asyncio.Protocol):
         for message in whole:
             try:
                 self._receive(message)
-            except Exception as error:  # One listener's fault must not cost the others a reply.
+            except Exception as error:  # A failing listener must not drop later messages.
                 asyncio.get_running_loop().call_exception_handler(
                     {"message": "A browser event was not handled", "exception": error}
                 )

@@ -20,7 +20,8 @@ from .select import select, set_checked
 async def perform(
     session: BrowserSession, act: Act, last: InputDriver | None
 ) -> tuple[Acted, InputDriver | None]:
-    """Also returns the document that got the input, where keys with no target go next."""
+    """Perform the action. Also returns the driver that was used, since a later `press` or `type`
+    with no target goes to the same document."""
     if act.kind == "goto":
         await goto(session, act.text)
         return Acted(), None
@@ -89,7 +90,7 @@ async def _send_keys(driver: InputDriver, ref: int | None, act: Act) -> None:
     chord = keys.chord(act.text) if act.kind == "press" else None
     focus = await driver.call_before_input("focus", ref)
     if focus.get("unfocused") and ref is not None:
-        # Such as a grid's cell, which takes keys once it has been clicked.
+        # Some elements, such as a grid's cell, take keys only after a click.
         await driver.click(ref)
     driver.raise_if_replaced()
     if chord is None:
@@ -116,7 +117,7 @@ async def goto(session: BrowserSession, url: str) -> None:
     # A page from the cache may show a record as it was before the last write.
     if window.main.from_cache and not window.closed:
         pages = window.pages
-        # From inside, since the browser's own reload may still mean the page before, a POST even.
+        # Reload by script: DevTools' reload may still apply to the previous page, even a POST.
         with contextlib.suppress(CdpError):
             (await window.main.ready()).send("reload")
         await _next_page(session, window, pages)
@@ -141,7 +142,7 @@ async def _navigate(session: BrowserSession, window: BrowserWindow, url: str) ->
         raise unreachable(url, str(error)) from None
     if reply.get("errorText") == "net::ERR_ABORTED" or "loaderId" not in reply:
         session.check()
-        # The old page must not be taken for the one that was asked for.
+        # Fail, or the old page would be mistaken for the requested one.
         raise unreachable(url, "the address gave no page")
     await _next_page(session, window, pages)
 

@@ -13,7 +13,7 @@ _OPENING_S = 1.5
 
 async def pick_date(driver: InputDriver, ref: int, text: str) -> None:
     plan = await driver.call_before_input("date_picker.plan", ref, text)
-    # 03/04 can be read both ways. The field's own spelling of the pick shows which was meant.
+    # 03/04 is ambiguous, so pick each possible date until the field shows the wanted text.
     for date in plan["dates"]:
         picker = await _open(driver, ref, plan["openers"])
         if picker is None:
@@ -27,7 +27,7 @@ async def pick_date(driver: InputDriver, ref: int, text: str) -> None:
 
 
 async def _open(driver: InputDriver, ref: int, openers: list[int]) -> InputDriver | None:
-    """The document that shows a calendar: the field's own, or a pop-up's."""
+    """Open the picker. Returns the driver for its document: the field's own, or a pop-up's."""
     for opener in openers:
         await driver.call_before_input("date_picker.note", ref)
         try:
@@ -59,7 +59,7 @@ async def _turn_to(driver: InputDriver, date: list[int]) -> None:
             if "click" not in move:
                 raise NotActed
             await driver.click(move["click"])
-        except NotActed:  # It may be sliding into place.
+        except NotActed:  # The picker may still be animating.
             if (waits := waits + 1) > 20:
                 return
             await driver.session.notifier.wait(0.05)

@@ -41,7 +41,9 @@ class Download:
         if self.state == "too large":
             raise Fault("limit_exceeded", f"The file is larger than {MAX_FILE_BYTES >> 20} MB.")
         if self.state != "completed":
-            raise Fault("app_unreachable", "The download broke off before the file's end.")
+            raise Fault(
+                "app_unreachable", "The download was interrupted before the end of the file."
+            )
         # Chromium stores it under its own id, so the app's name for it is never a path.
         return File(safe_name(self.name), (self.folder / self.guid).read_bytes())
 

@@ -1,4 +1,4 @@
-"""Trusted pointer and key input to one document, and what became of it."""
+"""Sends trusted mouse and key events to one document, and checks where they landed."""
 
 import asyncio
 from collections.abc import Iterable
@@ -19,20 +19,22 @@ _BLOCK_POINTER_S = 1.0
 
 @dataclass(frozen=True, slots=True)
 class InputDriver:
+    """Sends input to one document, and calls the page scripts that prepare and verify it."""
+
     session: BrowserSession
     window: BrowserWindow
     frame: PageFrame
     document: FrameDocument
 
     async def call_before_input(self, name: str, *args: object) -> Json:
-        """Call the resolver before any input was sent."""
+        """Call a page script. Raises `NotActed` if the document is gone, so the step can retry."""
         try:
             return raise_if_refused(await self.document.call(name, *args))
         except CdpError:
             raise NotActed(REPLACED) from None
 
     async def call_after_input(self, name: str, *args: object) -> Any:
-        """Call the resolver after input. None if that input has taken the document away."""
+        """Call a page script. Returns None if the input led away from the document."""
         if self.interrupted():
             self.document.send(name, *args)
             return None
@@ -46,7 +48,7 @@ class InputDriver:
         return bool(leaving or window.dialog or window.closed or self.session.lost)
 
     def raise_if_replaced(self) -> None:
-        """The last check before the first input: the next page has no guard against it."""
+        """Call just before the first input, which a new page would receive unguarded."""
         going = self.frame.navigation or self.window.main.navigation
         if going or self.frame.document is not self.document:
             raise NotActed(REPLACED)
@@ -72,7 +74,7 @@ class InputDriver:
         await self.send("Input.dispatchKeyEvent", events)
 
     async def in_page_world(self, name: str) -> Any:
-        """What js/NAME.js finds among the page's listeners, which the resolver can't see."""
+        """Run js/NAME.js in the page's own world, the only one where its listeners are visible."""
         if self.frame.page_context is None:
             return None
         reply = await self.unless_interrupted(
@@ -128,9 +130,9 @@ class InputDriver:
             return
         replies = [await self.unless_interrupted(reply) for reply in unblocking]
         if verdict["strayed"] or any(reply and result_of(reply)["strayed"] for reply in replies):
-            raise NotActed("Something else came under the pointer.")
-        # No guard saw the click, so it can't be said that nothing got it.
-        raise Fault("target_blocked", "The click was not seen to reach the element.")
+            raise NotActed("Another element moved under the pointer.")
+        # Something unknown may have received the click, so it is not safe to retry.
+        raise Fault("target_blocked", "The click was sent, but may not have reached the element.")
 
     async def _aim(self, ref: int, last: str | None) -> Json:
         try:
@@ -138,13 +140,15 @@ class InputDriver:
         except NotActed:
             if self.frame.parent is None:
                 raise
-        # It may only be its frame that is out of view, and another process scrolls a little later.
+        # The frame itself may be out of view. Scroll, and give a cross-process frame time to
+        # follow.
         await self.call_before_input("aim", ref, None, True)
         await asyncio.sleep(_FRAME_S)
         return await self._point(ref, last)
 
     async def _point(self, ref: int, last: str | None) -> Json:
-        """In the window's coordinates, with each frame on the way out found to be on top there."""
+        """The element's point in window coordinates. Each enclosing frame must be uncovered
+        there."""
         point, frame = await self.call_before_input("aim", ref, last, False), self.frame
         while parent := frame.parent:
             if parent.document is None:
@@ -155,6 +159,7 @@ class InputDriver:
 
 
 def raise_if_refused(answer: Json) -> Json:
+    """Turn a page script's `retry` answer into `NotActed`, and `refuse` into a `Fault`."""
     if "retry" in answer:
         raise NotActed(answer["retry"])
     if "refuse" in answer:

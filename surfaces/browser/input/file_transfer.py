@@ -1,4 +1,4 @@
-"""Files into a page, and out of one."""
+"""Uploads and downloads."""
 
 import base64
 import mimetypes
@@ -27,7 +27,7 @@ async def upload(driver: InputDriver, ref: int, file: File) -> None:
         await driver.call_after_input("files.attach", ref, payload) or {}
     ):
         return
-    # Not a file field: a button, then, that opens the chooser of one.
+    # The element is not a file field, so it should be a button that opens a file chooser.
     opened: list[Json] = []
 
     def on_event(_window: BrowserWindow, method: str, params: Json) -> None:
@@ -41,7 +41,7 @@ async def upload(driver: InputDriver, ref: int, file: File) -> None:
         await channel.send("Page.setInterceptFileChooserDialog", {"enabled": True})
         await driver.click(ref)
         if not await driver.session.notifier.until(lambda: opened, _CHOOSER_S):
-            raise Fault("value_rejected", "The element is no file field, and opens none.")
+            raise Fault("value_rejected", "The element is not a file field and opens none.")
         await driver.document.call_on(opened[0]["backendNodeId"], "files.put", payload)
     except CdpError:
         raise Fault("value_rejected", "The file field was gone before it got the file.") from None
@@ -71,7 +71,7 @@ async def download(driver: InputDriver, ref: int, timeout_s: float) -> File:
             if not await session.notifier.until(over, timeout_s):
                 what = "did not finish" if arriving.guid else "did not begin"
                 raise Fault("timeout", f"The download {what} within {timeout_s:.0f} s.")
-            # A tab that came with the file has nothing more to show.
+            # Close any tab that was opened only for the download.
             for window in session.windows[:]:
                 if window not in windows and driver.window in session.windows:
                     session.close_window(window)

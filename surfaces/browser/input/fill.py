@@ -64,7 +64,7 @@ async def _enter(
         await driver.keys(keys.chord("Backspace"))
     # As keys, a tab would leave the field and a line break might send the form.
     pasted = max(len(text) - _KEYED_LENGTH, text.rfind("\t") + 1, text.rfind("\n") + 1)
-    # An editor takes some keys for commands, as "- " for a list, but not a whole text.
+    # A rich-text editor treats some keys as commands, such as "- " for a list, so paste instead.
     pasted = pasted if slowly or (by_keys and not field.get("rich")) else len(text)
     if pasted:
         await driver.send("Input.insertText", [{"text": text[:pasted]}])

@@ -12,13 +12,13 @@ from .driver import InputDriver, raise_if_refused
 from .fill import type_keys
 
 _LIST_S = 0.5
-"""How long a scripted select's list may take before its search box is tried."""
+"""How long to wait for a scripted select's option before typing into its search box."""
 _SHOWN_S = 2.0
 
 
 async def select(driver: InputDriver, ref: int, texts: Sequence[str], timeout_s: float) -> str:
     """Return the labels of the chosen options."""
-    # On macOS an arrow key opens the list, which no input can reach.
+    # On macOS an arrow key opens the native list, which DevTools input cannot reach.
     plan = await driver.call_before_input("select.plan", ref, texts, sys.platform != "darwin")
     if plan.get("scripted"):
         end = time.monotonic() + timeout_s * 0.8

@@ -1,1 +1,1 @@
-"""A session's requests. Start at `traffic.py`, which puts each to the engine's gate."""
+"""A session's requests. Start at `traffic.py`, which asks the engine's gate about each one."""

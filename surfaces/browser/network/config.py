@@ -16,6 +16,8 @@ from ....capabilities.values.templates import render
 
 @dataclass(frozen=True, slots=True)
 class NetworkConfig:
+    """A session's allowed origins, proxy, credentials and browser options."""
+
     base_url: str
     origins: frozenset[str]
     options: BrowserOptions = field(repr=False)
@@ -55,14 +57,14 @@ class NetworkConfig:
         return origin(self.base_url)
 
     def skips(self, method: str, url: str, kind: str) -> bool:
-        """Never a page itself, or a request that may write."""
+        """Whether the profile says not to load this. Never true of a page or a possible write."""
         if kind.lower() in self.options.skip:
             return True
         is_part = method == "GET" and kind != "Document"
         return is_part and any(url_matches(g, url, self.base_url) for g in self.options.skip_urls)
 
     def allows(self, url: str) -> bool:
-        """May a frame show this address? A blank or written page has its maker's origin."""
+        """Whether a frame may show this address. A blank page inherits its creator's origin."""
         if url in ("", ":") or url.startswith(("about:blank", "about:srcdoc", "javascript:")):
             return True
         return origin(url.removeprefix("blob:")) in self.origins

@@ -1,7 +1,7 @@
-"""Stops the requests that some session must see, and hands each to its session.
+"""Pauses requests with the DevTools Fetch domain, and hands each to its session.
 
-It listens on the browser's own line. A window's line would release the requests it holds when that
-window closes, and would miss those of shared and service workers.
+It uses the browser's channel. A window's channel would release its paused requests when the window
+closes, and would miss those of shared and service workers.
 """
 
 import asyncio
@@ -11,12 +11,14 @@ from ....capabilities.policy.urls import origin
 from ..cdp.connection import Channel, Json
 from .config import NetworkConfig
 
-# Pages and workers get their loaders once. With a pattern in force from the start, all of them
-# obey the patterns that are added later.
+# Chromium decides whether a page or worker can be intercepted when it is created. This pattern
+# matches nothing, but keeps interception on so that later patterns apply to all of them.
 _NOTHING: Json = {"urlPattern": "none:"}
 
 
 class RequestOwner(Protocol):
+    """What the interceptor needs from a session, which `RequestRouter` provides."""
+
     config: NetworkConfig
     frame_ids: set[str]
 
@@ -28,6 +30,8 @@ class RequestOwner(Protocol):
 
 
 class Interceptor:
+    """One for each browser. Finds the session that a paused request belongs to by its frame."""
+
     def __init__(self, root: Channel) -> None:
         self._root = root
         self.owners: list[RequestOwner] = []
@@ -60,7 +64,7 @@ class Interceptor:
         elif not self._needs_gate(params):
             self._root.post("Fetch.continueRequest", request)
         elif may_retry:
-            # A new frame's first request can overtake the news of that frame.
+            # A new frame's first request can arrive before the event that announces the frame.
             asyncio.get_running_loop().call_later(0.5, self.on_event, method, params, False)
         else:
             self._root.post("Fetch.failRequest", {**request, "errorReason": "Aborted"})

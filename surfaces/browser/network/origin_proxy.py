@@ -1,8 +1,9 @@
-"""The origin limit: a proxy that refuses, and that only the allowed origins go round.
+"""Keeps a session to its profile's origins.
 
-Unlike interception it covers redirects, WebSockets and workers, and leaves the HTTP cache on. For a
-profile with a proxy or a certificate authority of its own, nothing goes round: the fence carries
-the allowed traffic itself.
+Chromium is given this local proxy, which refuses every request, and only the allowed origins bypass
+it. Unlike interception, that covers redirects, WebSockets and workers, and leaves the HTTP cache
+on. If the profile has its own proxy or certificate authority, nothing bypasses this proxy, and it
+forwards the allowed traffic itself.
 """
 
 import asyncio
@@ -27,6 +28,8 @@ _BROKEN_CONNECTION = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, 
 
 
 class OriginProxy:
+    """One session's HTTP proxy on loopback."""
+
     def __init__(self, config: NetworkConfig) -> None:
         self._config = config
         self._forwards = bool(config.proxy or config.options.ca_file)
@@ -34,7 +37,7 @@ class OriginProxy:
         self._tasks: set[asyncio.Task[None]] = set()
         self.address = ""
         self.last_failure = ""
-        """Why the app was last not reached; Chromium only learns that the line was cut."""
+        """Why forwarding last failed. Chromium sees only a closed connection."""
 
     async def open(self) -> None:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0, limit=_HEAD_LIMIT)
@@ -44,7 +47,7 @@ class OriginProxy:
     def bypass(self) -> str:
         direct = () if self._forwards else sorted(self._config.origins)
         sockets = (place.replace("http", "ws", 1) for place in direct)
-        # Without the first rule, every loopback address would go round as well.
+        # Without the first rule, every loopback address would bypass the proxy too.
         return ",".join(("<-loopback>", *direct, *sockets))
 
     def close(self) -> None:
@@ -102,8 +105,8 @@ class OriginProxy:
                     writer.write(_closing(reply, b"content-length", b"transfer-encoding"))
                     return
             if self._config.options.ca_file and app.scheme == "https":
-                # Chromium takes no authority for one context alone. So the app's certificate
-                # is checked here, on the very connection that carries the traffic.
+                # Chromium cannot trust an authority in just one context. So TLS ends here, and the
+                # app's certificate is checked on the connection that carries the traffic.
                 await upstream_writer.start_tls(
                     self._config.ssl_context(), server_hostname=app.hostname
                 )

@@ -46,7 +46,7 @@ class _HeldBack(Exception):
 class _GatedStream(httpcore.AsyncNetworkStream):
     """A connection on which no byte of the request is written unless `release` says so.
 
-    Under TLS the plain stream carries only a proxy's CONNECT, so the gate goes on the inner one.
+    With TLS, the plain stream carries only a proxy's CONNECT, so the encrypted stream is gated.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ async def send_once(
     except _HeldBack:
         return None
     except _FAILURES as error:
-        # The text of these two can quote the address or a header.
+        # The messages of these two errors can quote the address or a header, which may be secret.
         quotes = isinstance(error, httpx.InvalidURL | httpcore.LocalProtocolError)
         reason = type(error).__name__ if quotes or not str(error) else str(error)
         raise unreachable(request["url"], reason) from None
@@ -135,7 +135,7 @@ def _outgoing(config: NetworkConfig, request: Json, body: bytes) -> httpcore.Req
         token = base64.b64encode(":".join(config.http_auth).encode()).decode()
         headers.setdefault("Authorization", f"Basic {token}")
     built = httpx.Request(request["method"], request["url"], headers=headers, content=body)
-    # Exactly as Chromium spelled it: httpx would quote some characters anew.
+    # Keep the path exactly as Chromium encoded it; httpx would escape some characters again.
     address = urlsplit(str(request["url"]))
     target = address.path + (f"?{address.query}" if address.query else "")
     url = httpcore.URL(
@@ -181,5 +181,5 @@ async def _send(
 
 @cache
 def _empty_ssl_context() -> ssl.SSLContext:
-    """For plain HTTP, where loading the system's authorities would be time lost."""
+    """For plain HTTP, to save the time of loading the system's certificate authorities."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

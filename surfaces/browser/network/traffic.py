@@ -1,4 +1,4 @@
-"""One session's requests: each is put to the gate, and then refused, let go or sent by us."""
+"""Asks the engine's gate about each request, then refuses it, continues it or sends it once."""
 
 import asyncio
 import base64
@@ -20,7 +20,7 @@ _REDIRECTS = range(300, 400)
 
 
 class RequestRouter:
-    """No request of the session leaves without a gate, which it has only during an attempt."""
+    """Handles one session's paused requests. Between attempts it has no gate, and refuses them."""
 
     def __init__(
         self,
@@ -37,12 +37,13 @@ class RequestRouter:
         self._redirected: dict[str, Request] = {}
         self.config = config
         self.frame_ids: set[str] = set()
-        """Of its frames and workers, past ones too: a beacon outlives its page."""
+        """The ids of the session's frames and workers, including past ones: a beacon outlives
+        its page."""
         self.window_ids: set[str] = set()
         self.sockets = WebSocketTracker(self._on_socket)
         self.gate: RequestGate | None = None
         self.stale = False
-        """The page on the screen is the last attempt's, so only the way out of it may leave."""
+        """The open page is left over from the last attempt, so only `next_url` may be requested."""
         self.next_url: str | None = None
         """The address of the navigation that will replace a stale page."""
         self.downloading = False
@@ -71,7 +72,7 @@ class RequestRouter:
         elif self.config.skips(request["method"], request["url"], kind):
             self._refuse(number)
         elif not self.config.allows(request["url"]):
-            # The origin proxy refuses it, and the window then knows why.
+            # Let the origin proxy refuse it, so that the window reports the forbidden origin.
             self._root.post("Fetch.continueRequest", {"requestId": number})
         elif self.gate is None or (self.stale and not self._is_next_page(paused)):
             self._refuse(number)
@@ -92,7 +93,7 @@ class RequestRouter:
         return self.config.http_auth if origin(asker["origin"]) == self.config.home else None
 
     def drop(self) -> None:
-        """Give up the requests that are held: they belong to an attempt that is over."""
+        """Abort the paused requests, whose attempt is over."""
         held, self._held = self._held, {}
         self._redirected.clear()
         for number, task in held.items():
@@ -112,7 +113,7 @@ class RequestRouter:
         request = Request(
             asked["method"], asked["url"], self._kind(paused), body_of(asked), earlier
         )
-        # An event stream has no end to wait for.
+        # An event stream never ends, so it cannot be tracked until its reply is complete.
         streams = asked["headers"].get("Accept") == "text/event-stream"
         answered = False
         try:
@@ -124,7 +125,8 @@ class RequestRouter:
                 self._root.post("Fetch.continueRequest", {"requestId": number})
                 answered = True
         except Fault as fault:
-            # A script hears of its own failed call, and the gate has been told.
+            # A failed background request is not reported: the page's script and the gate both know
+            # of it.
             if paused["resourceType"] == "Document" or fault.code != "app_unreachable":
                 self._report(fault)
         finally:
@@ -190,7 +192,7 @@ class RequestRouter:
 
 
 def _wide_pattern(glob: str) -> str:
-    """A pattern for at least all that the glob fits, however an address is percent-encoded."""
+    """A Fetch pattern that matches at least what the glob does, however a URL is encoded."""
     return "*" + re.sub(r"[^A-Za-z0-9./_-]+", "*", unquote(glob))
 
 

@@ -36,7 +36,8 @@ class WebSocketTracker:
             self._report(SocketEvent(socket, "sent", self._open[socket][0], text))
 
     def close_those_of(self, owner: object) -> None:
-        """Chromium says nothing of the sockets that go with their page."""
+        """Report an owner's sockets as closed. Chromium sends no event when they end with a
+        page."""
         for socket, (url, held_by) in list(self._open.items()):
             if held_by == owner:
                 del self._open[socket]

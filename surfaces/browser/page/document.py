@@ -1,4 +1,8 @@
-"""A frame, and the document in it, where the resolver runs in a world of its own."""
+"""Frames, their documents, and calls to the resolver.
+
+The resolver is the set of scripts in js/. It runs in each document in an isolated world, where the
+page's own scripts cannot see or change it.
+"""
 
 import asyncio
 import itertools
@@ -17,7 +21,7 @@ from ..cdp.connection import CdpError, Channel, Json
 WORLD = "deskhand"
 BINDING = "deskhandSignal"
 CALL_TOKEN = secrets.token_hex()
-"""Marks the resolver's own prompts, so that no page can pass one off as such."""
+"""Marks the resolver's `prompt()` calls, so that a page cannot imitate them."""
 _CORE = ("text", "names", "find", "look", "input", "recheck", "mask", "during_navigation")
 _serials = itertools.count(1)
 
@@ -25,7 +29,7 @@ _serials = itertools.count(1)
 @cache
 def script(name: str) -> str:
     source = (Path(__file__).parent / "js" / f"{name}.js").read_text(encoding="utf-8")
-    # Every new page is handed the resolver again.
+    # Strip comments and indentation, since the source is sent to every new page.
     return re.sub(r"(?m)^\s*(//.*\n)?", "", source)
 
 
@@ -40,13 +44,15 @@ def resolver() -> str:
 
 @dataclass(slots=True, eq=False)
 class FrameDocument:
+    """One loaded document, in which the resolver's functions can be called."""
+
     channel: Channel
     context: int
     unique_context: str
     serial: int = field(default_factory=lambda: next(_serials))
     addons: set[str] = field(default_factory=set[str])
     owners: set[str] = field(default_factory=set[str])
-    """The child frames whose elements the resolver has been shown."""
+    """Ids of the child frames whose iframe elements are registered with the resolver."""
 
     def send(self, name: str, *args: object) -> asyncio.Future[Json]:
         """Start `deskhand.NAME(...)`. For `table.read`, js/table.js is loaded first."""
@@ -107,16 +113,20 @@ def result_of(reply: Json) -> Any:
 
 @dataclass(slots=True)
 class Navigation:
+    """A frame's navigation that has been requested or started, and has not finished."""
+
     url: str
     by_step: bool
-    """It followed on input, in a frame that was there before."""
+    """A step's input probably caused it: it came soon after, in a frame that already existed."""
     loader: str | None = None
-    """None while the page has only asked for it."""
+    """Chromium's loader id. None until the requested navigation starts."""
     since: float = field(default_factory=time.monotonic)
 
 
 @dataclass(slots=True, eq=False)
 class PageFrame:
+    """A window's main frame or an iframe. It outlives the documents that it loads."""
+
     id: str
     parent: "PageFrame | None"
     channel: Channel
@@ -125,7 +135,7 @@ class PageFrame:
     born: float = field(default_factory=time.monotonic)
     document: FrameDocument | None = None
     page_context: str | None = None
-    """The world of the page's own scripts."""
+    """The execution context of the page's own scripts."""
     navigation: Navigation | None = None
     loader: str = ""
     status: int | None = None
@@ -133,10 +143,10 @@ class PageFrame:
     hidden: bool = False
     """As of the last look. Such a frame often reloads itself to keep a login alive."""
     fault: Fault | None = None
-    """Why it shows no page of the app."""
+    """Set if the frame failed to load, or was sent to a forbidden origin."""
 
     async def ready(self) -> FrameDocument:
-        """Chromium runs no script in a frame that nothing has touched, so that is done here."""
+        """The frame's document. Injects the resolver if Chromium has not, as in an empty frame."""
         if self.document is None:
             channel = self.channel
             world = await channel.send(
@@ -151,7 +161,7 @@ class PageFrame:
         return self.document
 
     async def register_with_parent(self) -> None:
-        """Show the parent's resolver which of its elements holds this frame."""
+        """Tell the parent's resolver which iframe element holds this frame."""
         if self.parent is None:
             return
         holder = await self.parent.ready()

@@ -25,7 +25,7 @@ def is_navigating(window: BrowserWindow) -> bool:
 async def call(
     session: BrowserSession, window: BrowserWindow, frame: PageFrame, name: str, *args: object
 ) -> Any:
-    """For functions of the core alone, and only such as may run twice."""
+    """Call a resolver function, navigating or not. It must be in `_CORE` and safe to run twice."""
     if not is_navigating(window) or frame.channel != window.channel:
         reply = (await frame.ready()).send(name, *args)
         reply.add_done_callback(session.notifier.notify)

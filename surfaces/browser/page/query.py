@@ -1,4 +1,4 @@
-"""A look: every probe put to every frame of the current window, and the answers joined."""
+"""`Surface.look`: sends every probe to every frame of the current window, and joins the answers."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from .document import PageFrame
 from .window import BrowserWindow
 
 _UNSEEN_CHANGE_S = 0.2
-"""A style or a field's value can change with no event, so a wait is never longer."""
+"""The longest wait for a change, since a style or a field's value can change with no event."""
 _SLOW_FRAME_S = 5.0
 _WHOLE = Scope()
 
@@ -32,6 +32,8 @@ class FrameReply:
 
 @dataclass(slots=True)
 class PageQuery:
+    """Finds text and elements in a session's current window, and waits for it to change."""
+
     session: BrowserSession
     _changes: int = field(default=-1, init=False)
     _settles_at: float | None = field(default=None, init=False)
@@ -48,7 +50,7 @@ class PageQuery:
             except CdpError:
                 await session.notifier.until(lambda n=changes: session.notifier.changes != n, 0.05)
                 continue
-            # Half a page is never judged. A frame that no step asked for may be left out.
+            # Never report a half-parsed page. A frame that no step loaded may be left out instead.
             parsing = [reply for reply in replies if reply.seen["parsing"]]
             if any(s.frame.parent is None or s.frame.status or s.seen["loading"] for s in parsing):
                 continue
@@ -87,7 +89,7 @@ class PageQuery:
             busy = max(busy, _UNSEEN_CHANGE_S)
         self._settles_at = now + busy if busy else None
         if not busy and any(_is_under_menu(reply) for reply in replies):
-            # What covers the target may be open only because the pointer rests on it.
+            # Move the pointer away, in case a hover menu is what covers the target.
             width, height = self.session.config.options.viewport
             corner = {"type": "mouseMoved", "x": width - 1, "y": height - 1}
             window.channel.post("Input.dispatchMouseEvent", corner)
@@ -111,7 +113,7 @@ def _is_under_menu(reply: FrameReply) -> bool:
 
 
 def _same_pages(window: BrowserWindow, loads: int, replies: list[FrameReply]) -> bool:
-    """A hidden frame that reloads all the time must not spoil every look."""
+    """Whether the frames that answered still hold the same documents. Hidden frames may reload."""
     return window.loads == loads or all(
         reply.frame.document
         and reply.frame.document.serial == reply.serial
@@ -141,7 +143,7 @@ async def _query_frames(
         raise Fault("target_not_found", seen["invalid"])
     children = {child.id: child for child in window.children(frame)}
     if children.keys() - seen["frames"].keys():
-        raise CdpError("A frame came while the page was examined.")
+        raise CdpError("A frame was added while the page was examined.")
     for child in children.values():
         child.hidden = not seen["frames"][child.id]
     below = [
@@ -201,7 +203,7 @@ def _locator(locator: Locator) -> tuple[str, object, str | None]:
 
 
 def _answers(replies: list[FrameReply], number: int) -> list[tuple[FrameReply, Json]]:
-    """`within` is a target too: the first of its locators that matches in any frame decides."""
+    """Each frame's answer to one probe, for the first `within` locator that matched anywhere."""
     answers = [(s, answer) for s in replies if (answer := s.seen["answers"][number])]
     best = min((answer["rank"] for _, answer in answers if answer["roots"]), default=0)
     return [(s, answer) for s, answer in answers if not answer["roots"] or answer["rank"] == best]

@@ -1,4 +1,4 @@
-"""Whether a window is still busy with the last thing that was done to it."""
+"""Decides when a window has settled after input or a page load."""
 
 import re
 import time
@@ -12,22 +12,24 @@ QUIET_S = 0.05
 _CAUSED_S = 1.0
 """A navigation that starts this soon after input is taken for its effect."""
 _CHAIN_S = 20.0
-"""So is a request that starts this soon after input or a page load, unless it is a poll."""
+"""A request this soon after input or a page load is waited for, unless it is a poll."""
 _REQUEST_S = 7.0
 """A request that stays open longer is taken for a long poll."""
 _LONG_POLL_S = 0.3
 _MAX_CHANGING_S = 1.5
 """A page that is seen to change for longer is taken to animate for ever."""
 _MAX_S_PER_LOOK = 0.1
-"""The most that one look adds to that time. A page that is too busy to answer is still at work."""
+"""The most that one look counts towards `_MAX_CHANGING_S`, so a slow page is still waited for."""
 _AWAITED = ("XHR", "Fetch", "Script", "Stylesheet")
 _LONG_POLL = re.compile(r"/(bus|comet\w*|long-?_?poll\w*|socket\.io|signalr|sockjs)(/|$)", re.I)
 _MAX_REMEMBERED = 500
 
 
 class SettleDetector:
+    """Tracks a window's background requests and changes, ignoring polls and endless animation."""
+
     def __init__(self, long_polls: dict[str, bool]) -> None:
-        """`long_polls` is what the session has learned, by path."""
+        """`long_polls` says which URL paths are long polls. All windows of a session share it."""
         self._long_polls = long_polls
         self._restarted_at = time.monotonic()
         self._answered_at = 0.0
@@ -49,7 +51,8 @@ class SettleDetector:
         self.input_at = 0.0
 
     def follows_input(self) -> bool:
-        """Input that waits on a background request still has its effects to come."""
+        """Whether input, or the reply to a request after input, came within the last
+        `_CAUSED_S`."""
         last = max(self.input_at, self._answered_at) if self.input_at else 0
         return time.monotonic() - last < _CAUSED_S
 
@@ -73,7 +76,7 @@ class SettleDetector:
         return bool(due)
 
     def note_answer(self) -> None:
-        """A request that we sent for the page is over, however long it took."""
+        """Note that a request sent by `send_once` has finished, however long it took."""
         self._answered_at, self._watched_s = time.monotonic(), 0.0
 
     def busy_for(self, still_s: float) -> float:
@@ -83,7 +86,7 @@ class SettleDetector:
             if due > now:
                 return due - now
             del self._open[request]
-            # A path that has ever answered in time was only slow.
+            # A path that has ever answered in time is just slow, and not a long poll.
             self._learn(path, is_long=self._long_polls.get(path, True))
         self._watched_s += min(now - self._looked_at, _MAX_S_PER_LOOK)
         self._looked_at = now
@@ -92,7 +95,7 @@ class SettleDetector:
         return max(0, QUIET_S - min(still_s, now - self._answered_at))
 
     def _is_poll(self, request: Json) -> bool:
-        """The same request again and again, but for a clock or a counter in it."""
+        """Whether the request keeps repeating, apart from a timestamp or counter in it."""
         text = f"{request['url']} {request.get('postData', '')}"
         same, alike = hash(re.sub(r"\d{9,}", "", text)), hash((re.sub(r"\d+", "", text),))
         self._repeats.update((same, alike))

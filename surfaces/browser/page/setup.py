@@ -30,9 +30,9 @@ def bypass_caches(channel: Channel, on: bool) -> None:
 
 
 def prepare_target(channel: Channel, config: NetworkConfig, *, fresh: bool) -> None:
-    """The target is paused until the last of these commands."""
+    """Install the scripts and enable events, then let the paused window or frame run."""
     if config.options.ca_file:
-        # Every connection then ends at the fence, which checks the app's certificate.
+        # TLS then ends at the origin proxy, which checks the app's certificate itself.
         channel.post("Security.setIgnoreCertificateErrors", {"ignore": True})
     channel.post("Page.enable")
     channel.post("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD})

@@ -22,13 +22,13 @@ from .settling import SettleDetector
 from .setup import prepare_target, set_viewport
 
 _NAVIGATION_START_S = 3.0
-"""A navigation that was asked for and has not begun by then never will."""
+"""A requested navigation that has not started after this long is taken as cancelled."""
 _BACKGROUND_FRAME_S = 2.0
 """How long a frame that loads by itself may hold up a look."""
 
 
 class WindowOwner(Protocol):
-    """The session's side."""
+    """What a window needs from its `BrowserSession`."""
 
     config: NetworkConfig
     notifier: ChangeNotifier
@@ -53,6 +53,8 @@ class WindowOwner(Protocol):
 
 
 class BrowserWindow:
+    """A tab or pop-up, with its frames, its open dialog and its background activity."""
+
     def __init__(
         self, owner: WindowOwner, channel: Channel, target: str, opener: "BrowserWindow | None"
     ) -> None:
@@ -66,15 +68,15 @@ class BrowserWindow:
         self.frames = {target: self.main}
         self.activity = SettleDetector(owner.long_polls)
         self.loads = 0
-        """Rises when a frame begins or ends a navigation, or goes."""
+        """Incremented when a frame starts or ends a navigation, or is removed."""
         self.commits = 0
         """How many documents its frames have loaded."""
         self.pages = 0
-        """How many of them were the main frame's."""
+        """How many documents the main frame has loaded."""
         self.committed_at = 0.0
         self.dialog: Dialog | None = None
         self.pending_call: str | None = None
-        """The call that waits to be fetched (see during_navigation.py)."""
+        """A resolver call for the page to collect (see during_navigation.py)."""
         self.closed = False
         set_viewport(channel, owner.config)
         self._attach(channel)
@@ -151,7 +153,8 @@ class BrowserWindow:
             self.activity.began(params)
         elif event == "responseReceived" and params["type"] == "Document":
             self._replies[request] = params["response"]
-            # Before the new page can run a script, and too late for the old one to send much.
+            # Allow requests again now: the new page has run no script yet, and the old one is about
+            # to go.
             self._owner.traffic.stale &= self._owner.traffic.next_url is None
         elif event.startswith("webSocket"):
             self._owner.traffic.sockets.on_event(event, params, self)
@@ -170,7 +173,7 @@ class BrowserWindow:
                 else:
                     self._errors[loader] = params["errorText"]
             elif frame.loader == loader and not params.get("canceled") and not frame.fault:
-                # Half a page could pass for a whole one that lacks a record.
+                # A partly loaded page could be mistaken for a complete one that lacks a record.
                 self._fail(frame, unreachable(frame.url, params["errorText"]), by_step=False)
 
     def _on_page(self, channel: Channel, event: str, params: Json) -> None:
@@ -216,7 +219,7 @@ class BrowserWindow:
             self._remove(frame)
 
     def _on_request_to_navigate(self, frame: PageFrame, url: str, reason: str) -> None:
-        # The browser's word that it has begun can overtake the page's word that it asked.
+        # The "started" event can arrive before this "requested" event.
         if frame.navigation is None or frame.navigation.loader is None:
             self._begin_navigation(frame, url, None)
         if frame.navigation and reason.startswith(("form", "anchor")):

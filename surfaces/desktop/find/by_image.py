@@ -1,4 +1,4 @@
-"""Finding a saved piece of the screen again, and the store of those that were remembered."""
+"""The `image` locator (template matching), and the store of crops from the model's answers."""
 
 import hashlib
 from contextlib import suppress
@@ -12,14 +12,14 @@ from ..screen.image import FAINT, decoded, encoded, grey, resized
 
 _MAX_MATCHES = 5
 _STRAY_PIXELS = 3
-"""Few enough that one digit for another is no match."""
+"""How many pixels may differ. Low enough that a different digit does not match."""
 _SIZES = ((44, 24), (120, 30), (260, 30), (520, 30), (520, 120))
 _VARIANTS = 4
 _MAX_CROPS = 5000
 
 
 def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box]:
-    """Every place that shows it. `soft` forgives the blur of a crop that was resized."""
+    """Every place where the crop appears. `soft` tolerates the blur of a resized crop."""
     if any(c > p for c, p in zip(crop.shape, picture.pixels.shape, strict=True)):
         return []
     wanted, screen = grey(crop), grey(picture.pixels)
@@ -41,7 +41,7 @@ def find_crop(crop: Pixels, picture: Picture, *, soft: bool = False) -> list[Box
 
 
 def find_image(image: Pixels, picture: Picture) -> list[Box]:
-    """An author's crop may come from a screen of the other density."""
+    """Like `find_crop`, but also tries the crop at the other pixel density (Retina or not)."""
     other = resized(image, 2 if picture.scale > 1.5 else 0.5)
     return find_crop(image, picture) or (
         find_crop(other, picture, soft=True) if _has_features(other) else []
@@ -49,7 +49,7 @@ def find_image(image: Pixels, picture: Picture) -> list[Box]:
 
 
 def crop_around(point: Point, picture: Picture) -> Pixels | None:
-    """The smallest piece with the point at its centre that is like no other in the picture."""
+    """The smallest crop centred on the point that appears only once in the picture."""
     edges = picture.box
     room_x = 2 * min(point.x - edges.x, edges.right - point.x)
     room_y = 2 * min(point.y - edges.y, edges.bottom - point.y)
@@ -68,7 +68,8 @@ def _has_features(crop: Pixels) -> bool:
 
 
 class CropStore:
-    """A key holds a target's words with its inputs filled in, so no input is served another's."""
+    """Crops on disk, by target. Keys include the run's inputs, so one record's crop is never
+    used for another."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "crops-1"
@@ -82,7 +83,7 @@ class CropStore:
         return crops
 
     def add(self, key: str, crop: Pixels) -> None:
-        """A full disk costs the next run a call to the model, and this one nothing."""
+        """Store a crop. A write error is ignored, since the next run can ask the model again."""
         with suppress(OSError):
             self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._folder.mkdir(0o700, exist_ok=True)

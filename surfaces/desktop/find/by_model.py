@@ -16,11 +16,11 @@ from .match import Match, RememberedCrop
 from .vision import ModelAnswer
 
 _MAX_QUESTIONS = 3
-"""About one target, between two inputs."""
+"""How often the model is asked about one target between two inputs."""
 
 
 class ModelNeeded(Exception):
-    """The look needs the model, which must not hold up the screen's thread."""
+    """Raised from a look so that the model can be asked outside the screen's thread."""
 
     def __init__(self, words: str, key: str, scene: Scene) -> None:
         super().__init__()
@@ -33,10 +33,12 @@ class ModelNeeded(Exception):
 class _CachedAnswer:
     matches: list[Match]
     about: list[Picture]
-    """It stands for as long as these parts of the screen do."""
+    """The answer is valid until one of these parts of the screen changes."""
 
 
 class ModelLocator:
+    """Finds a described control, and remembers a crop of it once its step is verified."""
+
     def __init__(self, machine: Machine, app: str, is_sensitive: Callable[[str], bool]) -> None:
         self._machine = machine
         self._app = app
@@ -55,7 +57,7 @@ class ModelLocator:
                 boxes = find_crop(crop, scene.picture)
             new = (box for box in boxes if not any(s.box.holds(box.centre) for s in found))
             found += [Match("crop", box, memory=RememberedCrop(key, crop)) for box in new]
-        # The words may tell look-alikes apart where the crop can't.
+        # If the crop matches several places, ask the model, which may tell them apart.
         return [] if len(found) > 1 and self._machine.vision else found
 
     def answer(self, words: str, scope: Scope, scene: Scene) -> list[Match]:
@@ -78,7 +80,8 @@ class ModelLocator:
         raise ModelNeeded(words, key, scene)
 
     def take(self, question: ModelNeeded, model_answer: ModelAnswer, shown: Picture) -> None:
-        """A crop is cut from what the model was shown, so it holds no sensitive value either."""
+        """Cache the model's answer. Crops come from the masked picture, so hold no sensitive
+        value."""
         scene, found = question.scene, list[Match]()
         private = self._is_sensitive(question.key)
         for point in filter(scene.shows, model_answer.points):

@@ -16,7 +16,7 @@ _MAX_LABEL_GAP = 300
 def match(
     locator: Locator, lines: Sequence[OcrLine], layout: FormLayout, *, to_act: bool
 ) -> list[Match]:
-    """Pixels show no role, so a control is known by its words alone."""
+    """OCR cannot see roles, so controls are matched by their text alone."""
     words = locator.label or locator.text or locator.name
     if not words or not as_read(bare(words)):
         return []
@@ -24,7 +24,7 @@ def match(
         same = (line for line in lines if as_read(line.text) == as_read(words))
         return [of_line(line, locator.role or "", words) for line in same]
     labels = [line for line in lines if as_read(bare(line.text)) == as_read(bare(words))]
-    # Of a column's header and a field's label with the same word, only the label has a colon.
+    # If a column header and a field's label have the same text, prefer the one with a colon.
     labels = [line for line in labels if line.text.endswith(":")] or labels
     boxes = dict.fromkeys(filter(None, (layout.field_of(label.box) for label in labels)))
     if not boxes and locator.label is None:
@@ -42,7 +42,7 @@ def field(box: Box, lines: Sequence[OcrLine], *names: str) -> Match:
 
 
 def content(box: Box, lines: Sequence[OcrLine]) -> str:
-    """Of each row in the box the widest text: the rest is icons, which OCR takes for letters."""
+    """The widest text of each row in the box. The rest is usually icons misread as letters."""
     inside = [line for line in lines if box.holds(line.box.centre)]
     widest = [
         line

@@ -1,4 +1,4 @@
-"""The cascade of localizers, cheapest first: the tree, a crop, OCR, and the model."""
+"""Tries each way to locate a control, cheapest first: the tree, a crop, OCR, then the model."""
 
 import time
 from collections.abc import Sequence
@@ -19,11 +19,11 @@ from .by_model import ModelLocator
 from .match import Match, of_node
 
 FALLBACK_DELAY_S = 1.5
-"""The engine takes no fallback sooner, so until then a costly one could not count."""
+"""The engine accepts no fallback locator before this, so costly ones are not tried earlier."""
 
 
 class Finder:
-    """Used on the screen's thread."""
+    """Answers `Find` and `TextProbe` queries on a scene. Use it only on the screen's thread."""
 
     def __init__(self, machine: Machine, model_locator: ModelLocator) -> None:
         self._machine = machine
@@ -53,7 +53,7 @@ class Finder:
         thorough = required and (eager or waited > FALLBACK_DELAY_S)
         matches: list[list[Match]] = []
         for locator in find.locators:
-            # A guess or a fixed place would only contradict a locator that really saw something.
+            # Once a locator has matched, skip `at` and `describe`, which are less reliable.
             if any(matches) and (locator.at or locator.describe):
                 break
             found = self._locate(locator, find, scene, parts, thorough)
@@ -86,7 +86,7 @@ class Finder:
         if found:
             return found
         lines = scene.all_lines if thorough else scene.lines
-        # What the tree describes, it has already judged: a label is not the button of that name.
+        # Ignore text that the tree covers, or OCR could take a label for a button of the same name.
         lines = [ln for ln in lines if not by_tree.node_at(ln.box.centre, scene.nodes or ())]
         if not lines:
             return []
@@ -123,7 +123,8 @@ class Finder:
         return parts, ambiguous
 
     def _with_details(self, match: Match, scene: Scene) -> Match:
-        """Policy judges what is really there, however it was found."""
+        """Add the role and names of what is at the match, which policy needs however it was
+        found."""
         if match.node is not None:
             return match
         point, box = match.box.centre, match.box
@@ -150,6 +151,6 @@ def _row_box(cell: Box, part: Box, scene: Scene) -> Box:
 
 
 def _reuse_earlier_match(match: Match, earlier: Sequence[Sequence[Match]]) -> Match:
-    """Two locators agree if they lead to the same place."""
+    """Return an earlier locator's match at the same place, so that the two compare as equal."""
     centre = match.box.centre
     return next((one for ones in earlier for one in ones if one.box.holds(centre)), match)

@@ -19,6 +19,8 @@ _REACH_RIGHT, _REACH_DOWN, _INDENT = 300, 16, 12
 
 
 class FormLayout:
+    """Finds text lines and input boxes in a picture from its edges and colours."""
+
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
         self._grey = grey(picture.pixels)

@@ -1,4 +1,5 @@
-"""Where some words lead on the screen as it is. It sends no input, and takes no lock."""
+"""Finds a description on the current screen, for the `locate` command. Sends no input and takes
+no lock."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from .match import Match
 
 @dataclass(frozen=True, slots=True)
 class Located:
+    """The places that matched, the picture that was searched, and the model's reply if any."""
+
     matches: list[tuple[Locator, Match]]
     """Each with a locator that a capability could use for it."""
     picture: Picture

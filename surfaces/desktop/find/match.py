@@ -14,7 +14,7 @@ Localizer = Literal["accessibility", "crop", "ocr", "model", "at"]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RememberedCrop:
-    """What to remember of the model's answer, or what was remembered."""
+    """A crop around the model's answer, with its key in the `CropStore`."""
 
     key: str
     crop: Pixels
@@ -22,6 +22,8 @@ class RememberedCrop:
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A place on the screen that a locator matched, and what is known about it."""
+
     by: Localizer
     box: Box
     role: str = ""
@@ -33,7 +35,7 @@ class Match:
     memory: RememberedCrop | None = None
     reply: str | None = None
     seen: Picture | None = None
-    """How it looked, where no tree can be asked whether it is still there."""
+    """Its pixels when found. Without a tree, they show whether it is still there."""
 
     @property
     def ref(self) -> str:

@@ -22,7 +22,7 @@ class BadReply(ValueError):
 
 
 def _answer_of(reply: str) -> str:
-    """Without the thinking, whose numbers are only guesses."""
+    """The reply without its `<think>` section, whose numbers are only guesses."""
     answer = reply[-_MAX_REPLY_LENGTH:].rpartition("</think>")[2]
     if "<think>" in answer or ("<think>" in reply and "</think>" not in reply):
         raise BadReply("it ended while the model was still thinking")

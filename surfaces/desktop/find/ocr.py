@@ -21,11 +21,15 @@ _PIXELS_PER_POINT = 3
 
 @dataclass(frozen=True, slots=True)
 class OcrLine:
+    """One line of recognised text, and its place on the screen."""
+
     text: str
     box: Box
 
 
 class Ocr:
+    """Reads the lines of text in a picture, caching each line by its pixels."""
+
     def __init__(self, language: str) -> None:
         self._language = language
         self._known: dict[bytes, str] = {}
@@ -77,7 +81,7 @@ class Ocr:
 
 
 def _strip(picture: Picture, line: PixelBox) -> Pixels:
-    """Dark on white whatever its colours, so that a highlight does not make it new."""
+    """The line as dark text on white, so that a highlighted line still hits the cache."""
     top, left = line.top, max(line.left - 1, 0)
     strip = grey(picture.pixels[top : top + line.rows, left : line.left + line.columns])
     ink = np.abs(strip.astype(np.float32) - np.median(strip[[0, -1]]))

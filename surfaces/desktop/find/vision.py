@@ -27,6 +27,8 @@ _PROMPT = (
 
 
 class VisionModel(Protocol):
+    """A backend that answers a prompt about an image."""
+
     def load(self) -> None: ...
 
     def reply(self, pixels: Pixels, prompt: str) -> str: ...
@@ -36,6 +38,8 @@ class VisionModel(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class ModelAnswer:
+    """The points that the model gave for a description."""
+
     reply: str
     """As the model gave it."""
     points: tuple[Point, ...]
@@ -44,7 +48,7 @@ class ModelAnswer:
 
 
 class Vision:
-    """MLX ties its streams to the thread that made them, so one thread loads and generates."""
+    """Asks the vision model about pictures. One thread does all the work, as MLX requires."""
 
     def __init__(self, settings: DesktopSettings, model: VisionModel) -> None:
         self.settings = settings
@@ -160,7 +164,7 @@ class _Mlx:
         raise Fault("timeout", f"The vision model took over {settings.vision_timeout_s:g} s.")
 
     def close(self) -> None:
-        """A thread must give its streams back before the interpreter ends."""
+        """MLX's streams must be released by their own thread before the interpreter exits."""
         if clear := getattr(importlib.import_module("mlx.core"), "clear_streams", None):
             clear()
 

@@ -32,7 +32,8 @@ _PALEST_SELECTION = 20
 
 
 class DesktopAction:
-    """Runs on the screen's thread. `go_on` raises once the engine has stopped waiting for it."""
+    """Performs one `Act` on the screen's thread. `raise_if_abandoned` stops it once the engine
+    is no longer waiting."""
 
     def __init__(
         self,
@@ -89,11 +90,13 @@ class DesktopAction:
     def _keys(self, act: Act, target: Match | None) -> None:
         turns_wheel = act.kind == "press" and act.text.casefold() in WHEEL
         if target and not turns_wheel:
-            # Only a click can give the focus, and on anything but a field it would do more.
-            # What pixels alone show may be a button, which the click and Enter would both press.
+            # Focusing takes a click, which would activate anything but a field. A target found by
+            # pixels may be a button, which the click and then Enter would press twice.
             may_be_field = act.kind == "type" and not target.role
             if not (target.field or may_be_field or (target.node and target.node.focused)):
-                raise NotActed("Keys can be aimed only at a field. Click this in a step before.")
+                raise NotActed(
+                    "Keys can target only a field. Click this element in an earlier step."
+                )
             self._enter(target)
             if act.kind == "type":
                 self._devices.press(
@@ -117,7 +120,7 @@ class DesktopAction:
         if not act.text:
             self._devices.press("Backspace")
         elif act.kind == "fill_by_keys" and not sensitive:
-            # The keys were tried first here, so the other way is a paste.
+            # A desktop's first try already types the keys, so the second try pastes.
             with self._system.clipboard.borrowed():
                 self._system.clipboard.write(act.text)
                 self._until(lambda: self._system.clipboard.read() == act.text)
@@ -163,7 +166,7 @@ class DesktopAction:
             return any(differ(each, now, _PALEST_SELECTION) for each in before)
 
         def selected() -> bool:
-            # Of any other target only a point is known, not where its text stands.
+            # For other targets only a point is known, so the selection cannot be checked.
             return not target.field or bool(self._until(changed, _REPAINT_S))
 
         clipboard, before = self._system.clipboard, [inside()]
@@ -212,7 +215,7 @@ class DesktopAction:
         return Acted(now.value, read_by="accessibility") if now else Acted()
 
     def _arrow_of(self, target: Match) -> Match:
-        """It opens the list even where the rest is a field to type in."""
+        """The combo box's arrow, which opens the list even if the rest is a text field."""
         nodes = self._settled().nodes or ()
         around = [n for n in nodes if n.role == "combobox" and n.box.holds(target.box.centre)]
         if not around:
@@ -223,7 +226,7 @@ class DesktopAction:
     def _check(self, target: Match, wanted: str) -> None:
         node = target.node
         if node is None or node.value not in ("true", "false"):
-            message = "Its state shows only through accessibility. Use click, with an expect."
+            message = "Its state can't be read without accessibility. Use click with an expect."
             raise Fault("value_rejected", message)
         if node.value != wanted:
             self._click(target)
@@ -248,7 +251,8 @@ class DesktopAction:
 
     def _click(self, target: Match, count: int = 1) -> None:
         self._devices.click(target.box.centre, count=count)
-        # A button that finds the pointer gone before it has seen the release takes no click.
+        # Wait before moving away: a button ignores a click if the pointer leaves before the
+        # release.
         self._drain()
         self._devices.park()
 

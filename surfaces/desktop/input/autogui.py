@@ -31,6 +31,6 @@ def autogui() -> Any:
             "On X11, check DISPLAY and XAUTHORITY."
         ) from None
     module.PAUSE = 0
-    # The corners are checked once per gesture instead, so that no key is ever left held down.
+    # The abort corners are checked between gestures instead, so that no key is left held down.
     module.FAILSAFE = False
     return module

@@ -1,4 +1,4 @@
-"""The mouse and the keyboard. Nothing is sent unless the app, and no other, would get it."""
+"""Mouse and keyboard input, sent only after checking that the app's window would receive it."""
 
 import time
 import unicodedata
@@ -15,7 +15,7 @@ from .autogui import autogui
 _POLL_S = 0.005
 _STUCK_S = 60.0
 WHEEL = {"wheelup": (0, -5), "wheeldown": (0, 5), "wheelleft": (-5, 0), "wheelright": (5, 0)}
-"""Pressed like keys. Each is so many notches to the right and down."""
+"""Key names that turn the wheel, with their notches to the right and down."""
 
 
 def parse_chord(chord: str, command_key: str) -> list[str]:
@@ -29,7 +29,7 @@ def parse_chord(chord: str, command_key: str) -> list[str]:
         "Meta": "command" if command_key == "command" else "winleft",
         "ContextMenu": "apps",
     }
-    # In Control+S the capital is a way of writing, not a wish for Shift.
+    # The capital in Control+S does not mean Shift.
     return [names.get(key) or key.removeprefix("Arrow").lower() for key in keys]
 
 
@@ -38,7 +38,7 @@ class InputBlocked(Exception):
 
 
 class InputDevices:
-    """Serves one action on one window, on the screen's thread."""
+    """The mouse and keyboard for one action on one window. Use it only on the screen's thread."""
 
     def __init__(
         self, system: WindowSystem, window: DesktopWindow, may_send: Callable[[], None]
@@ -64,7 +64,7 @@ class InputDevices:
             autogui().mouseDown(int(point.x), int(point.y), button=button)
 
     def park(self) -> None:
-        """Out of the way, where it raises no tooltip and lights up no control."""
+        """Move the pointer to where it causes no tooltip or hover effect."""
         self._shift_pointer(Point(self._system.screen().centre.x, 1))
 
     def scroll(self, point: Point, right: int, down: int) -> None:
@@ -83,7 +83,7 @@ class InputDevices:
         if len(keys) == 1 and len(keys[0]) == 1:
             self.type(keys[0], lambda: None)
             return
-        # pyautogui would pass over a key with no code, and press the rest. A Mac's A has code 0.
+        # pyautogui would skip a key with no code and press the rest. On a Mac, A's code is 0.
         codes = autogui().platformModule.keyboardMapping
         if not all(key == "a" or codes.get(key) for key in keys):
             raise Fault("value_rejected", f"This keyboard can't press {quoted(chord)}.")

@@ -11,7 +11,7 @@ Pixels = NDArray[np.uint8]
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """In logical points, from the screen's top left."""
+    """A position in logical points, from the screen's top left."""
 
     x: float
     y: float
@@ -19,7 +19,7 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    """In logical points."""
+    """A rectangle in logical points."""
 
     x: float
     y: float
@@ -69,7 +69,7 @@ class Box:
 
 @dataclass(frozen=True, slots=True)
 class PixelBox:
-    """In the pixels of one picture. Only that picture can turn it into points."""
+    """A rectangle in one picture's pixels. `Picture.to_points` converts it to a `Box`."""
 
     left: int
     top: int

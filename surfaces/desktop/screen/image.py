@@ -1,4 +1,4 @@
-"""Comparing and encoding pictures."""
+"""Comparing, resizing and encoding pictures."""
 
 import cv2
 import numpy as np

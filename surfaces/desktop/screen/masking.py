@@ -1,4 +1,4 @@
-"""What a picture may show once it leaves the surface: the app alone, and no sensitive value."""
+"""Hides other apps and sensitive values in a picture before it leaves the surface."""
 
 from collections.abc import Iterable, Sequence
 
@@ -24,7 +24,7 @@ def app_only(scene: Scene, *, blur_behind: bool = True) -> Picture:
         if window not in scene.own:
             source = np.full_like(source, _BACKDROP)
         elif blur_behind and window not in scene.windows and source.size:
-            # Nothing was read there, so nothing could be covered one by one.
+            # Text in background windows is not read, so it cannot be masked. Blur all of it.
             small = resized(source, 1 / (_BLUR * picture.scale))
             source = cv2.resize(small, source.shape[1::-1])
         target[:] = source
@@ -32,7 +32,7 @@ def app_only(scene: Scene, *, blur_behind: bool = True) -> Picture:
 
 
 def showing(values: Sequence[str], scene: Scene) -> list[Box]:
-    """Where any of these stand."""
+    """The boxes of all text that contains one of the values."""
     if not values:
         return []
     read = [*filter(None, map(as_read, values))]
@@ -48,7 +48,7 @@ def showing(values: Sequence[str], scene: Scene) -> list[Box]:
 
 
 def texts(scene: Scene) -> list[Box]:
-    """Where any text stands."""
+    """The boxes of all text."""
     nodes = [node.box for node in scene.nodes or () if node.value]
     return nodes + [line.box.grown(2) for line in scene.lines]
 

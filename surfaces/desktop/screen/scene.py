@@ -10,10 +10,12 @@ from ..system.protocol import AccessibilityNode, DesktopWindow
 from .geometry import Box, Picture, Point
 
 CONTAINERS = ("window", "dialog", "group", "table", "scroll pane", "toolbar", "tablist", "menu")
-"""Their names are not written on the screen."""
+"""Roles whose names do not appear on the screen."""
 
 
 class Scene:
+    """A screenshot and the window stack, with the accessibility tree and OCR read on demand."""
+
     def __init__(
         self, machine: Machine, screen: Picture, stack: Sequence[DesktopWindow], pid: int
     ) -> None:
@@ -37,14 +39,15 @@ class Scene:
 
     @cached_property
     def lines(self) -> list[OcrLine]:
-        """What OCR reads where the tree does not tell: everywhere, if there is none."""
+        """OCR of the parts that the tree does not describe, or of everything if there is no
+        tree."""
         if self.nodes is None:
             return self.all_lines
         told = [node.box.centre for node in self.nodes if text_of(node)]
         blind = [node.box for node in self.nodes if node.role == "canvas"]
         blind += [w.box for w in self.windows if not any(map(w.box.holds, told))]
         read = [line for box in dict.fromkeys(blind) for line in self._read(box)]
-        # Blind parts may lie inside each other.
+        # These parts may overlap, so drop duplicate lines.
         return [
             line
             for at, line in enumerate(read)
@@ -79,7 +82,7 @@ class Scene:
 
 
 def current(own: Sequence[DesktopWindow]) -> list[DesktopWindow]:
-    """What is behind a dialog takes no input, so it does not count as being on the screen."""
+    """The app's front window and its popups. Windows behind a dialog take no input."""
     first = next((index for index, window in enumerate(own) if not window.popup), None)
     return [] if first is None else list(own[: first + 1])
 

@@ -12,7 +12,7 @@ from .scene import Scene, current
 
 _STILL_S = 0.08
 _MAX_CHANGING_S = 3.0
-"""A window that moves for this long with no input is taken to do so for ever."""
+"""A window that keeps changing this long after input is taken to animate for ever."""
 _REREAD_S = 2.0
 _ABSENT_S = 15.0
 _PING_S = 1.0
@@ -20,7 +20,7 @@ _RAISE_S = 0.5
 
 
 class WindowTracker:
-    """Used on the screen's thread."""
+    """Finds the app's windows, and tells when they stop changing. Use it on the screen's thread."""
 
     def __init__(self, machine: Machine, glob: str) -> None:
         self._machine = machine
@@ -59,7 +59,7 @@ class WindowTracker:
         self.scene, self._input_at = None, time.monotonic()
 
     def in_front(self) -> bool:
-        """Whether it has the focus. If not, or if something lies over it, it is asked to come."""
+        """Whether the app has the focus. Also raises its window if it is unfocused or covered."""
         system = self._machine.system
         window, focus = self.window(), system.focus()
         if window is None:
@@ -81,7 +81,8 @@ class WindowTracker:
         return self.snapshot()
 
     def snapshot(self, *, fresh: bool = False) -> Scene | None:
-        """The same object for as long as the screen shows much the same, unless `fresh`."""
+        """The current scene. Unless `fresh`, the last one is reused while the screen is
+        unchanged."""
         system, before, now = self._machine.system, self.scene, time.monotonic()
         windows = system.windows()
         own = [window for window in windows if window.pid == self._pid]

@@ -10,6 +10,8 @@ from ..screen.geometry import Box, Picture, Point
 
 @dataclass(frozen=True, slots=True)
 class DesktopWindow:
+    """A top-level window of any app."""
+
     id: int
     pid: int
     title: str
@@ -37,12 +39,14 @@ class AccessibilityNode:
     editable: bool = False
     multiline: bool = False
     secret: bool = False
-    """A password field, which tells no content."""
+    """A password field, whose content cannot be read."""
     covered: bool = False
     """A popup of the app lies over it."""
 
 
 class Focus(NamedTuple):
+    """The process and window that have the keyboard focus."""
+
     pid: int
     window: int
 
@@ -52,8 +56,10 @@ class AppBusy(Exception):
 
 
 class Clipboard(Protocol):
+    """The system clipboard, used to read and paste the text of fields."""
+
     def borrowed(self) -> AbstractContextManager[None]:
-        """Empties it, and puts back what it held afterwards."""
+        """Empty the clipboard, and restore its content afterwards."""
         ...
 
     def read(self) -> str | None: ...
@@ -62,7 +68,7 @@ class Clipboard(Protocol):
 
 
 class WindowSystem(Protocol):
-    """Used from one thread."""
+    """Windows, screenshots, input and accessibility on one platform. Used from one thread."""
 
     clipboard: Clipboard
     command_key: str
@@ -103,7 +109,7 @@ class WindowSystem(Protocol):
     def click(self, point: Point, button: str, count: int) -> None: ...
 
     def exclusively(self) -> AbstractContextManager[None]:
-        """As far as the system can, no window takes the focus meanwhile."""
+        """Keep other windows from taking the focus meanwhile, where the system allows it."""
         ...
 
     def prepare_typing(self, text: str, window: DesktopWindow) -> int:

@@ -8,6 +8,8 @@ from ..screen.geometry import Box, Picture
 
 
 class ScreenGrabber:
+    """Captures a part of the screen."""
+
     def __init__(self) -> None:
         self._mss = mss.MSS()
 

@@ -1,4 +1,4 @@
-// Finds the way through a calendar: which month it shows, how to turn it, and a day's cell.
+// Operates a calendar widget: finds the month shown, the paging buttons and a day's cell.
 const { byRef, refOf, all, visible, textOf, fold, closest, parentOf, namesOf, innermost, GONE } = deskhand;
 
 const MONTHS = [...new Set([document.documentElement?.lang || "en", "en"])].flatMap((language) =>

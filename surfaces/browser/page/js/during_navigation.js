@@ -1,6 +1,6 @@
-// The way in while a window navigates, when Chromium holds back every call (see during_navigation.py).
-// A key that no keyboard has is the knock; a prompt then fetches the call, and a signal returns
-// its result. The page hears none of it.
+// Receives calls while a window navigates and Chromium holds back commands (see
+// during_navigation.py). An F24 key event wakes this script, prompt() fetches the call, and
+// deskhandSignal returns the result. The page's own listeners see none of it.
 
 const RELAYED = "deskhand-wake";
 

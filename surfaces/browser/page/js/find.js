@@ -66,7 +66,7 @@ function valueAfter(label, wanted) {
   return null;
 }
 
-// Values that run on after their label with no element of their own, by the element around them.
+// Values that follow their label in the same text ("Total: 5"), keyed by the enclosing element.
 const inlineValues = () => memoized("run-on", () => new Map());
 
 function byInlineLabel(wanted) {
@@ -134,7 +134,7 @@ function css(selector, use) {
   }
 }
 
-// Each kind gives its readings, best first. The first that finds anything in scope decides.
+// The ways to interpret a locator, best first. The first that finds anything in scope wins.
 function readings([kind, value, name], purpose) {
   switch (kind) {
     case "role": return byRole(value, name);
@@ -179,7 +179,7 @@ function rowsReading(text) {
   }
   const rows = cells.filter((cell) => cell && visible(cell)).map((cell) => {
     let row = closest(cell, ROWS);
-    // A table that only wraps the words is no record.
+    // A one-cell table is only layout, so use the row around it.
     while (row?.children.length === 1 && row.parentElement.children.length === 1) {
       const outer = closest(parentOf(row), CELLS);
       if (!outer || fold(textOf(outer)) !== wanted) break;

@@ -1,5 +1,5 @@
-// The page's side of trusted input: getting ready for it, and making sure where it landed.
-// A function that can't go on answers {retry: why} or {refuse: [code, why]}.
+// Prepares elements for trusted input, and checks where the input landed. A function that cannot
+// continue returns {retry: reason} or {refuse: [code, reason]}.
 
 const GONE = { retry: "The element was replaced." };
 const COVERED = { retry: "Something covers the element." };
@@ -29,7 +29,7 @@ function inspect(event) {
 }
 
 function arm(el, events, last) {
-  // Again each time, since document.open() drops all listeners. A second one is not added.
+  // Add the listeners again, since document.open() drops them. Duplicates are ignored.
   listen();
   const box = el?.getBoundingClientRect();
   guard = { el, events, last, box, until: performance.now() + GUARD_MS };
@@ -79,7 +79,7 @@ function toParentPoint(id, { x, y }) {
   return elementAt(point.x, point.y) === owner ? point : COVERED;
 }
 
-// In each other frame of the window: no event of the coming gesture belongs here.
+// Called in the window's other frames, so that they discard a click that strays into them.
 const blockPointer = () => arm(null, POINTER_EVENTS);
 
 function disarm() {
@@ -152,7 +152,7 @@ async function openField(ref, text, pause) {
     return { refuse: ["value_rejected", `The form is sent in ${document.characterSet}, which lacks a character of the value.`] };
   }
   if (el.isContentEditable) {
-    // What an editor took for a command, as "- " for a list, has changed the block for good.
+    // If the editor took text for a command, such as "- " for a list, typing again cannot undo it.
     if (pause && beforeFill.get(el) !== el.innerHTML && !fold(linesOf(el)).includes(fold(text))) {
       return { refuse: ["value_rejected", "The editor did not keep the text as it was typed, and may have made formatting of it."] };
     }
@@ -213,7 +213,7 @@ function focus(ref) {
   return { unfocused, field: taker === focused() && takesText(taker) ? refOf(taker) : null };
 }
 
-// Between the keys of a `type`: they go to the field they began in, until it is full.
+// Called between the keys of a `type`. Keeps them in the first field until it is full.
 async function keepFocus(ref, more) {
   const { strayed } = disarm();
   await tick();

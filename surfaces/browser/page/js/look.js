@@ -1,4 +1,4 @@
-// One look at this document, and the signal that it has changed since.
+// Answers the queries of one look at this document, and signals when it changes afterwards.
 
 const LOAD_PATIENCE_MS = 1000;
 const SLOW_LOAD_MS = 3000;
@@ -14,7 +14,7 @@ function watch() {
     changedAt = performance.now();
     if (signalled) return;
     signalled = true;
-    // Not at once: a page that animates would have us look sixty times a second.
+    // Delayed, or an animated page would cause sixty looks a second.
     setTimeout(() => globalThis.deskhandSignal?.("changed"), 10);
   });
   for (const tree of trees()) {
@@ -208,7 +208,7 @@ function timers() {
   return listed;
 }
 
-// The fields that the browser's own check found fault with, since the latest click or key.
+// Fields that failed the browser's validation since the latest click or key.
 let invalidFields = [];
 addEventListener("invalid", (event) => void invalidFields.push(event), true);
 for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => { invalidFields = []; }, true);

@@ -6,7 +6,7 @@ const BLANK = { filter: "contrast(0)", backgroundColor: "#000", color: "transpar
 const TYPED_INTO = "input:not([type=submit i],[type=button i],[type=reset i],[type=image i],[type=checkbox i],[type=radio i]),textarea,select," +
   "[contenteditable]:not([contenteditable=false]),[role=textbox],[role=combobox],[role=searchbox]";
 const FIELD_RULE = `${TYPED_INTO} { filter: contrast(0) !important; background-color: #000 !important; color: #000 !important; transition: none !important; }`;
-// It has every element's style worked out anew, so it is added only where there is text to hide.
+// This rule forces a full style recalculation, so it is added only if there is text to hide.
 const TEXT_RULE = `::highlight(${MASK}) { color: #808080; background-color: #808080; text-shadow: none; }`;
 let sheet = null;
 let maskedTrees = [];
@@ -45,7 +45,7 @@ function rangesOf(values) {
   return ranges;
 }
 
-// Changes nothing, since each read after a change would have the page laid out again.
+// Finds what to mask. It only reads, since mixing reads and writes would force repeated layouts.
 function findMasked(values, queries, frames) {
   const scopes = queries.map((query) => query && scopeOf(query));
   const found = queries.flatMap((query, n) => query?.locators.flatMap((one) => locate(one, scopes[n].roots)) ?? []);
@@ -70,7 +70,7 @@ function findMasked(values, queries, frames) {
 
 function paint({ whole, ranges }) {
   for (const animation of animations) animation.cancel();
-  // One that has ended and stays. A running one would have a frame drawn sixty times a second.
+  // A finished animation keeps its style without the cost of redrawing every frame.
   animations = [...whole].filter((el) => !el.matches(TYPED_INTO)).map((el) => el.animate([BLANK, BLANK], { fill: "both" }));
   for (const animation of animations) animation.persist();
   if (ranges.length && sheet.cssRules.length < 2) sheet.insertRule(TEXT_RULE);

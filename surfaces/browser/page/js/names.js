@@ -201,8 +201,8 @@ function destinationOf(el) {
 const isDisabled = (el) =>
   !!(activated(el) ?? el).matches(":disabled") || !!closest(el, "[aria-disabled=true],[inert]");
 
-// What a person works in place of a control that a script has hidden: its label, or the widget
-// that was put beside it.
+// The visible element for a control: itself, or if a script hid it, its label or the widget beside
+// it.
 function widgetOf(el) {
   const box = el.getBoundingClientRect();
   if (box.width > 2 && box.height > 2 && visible(el, isField(el))) return el;

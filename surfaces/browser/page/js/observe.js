@@ -165,7 +165,7 @@ function page() {
   return { url: document.URL, title: document.title.toWellFormed(), items };
 }
 
-// Counters, hashes and row numbers all have digits.
+// Whether a name is likely to stay the same. Counters, hashes and row numbers all have digits.
 const isStable = (text) => !!text && text.length < 60 && !/\d/.test(text);
 const quote = (text) => (/^[a-z_][\w-]*$/i.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`);
 

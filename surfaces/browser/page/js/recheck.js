@@ -1,4 +1,4 @@
-// What has become of a field that was filled earlier, which a tab may have hidden since.
+// Rechecks a field that was filled earlier, and that may since have been hidden or cleared.
 
 const lastInput = new WeakMap();
 const lastSeen = new Map();
@@ -27,7 +27,7 @@ function echoes(text, field) {
 const requestedBetween = (from, to) => performance.getEntriesByType("resource").some((request) =>
   ["fetch", "xmlhttprequest"].includes(request.initiatorType) && request.responseEnd > from && request.startTime < to);
 
-// Once is enough: a search's results are gone by the time its box is cleared.
+// Stays true once seen, since a search's results may be gone by the time its box is cleared.
 const wasEchoed = (field, seen) => (seen.echoed ||= echoes(seen.value, field) > seen.echoes);
 
 // The fields of a line are cleared together, and the list of lines may show only one of them.
@@ -48,7 +48,7 @@ const sourceIn = (holder) => (editorOf(holder) ?? holder).textContent;
 function recheck(ref) {
   const target = byRef(ref);
   const field = target && (fieldOf(target) ?? (target.ariaChecked !== null ? target : null));
-  // Nothing says which other button of its group a scripted radio button has yielded to.
+  // A scripted radio button has no known group, so a change to it cannot be explained.
   if (!field || (roleOf(field) === "radio" && !isToggle(field))) return [];
   const before = lastSeen.get(field);
   const face = widgetOf(field);

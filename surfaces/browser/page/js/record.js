@@ -1,4 +1,5 @@
-// Follows a person. Typing goes to the page; all else is held back, for the engine to do as a step.
+// Records a person's actions. Typing reaches the page; the rest is held for the engine to run as
+// steps.
 
 const { all, closest, editorOf, isControl, isToggle, observe, parentOf, valueOf } = deskhand;
 
@@ -26,7 +27,7 @@ function fieldAt(el) {
   return closest(el, isControl) ?? (label?.control && isControl(label.control) ? label.control : null);
 }
 
-// What was not on the screen at the last observation came with the pointer, from a menu's title.
+// The menu title to hover over, if the element appeared only after the last observation.
 function menuOver(el) {
   if (observe.shownBefore.has(el)) return null;
   for (let at = parentOf(el), depth = 0; at && depth < 5; at = parentOf(at), depth++) {

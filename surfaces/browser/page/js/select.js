@@ -98,8 +98,7 @@ function remember(ref, text) {
   const el = byRef(ref);
   if (!el) return GONE;
   shownBefore = new Set(matching(text));
-  const typed = fieldOf(el, (at) => at.localName === "input" && !at.readOnly && at.type !== "hidden");
-  return { open: el.ariaExpanded === "true" || deskhand.roleOf(el) === "listbox", typed: typed ? refOf(typed) : null };
+  return { open: el.ariaExpanded === "true" || deskhand.roleOf(el) === "listbox" };
 }
 
 function offered(ref, text) {

@@ -1,6 +1,6 @@
 // The page as a person sees it: the tree across shadow roots, visibility and text.
 
-// Answers that hold for as long as the page can't have changed: one call from outside.
+// A cache that lasts for one call from Python, during which the page cannot change.
 let memo = null;
 function memoized(key, compute) {
   if (!memo) {
@@ -75,7 +75,8 @@ const isCollapsed = (el, style) =>
   style.overflow !== "visible" && style.display !== "inline" && style.display !== "contents" &&
   el !== document.body && el !== document.documentElement && (!el.clientHeight || !el.clientWidth);
 
-// With `transparent`, a transparent element counts: it may show under the pointer, and takes clicks.
+// With `transparent`, opacity 0 counts as visible: such an element may appear on hover, and takes
+// clicks.
 function visible(el, transparent = false) {
   if (el.localName === "area") return !!imageOf(el);
   const style = getComputedStyle(el);
@@ -166,7 +167,7 @@ function containing(wanted, root = document, transparent = false) {
   const options = transparent ? { transparent } : undefined;
   const visit = (el) => {
     if (UNREAD.has(el.localName) || !mayHold(el)) return [];
-    // Without words to go by, the visible text itself shows the way.
+    // With no words to filter on, prune by the visible text instead.
     if (!words.length && !fold(rawText(el, options)).includes(wanted)) return [];
     const inner = el.localName === "select" ? [] : [...childrenOf(el)].flatMap((child) => (child.nodeType === 1 ? visit(child) : []));
     if (inner.length) return inner;

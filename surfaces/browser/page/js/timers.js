@@ -1,6 +1,6 @@
-// The only script that runs in the page's own world. It keeps the page's timers: one that is about
-// to recalculate or to send a debounced request has not settled, and a longer one may still send a
-// commit or fill a list. The resolver asks with events, so nothing is added to the page's globals.
+// Tracks the page's timers, and so is installed in the page's own world. A short timer means that
+// the page has not settled, and a longer one may still send a commit or fill a list. The resolver
+// queries it with events, so nothing is added to the page's globals.
 (() => {
   const { apply } = Reflect;
   const { stringify } = JSON;

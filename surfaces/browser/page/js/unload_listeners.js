@@ -1,4 +1,5 @@
-// Runs in the page's own world with the DevTools console's functions: will it act when it is left?
+// Whether the page runs a script when it is left. Runs in the page's own world, with the DevTools
+// console's getEventListeners.
 (() => {
   const on = getEventListeners(window);
   return !!(on.beforeunload || on.pagehide || on.unload || getEventListeners(document).visibilitychange);

@@ -1,4 +1,4 @@
-"""Linux's accessibility tree, read over D-Bus with all of a level's questions in flight at once."""
+"""Linux's accessibility tree, read over D-Bus with concurrent calls for each level."""
 
 import asyncio
 from collections.abc import Coroutine, Sequence
@@ -38,6 +38,8 @@ _FIELDS = ("textbox", "spinbutton")
 
 
 class AtSpi:
+    """A blocking AT-SPI client, with an event loop of its own."""
+
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._bus: MessageBus | None = None

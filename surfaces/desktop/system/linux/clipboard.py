@@ -1,4 +1,4 @@
-"""The X11 clipboard, through xclip: someone has to stay behind and serve what was put on it."""
+"""The X11 clipboard. It uses xclip, since a running process has to serve the content."""
 
 import subprocess
 from collections.abc import Generator
@@ -12,6 +12,8 @@ _TIMEOUT_S = 5
 
 
 class X11Clipboard:
+    """The `Clipboard` for X11."""
+
     def __init__(self, display: Any) -> None:
         self._display = display
         self._selection = display.intern_atom("CLIPBOARD")

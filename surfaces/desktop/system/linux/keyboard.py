@@ -11,7 +11,7 @@ _CONTROLS = {"\n": 0xFF0D, "\t": 0xFF09}
 
 
 class X11Keyboard:
-    """A character that no key has is lent one of the key codes that the layout leaves unused."""
+    """Types through XTEST. A character that the layout lacks is mapped to an unused key code."""
 
     def __init__(self, display: Any) -> None:
         self._display = display
@@ -19,7 +19,10 @@ class X11Keyboard:
         self._remapped: set[int] = set()
 
     def prepare(self, text: str) -> int:
-        """The app must have read all earlier keys, since their codes may get another meaning."""
+        """Map keys for the text, and return how many of its characters can be typed now.
+
+        The app must have read all earlier keys, since their codes may be remapped.
+        """
         info = self._display.display.info
         first, count = info.min_keycode, info.max_keycode - info.min_keycode + 1
         rows: list[list[int]] = self._display.get_keyboard_mapping(first, count)
@@ -70,7 +73,7 @@ class X11Keyboard:
 
 
 def _unused(row: Any) -> bool:
-    """Also a key that a killed process never gave back: no layout has one character throughout."""
+    """Whether a key is unmapped, or was left remapped by a killed process."""
     lent = len(set(row[:4])) == 1 and (0xA0 < row[0] < 0x100 or row[0] > 0x0100_0000)
     return lent or not any(row)
 

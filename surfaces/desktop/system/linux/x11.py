@@ -24,7 +24,7 @@ _errors: Any = importlib.import_module("Xlib.error")
 _Gone: type[Exception] = _errors.XError
 
 _FROM_A_PAGER = 2
-"""A window manager grants a pager's wish for the focus without second-guessing it."""
+"""Marks a focus request as a pager's, which window managers always grant."""
 
 
 class _Socket:
@@ -44,6 +44,8 @@ class _Socket:
 
 
 class X11:
+    """The `WindowSystem` for Linux."""
+
     command_key = "ctrl"
     errors: tuple[type[Exception], ...] = (_errors.ConnectionClosedError, ScreenShotError, OSError)
 
@@ -174,7 +176,7 @@ class X11:
     def _pid(self, window: Any) -> int:
         if pid := self._read(window, "_NET_WM_PID"):
             return pid[0]
-        # An old toolkit tells none. The high bits of a window's id stand for its connection.
+        # Old toolkits set no pid. Use the high bits of the window id, which identify the client.
         connection = window.id & ~self._display.display.info.resource_id_mask
         return -connection if self._read(window, "WM_STATE") else 0
 

@@ -26,6 +26,8 @@ _WINDOW_BUTTONS = ("AXCloseButton", "AXMinimizeButton", "AXZoomButton", "AXFullS
 
 
 class MacTree:
+    """Reads apps' accessibility trees through the AX API."""
+
     def __init__(self) -> None:
         self._system = AX.AXUIElementCreateSystemWide()
         # Set on the system-wide element, it holds for every element of this process.
@@ -58,7 +60,7 @@ class MacTree:
         self._elements = {}
         # A menu is a child of the control that opened it, and may reach past the window.
         nodes = list(self._walk(top, "", current.box, 0))
-        # GTK and Tk draw for themselves, and tell only of the title bar.
+        # GTK and Tk draw their own widgets, and expose only the title bar.
         told = (n for n in nodes[1:] if (n.name or n.value is not None) and n.name != current.title)
         return nodes if any(told) else None
 

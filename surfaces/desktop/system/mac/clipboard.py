@@ -9,6 +9,8 @@ AppKit: Any = importlib.import_module("AppKit")
 
 
 class MacClipboard:
+    """The `Clipboard` for macOS."""
+
     def __init__(self) -> None:
         self._board = AppKit.NSPasteboard.generalPasteboard()
 

@@ -22,12 +22,13 @@ _objc: Any = importlib.import_module("objc")
 # Window levels. The Dock, the menu bar and tooltips have others, and are no app's content.
 _NORMAL, _FLOATING, _MODAL, _MENU = 0, 3, 8, 101
 _MIN_HEIGHT = 40
-"""What is lower at the normal level is a piece of a title bar."""
+"""A shorter window at the normal level is part of a title bar."""
 _SETTINGS = "System Settings > Privacy & Security"
 
 
 def missing_permissions() -> list[str]:
-    """Each with its fix. They belong to the program that started this one, or else to Python."""
+    """Each missing permission and its fix. macOS grants them to the parent program, or to
+    Python."""
     granted = {
         "Screen Recording": Quartz.CGPreflightScreenCaptureAccess(),
         "Accessibility": importlib.import_module("HIServices").AXIsProcessTrusted(),
@@ -49,6 +50,8 @@ def display_problem() -> str | None:
 
 
 class Mac:
+    """The `WindowSystem` for macOS."""
+
     command_key = "command"
     errors: tuple[type[Exception], ...] = (ScreenShotError,)
 
@@ -121,7 +124,8 @@ class Mac:
                 Quartz.CGEventPost(Quartz.kCGHIDEventTap, event)
 
     def exclusively(self) -> AbstractContextManager[None]:
-        """macOS has no such thing. Text is posted to the app's process, and can reach no other."""
+        """macOS cannot lock the focus, but text is posted to the app's process and reaches no
+        other."""
         return nullcontext()
 
     def prepare_typing(self, text: str, window: DesktopWindow) -> int:
