@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deskhand.capabilities.model.capability import Provenance
 from deskhand.capabilities.model.fields import FieldSpec
 from deskhand.capabilities.model.steps import Step
 from deskhand.capabilities.runs.result import Fault
@@ -16,6 +17,7 @@ from deskhand.jobs.discovery.compile.trail import Move
 from deskhand.jobs.discovery.compile.words import final_phrase
 from deskhand.jobs.discovery.explore.unmarked_requests import raise_if_unmarked_write
 from deskhand.jobs.discovery.explore.write_detection import WriteDetector
+from deskhand.jobs.discovery.job import _unmarked_steps
 from deskhand.jobs.discovery.planners.protocol import BadDecision, parse_decision
 from deskhand.surfaces.discovery_protocol import Item, Screen
 
@@ -139,3 +141,10 @@ def test_a_receipt_is_told_from_other_words(role, text, is_receipt):
 
     with pytest.raises(Fault, match="--writes") if is_receipt else nullcontext():
         raise_if_unmarked_write(moves, None, SAMPLES)
+
+
+def test_a_draft_names_its_unmarked_steps_also_as_0_1_0_stored_it():
+    review = ("find (no commit) sent POST /find", "save (commit) sent POST /save")
+    assert _unmarked_steps(Provenance(made_by="rules", review=review)) == ["find"]
+    current = Provenance(made_by="rules", review=review, unmarked_steps=("look",))
+    assert _unmarked_steps(current) == ["look"]
