@@ -65,7 +65,11 @@ EXCLUSIONS: tuple[Exclusion, ...] = (
     Exclusion(
         "page retries, no request",
         "A desktop app's or a WebSocket's second send can't be held back: the app writes twice.",
-        lambda s: s.unseen and s.page_retries and _writes_without_saying_so(s),
+        lambda s: (
+            s.unseen
+            and s.page_retries
+            and (_writes_without_saying_so(s) or any(fate.status is None for fate in s.fates))
+        ),
     ),
     Exclusion(
         "false refusal, no request",

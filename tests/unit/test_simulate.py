@@ -80,6 +80,9 @@ ONCE_WENT_WRONG = {
     "a delayed post that is verified before it leaves": Scenario(
         transport="fetch", optimistic=True, delay_s=12, operator="verify", by_hand="right"
     ),
+    "a banner that is taken back after the step's time": Scenario(
+        transport="fetch", fates=(Fate(200, reply_s=17),), refuses=200, optimistic=True
+    ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
         Shape(loop=True, reconcile=True), fates=(WriteBehaviour(), LOST_REPLY)

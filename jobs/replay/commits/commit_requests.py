@@ -86,6 +86,10 @@ class CommitRequests:
         return bool(self._judged or self.frames)
 
     @property
+    def carries_values(self) -> bool:
+        return bool(self.frame_values) or any(exchange.values for exchange in self._judged)
+
+    @property
     def has_left(self) -> bool:
         return bool(self.frames) or any(exchange.left for exchange in self._judged)
 
@@ -114,7 +118,8 @@ class CommitRequests:
             return "split"
         if accepted or self.frame_values:
             return "mixed"
-        return "lost" if any(write.result == "lost" for write in writes) else "rejected"
+        likeliest = [write for write in writes if write.values] or writes
+        return "lost" if any(write.result == "lost" for write in likeliest) else "rejected"
 
     @property
     def has_accepted_part(self) -> bool:

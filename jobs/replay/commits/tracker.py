@@ -77,7 +77,7 @@ class CommitTracker:
             delivery = "lost"
         if seen.by_hand and delivery == "none":
             delivery = "unjudged"  # their request may have passed for a harmless one
-        if self._lost_sight and delivery in ("none", "unjudged"):
+        if self._lost_sight and (delivery in ("none", "unjudged") or self._write_is_to_come):
             delivery = "unknown"
         failure = sent.first_failure
         return seen.model_copy(
@@ -87,6 +87,12 @@ class CommitTracker:
                 "failed_request": failure and self._bindings.redactor.text(str(failure)),
             }
         )
+
+    @property
+    def _write_is_to_come(self) -> bool:
+        """Values were typed and none has left, so what was answered is a call beside the write."""
+        sent = self._requests.commit
+        return bool(sent and self._requests.has_unsent_values and not sent.carries_values)
 
     async def intend(self, intent: Intent, *, for_operator: bool = False) -> None:
         progress = self.progress.model_copy(
@@ -148,7 +154,8 @@ class CommitTracker:
     async def record_answer(self) -> None:
         """Keep the app's answer while the proof is still awaited: a crash must not lose it."""
         facts = self.facts
-        if facts.delivery in ("accepted", "mixed", "split") and facts != self.progress.facts:
+        accepted = facts.delivery in ("accepted", "mixed", "split") and not self._write_is_to_come
+        if accepted and facts != self.progress.facts:
             await self._save(facts=facts)
 
     async def withdraw(self, reason: str) -> bool:

@@ -139,16 +139,11 @@ async def _effect(
         attempt.cursor.note_effect(seen=True)
         if not tracker.awaits(step):
             return view
-        tracker.saw_proof()
         sent = attempt.requests.commit
         activity = sent and sent.activity
-        try:
-            goes_on = await _more_is_sent(attempt, waiter, before, deadline)
-        finally:
-            # A proof says nothing of a request that left after it, however the wait ended.
-            if sent and sent.activity != activity:
-                tracker.saw_proof(False)
-        if not goes_on:
+        if not await _more_is_sent(attempt, waiter, before, deadline):
+            # A proof says nothing of a request that left after it.
+            tracker.saw_proof(activity == (sent and sent.activity))
             await conclude(attempt, waiter)
             return view
 
@@ -171,7 +166,7 @@ async def _until_shown(
         stale = stale and check.holds_for_now(view) and not replaced
         # A page may say "Saved" before the app has answered, and take it back afterwards.
         sent = attempt.requests.commit
-        if sent and sent.is_waiting and waited <= timeout_s:
+        if sent and sent.is_waiting:
             return None
         # What held on the last page too says nothing of this one.
         refusal = replaced and error_page_fault(() if before.proof_held else conditions, view)
@@ -190,6 +185,10 @@ async def _until_shown(
         return view
 
     def explain(view: View) -> Fault:
+        sent = attempt.requests.commit
+        if sent and sent.is_waiting:
+            message = f"A request of the commit is still open: {tracker.facts.failed_request}."
+            return Fault("timeout", message, expected="an answer within the step's timeout_s")
         if stale and view.settled:
             message = (
                 f'The "expect" of step "{step.id}" was already true before it ran. '
