@@ -43,7 +43,7 @@ def browser_lost() -> Fault:
     return Fault("surface_lost", "The browser is gone.")
 
 
-class Connection:
+class CdpConnection:
     """Matches DevTools replies to their commands, and routes events to each target's listener."""
 
     def __init__(self, write: Callable[[bytes], None], pass_on: Callable[[bytes], None]) -> None:
@@ -113,7 +113,7 @@ def _fail(reply: asyncio.Future[Json], error: Exception) -> None:
 class Channel:
     """Sends commands to one target: the browser, a window, or a frame in another process."""
 
-    connection: Connection
+    connection: CdpConnection
     id: str = ""
 
     def send(self, method: str, params: Json | None = None) -> asyncio.Future[Json]:

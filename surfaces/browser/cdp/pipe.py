@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from .connection import Connection
+from .connection import CdpConnection
 
 
 class _Messages(asyncio.Protocol):
@@ -47,7 +47,7 @@ class DevToolsPipe:
         self._writers: dict[str, asyncio.WriteTransport] = {}
         self._readers: list[asyncio.ReadTransport] = []
         self._spares: list[int] = []
-        self.connection = Connection(self._to_chromium, self._to_playwright)
+        self.connection = CdpConnection(self._to_chromium, self._to_playwright)
         self.on_close: Callable[[], None] = lambda: None
 
     async def open(self, folder: Path) -> None:
