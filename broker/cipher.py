@@ -17,6 +17,8 @@ _SHORTEST_KEY = 16
 
 
 class Cipher:
+    """Seals (encrypts and authenticates) and opens text with keys derived from DESKHAND_KEY."""
+
     def __init__(self, key: str) -> None:
         key = key.strip()
         if len(key) < _SHORTEST_KEY:

@@ -1,4 +1,4 @@
-"""What a call on the fleet may be refused with."""
+"""The errors that the broker raises."""
 
 from ..capabilities.errors import DeskhandError, UsageError
 
@@ -8,7 +8,7 @@ class NotFound(UsageError):
 
 
 class Conflict(UsageError):
-    """The thing is not in a state that allows this."""
+    """The run, batch or other object is not in a state that allows the request."""
 
 
 class KeyConflict(Conflict):
@@ -16,10 +16,12 @@ class KeyConflict(Conflict):
 
 
 class Forbidden(UsageError):
-    """This person may not do it."""
+    """The user lacks the role for this request, or may not decide on their own run."""
 
 
 class WrongKey(UsageError):
+    """This process's DESKHAND_KEY is not the one that encrypted the fleet's data."""
+
     def __init__(self) -> None:
         super().__init__(
             "DESKHAND_KEY is not the key that this fleet's data is encrypted with. "
@@ -28,15 +30,15 @@ class WrongKey(UsageError):
 
 
 class Unavailable(DeskhandError):
-    """Redis is away or full."""
+    """Redis is unreachable or out of memory."""
 
 
 class LeaseLost(DeskhandError):
-    """The caller's lease has passed, and nothing was changed."""
+    """The caller's lease has expired, and nothing was changed."""
 
 
 class WaitTimeout(DeskhandError, TimeoutError):
-    """The wait is over, and the work goes on."""
+    """The wait timed out. The run or batch itself goes on."""
 
 
 class BatchPaused(DeskhandError):

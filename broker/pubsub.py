@@ -1,4 +1,4 @@
-"""Redis's channels. A message only says "look again", so a lost one costs time and no more."""
+"""Redis pub/sub. A message only prompts a fresh read, so a lost one costs nothing but time."""
 
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
@@ -21,7 +21,8 @@ def listening(store: Store, channel: str) -> Generator[Callable[[float], str | N
 
     with store.translated(), store.redis.pubsub() as subscription:
         subscription.subscribe(PREFIX + channel)
-        # Until Redis has confirmed it, a change could slip between the caller's look and its wait.
+        # Wait for Redis to confirm the subscription, or a change just after the caller's read could
+        # be missed.
         subscription.get_message(timeout=TIMEOUT_S)
         yield receive
 
@@ -48,6 +49,8 @@ async def listening_async(
 
 
 class Countdown:
+    """The seconds left of a time-out. With None it never runs out."""
+
     def __init__(self, seconds: float | None) -> None:
         self._end = float("inf") if seconds is None else time.monotonic() + seconds
 

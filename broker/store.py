@@ -26,12 +26,12 @@ BLOCK_S = 2
 _LUA = Path(__file__).parent / "lua"
 _SHARED = ("_base", "_status", "_queue", "_admit", "_attempt", "_keys")
 _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
-"""A full Redis refuses these whole. All others go through, so that work under way can end."""
+"""A full Redis refuses these scripts. All others still run, so that work under way can end."""
 _READ_ONLY = {"read", "read_batches", "list", "overview"}
 _REPEATABLE = {
     *_READ_ONLY, "take", "heartbeat", "sweep", "purge", "close", "set_quiet_hours", "sign_off",
 }  # fmt: skip
-"""Harmless when sent twice. Any other call carries an id, under which its reply is kept."""
+"""Idempotent scripts. Any other call carries an id, and a repeat gets the first reply."""
 _REFUSALS: dict[str, type[DeskhandError]] = {
     "not_found": NotFound,
     "conflict": Conflict,
@@ -50,7 +50,7 @@ def new_id() -> str:
 
 
 def checked_id(text: str, noun: str) -> str:
-    """An id from outside is about to become part of a key."""
+    """Check the form of an id from outside, before it becomes part of a Redis key."""
     if not re.fullmatch(r"[0-9a-f]{20}", text):
         raise NotFound(f"There is no {noun} {text[:50]!a}. An id is 20 hexadecimal digits.")
     return text
@@ -66,8 +66,10 @@ def redis_url(settings: "Settings") -> str:
 
 
 class Store:
+    """The Redis connection and the fleet's cipher. `call` runs a Lua script."""
+
     def __init__(self, settings: "Settings") -> None:
-        # Not at the top: it takes as long to import as all the rest of a client.
+        # Imported late, because redis takes as long to import as all the rest of a client.
         import redis
         from redis.backoff import ConstantBackoff
         from redis.retry import Retry
@@ -102,6 +104,7 @@ class Store:
 
     @contextmanager
     def translated(self) -> Generator[None]:
+        """Turn the Redis client's exceptions into Deskhand's."""
         import redis
 
         try:
@@ -140,7 +143,7 @@ class Store:
                 text = self.redis.evalsha(sha, 0, payload)
             except NoScriptError:
                 text = self.redis.eval(source, 0, payload)
-        # Lua has one kind of empty table, and none of ours is a mapping but the reply itself.
+        # Lua encodes an empty list as {}. Only the reply itself can be an empty mapping.
         reply: Any = json.loads(text, object_hook=lambda fields: fields or ()) or {}
         if refusal := reply.get("refused"):
             raise WrongKey() if refusal == "wrong_key" else _REFUSALS[refusal](reply["message"])

@@ -1,4 +1,4 @@
-"""What the fleet shows of itself."""
+"""Read-only views of the fleet, for the client, the command line and the console."""
 
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
@@ -11,12 +11,16 @@ Priority = Literal["high", "normal", "low"]
 
 
 class Page(Model, Generic[T]):
+    """One page of a list, with the cursor for the next."""
+
     items: tuple[T, ...]
     cursor: str | None = None
     """Gives the next page; None on the last."""
 
 
 class Published(Model):
+    """What publishing a file did. `changed` is false if the same content was already there."""
+
     kind: Literal["capability", "profile"]
     name: str
     version: int | None = None
@@ -24,6 +28,8 @@ class Published(Model):
 
 
 class RunInfo(Model):
+    """A run's result so far, with what was submitted and who has it now."""
+
     result: Result
     kind: str
     inputs: Values
@@ -39,6 +45,8 @@ class RunInfo(Model):
 
 
 class BatchStatus(Model):
+    """A batch, and how many of its rows have each status."""
+
     id: str
     name: str
     capability: str
@@ -49,7 +57,7 @@ class BatchStatus(Model):
     total: int
     counts: dict[Status, int]
     followed: int
-    """Rows that an earlier run with the same key stands for."""
+    """Rows that were not queued, because an earlier run has the same key."""
     paused: bool
     complete: bool
     """All its rows were queued."""
@@ -66,18 +74,22 @@ class BatchStatus(Model):
 
 
 class AppStatus(Model):
+    """Whether an app's runs may start now, and how many are under way."""
+
     app: str
     paused: bool
     quiet: bool
     breaker: ErrorCode | None = None
-    """What opened it."""
+    """The error that opened the app's circuit breaker, if it is open."""
     retry_at: datetime | None = None
     active: int
     sessions: int | None = None
-    """Open ones, idle or not; counted only for an app that limits them."""
+    """Open sessions, idle or not. Counted only for an app that limits them."""
 
 
 class WorkerInfo(Model):
+    """A live worker, as its latest heartbeat describes it."""
+
     id: str
     host: str
     pid: int
@@ -90,11 +102,15 @@ class WorkerInfo(Model):
 
 
 class KeeperInfo(Model):
+    """A live keeper process."""
+
     host: str
     pid: int
 
 
 class QueueStatus(Model):
+    """How many runs wait in a queue, for how long, and how many worker slots serve it."""
+
     name: str
     depth: int
     oldest_s: float
@@ -117,16 +133,20 @@ class DistrustedReconcile(Model):
 
 
 class AuditEntry(Model):
+    """One line of the audit log: who did what, to which run, batch, app or user."""
+
     id: str
     at: datetime
     by: str | None
-    """None for the fleet itself, and for whoever holds its key."""
+    """None if the fleet did it by itself, or if the caller gave no name."""
     action: str
     subject: str
     detail: str = ""
 
 
 class Notice(Model):
+    """Says that a run has finished or needs a person. Webhook messages are made from these."""
+
     id: str
     at: datetime
     kind: Literal["finished", "needs_person"]
@@ -135,6 +155,8 @@ class Notice(Model):
 
 
 class Histogram(Model):
+    """The durations of one capability's runs, in Prometheus's cumulative buckets."""
+
     capability: str
     buckets: tuple[tuple[float, int], ...]
     """Each upper bound in seconds, with the runs at or below it. The last is infinity."""
@@ -142,6 +164,8 @@ class Histogram(Model):
 
 
 class Metrics(Model):
+    """The fleet's counters since it was first started."""
+
     finished: tuple[tuple[str, str, Status, int], ...]
     """Capability, app, status and count."""
     durations: tuple[Histogram, ...]

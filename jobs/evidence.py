@@ -27,14 +27,16 @@ EVENTS, RESULT, CAPABILITY, MANIFEST = (
 
 
 class Manifest(Model):
+    """The list of an evidence folder's files, by which later changes can be detected."""
+
     schema_version: int = 1
     run_id: str
     files: dict[str, str]
-    """Each file's SHA-256."""
+    """Each file's SHA-256, by name."""
 
 
 class Evidence:
-    """Nothing is created until something is stored."""
+    """Stores and reads one run's evidence. Nothing is created until something is stored."""
 
     def __init__(self, location: str) -> None:
         try:

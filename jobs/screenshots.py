@@ -9,7 +9,8 @@ from .evidence import Evidence
 
 
 def attach(evidence: Evidence, profile: AppProfile, run_id: str, name: str, data: bytes) -> str:
-    """In evidence that is kept elsewhere, a card that says where it is takes a picture's place."""
+    """Store a file in the evidence. If the evidence is remote, a desktop's screenshot is kept
+    locally, and an image that says where takes its place."""
     if profile.traits.shared_screen and name.endswith(".png") and _is_remote(evidence.location):
         from ..surfaces.desktop.settings import load_desktop_settings
 

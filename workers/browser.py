@@ -55,7 +55,8 @@ class _Opened:
 
 
 class Browsers:
-    """New sessions open in the newest browser. One that has grown ends with its last session."""
+    """The browser worker's `SessionSource`. New sessions open in the newest Chromium; one that
+    uses too much memory is closed after its last session."""
 
     def __init__(self, settings: Settings, *, headed: bool = False) -> None:
         self._settings = settings

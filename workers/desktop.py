@@ -70,4 +70,4 @@ class _Screen:
             os.kill(os.getpid(), signal.SIGTERM)
 
     async def close(self) -> None:
-        """The lock outlasts the pool."""
+        """Nothing to do: `serve` releases the screen's lock after the pool has closed."""

@@ -64,7 +64,7 @@ def serve(settings: Settings) -> None:
 def forget_some(broker: Broker) -> bool:
     """Remove some runs that have passed their retention. False if there were none."""
     ids = broker.keeper.forget([])
-    # Evidence goes first: were the keeper to die in between, nothing else would know of it.
+    # Remove evidence first: if the keeper died after removing the run, nothing would point to it.
     for run in broker.runs.records(ids):
         try:
             if run.evidence:
@@ -82,7 +82,7 @@ def _maintenance(broker: Broker, stopping: Callable[[], bool]) -> None:
 
 
 class _BackgroundTask:
-    """Work in the background, never two of the same at once."""
+    """Runs a function in the background, unless its previous run is still going."""
 
     def __init__(self, executor: ThreadPoolExecutor, work: Callable[[], object]) -> None:
         self._executor = executor

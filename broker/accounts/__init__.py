@@ -1,1 +1,1 @@
-"""The console's users, their sign-ins, and the webhooks that are owed messages."""
+"""The console's users and their sign-ins, and webhooks with their pending deliveries."""

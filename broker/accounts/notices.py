@@ -14,6 +14,8 @@ _COUNT = 100
 
 
 class Notices:
+    """Reads the stream of notices as a consumer group, so that consoles share the work."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -13,6 +13,8 @@ TRIES_PER_MINUTE = 10
 
 
 class SignIns:
+    """The console's cookie sessions, and the rate limit on failed sign-ins."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

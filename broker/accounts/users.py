@@ -18,7 +18,7 @@ from ..runs.lists import Lists
 from ..store import PREFIX, Store
 
 RANKS = ("viewer", "submitter", "operator", "admin")
-"""Each may do all that those before it may. Any other role is one that a policy names."""
+"""The built-in roles, each with all rights of those before it. Policies may name others."""
 
 _USERS = f"{PREFIX}console:users"
 _TOKENS = f"{PREFIX}console:tokens"
@@ -27,6 +27,8 @@ _ROLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
 class User(Model):
+    """A person or program that may use the console, with its roles."""
+
     name: str
     roles: tuple[str, ...]
     created_at: datetime | None = None
@@ -46,6 +48,8 @@ class _Account(Model):
 
 
 class Users:
+    """Adds and revokes console users, and finds the user of a token."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -56,7 +60,8 @@ class Users:
         token = f"dh_{secrets.token_urlsafe(32)}"
         account = _Account(user=user, token_hash=self.hash_of(token))
         sealed = self._store.cipher.seal(account.model_dump_json(), f"user {name}")
-        # Under another key the user could never sign in, so let the store refuse that first.
+        # An empty read checks DESKHAND_KEY first: a user sealed with a wrong key could never sign
+        # in.
         self._store.call("read", ids=(), extra=())
         with self._store.translated():
             if not self._store.redis.hsetnx(_USERS, name, sealed):

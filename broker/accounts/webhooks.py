@@ -28,6 +28,8 @@ _HOOKS, _ANSWERS, _DELIVERIES, _DUE = (
 
 
 class Webhook(Model):
+    """An address that is told of events, without its signing secret."""
+
     id: str
     url: str
     events: tuple[EventType, ...]
@@ -36,6 +38,8 @@ class Webhook(Model):
 
 
 class SignedWebhook(Model):
+    """A webhook with the secret that signs its messages."""
+
     schema_version: int = 1
     webhook: Webhook
     secret: str
@@ -43,6 +47,8 @@ class SignedWebhook(Model):
 
 
 class WebhookDelivery(Model):
+    """One message for one webhook, kept until it is delivered or given up."""
+
     schema_version: int = 1
     id: str
     webhook: str
@@ -51,13 +57,15 @@ class WebhookDelivery(Model):
 
 
 class Webhooks:
+    """Stores webhooks and their pending deliveries. The console sends and signs them."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def add(
         self, url: str, events: Iterable[EventType] = (), by: str | None = None
     ) -> SignedWebhook:
-        """With no `events`, it gets all of them."""
+        """Register a webhook. With no `events`, it gets every kind."""
         if origin(url) is None or len(url) > 2000 or not url.isprintable() or " " in url:
             raise UsageError("A webhook's address is a URL that begins with https:// or http://.")
         if len(self.signed()) >= MAX_WEBHOOKS:
@@ -68,7 +76,8 @@ class Webhooks:
             webhook=Webhook(id=new_id(), url=url, events=wanted, created_at=created_at),
             secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
         )
-        # Before the write, since it also refuses a wrong key. A URL's path may hold a secret.
+        # Audit first, since that call also refuses a wrong key. Only the origin is logged, because
+        # a URL's path may hold a secret.
         Lists(self._store).record("webhook_added", hook.webhook.id, by, origin(url) or "")
         with self._store.translated():
             self._store.redis.hset(_HOOKS, hook.webhook.id, self._sealed(hook))
@@ -93,13 +102,15 @@ class Webhooks:
         return [SignedWebhook.model_validate_json(self._opened(sealed)) for sealed in found]
 
     def owe(self, delivery: WebhookDelivery, in_s: float = 0) -> None:
+        """Schedule a delivery, or its next try, for `in_s` seconds from now."""
         due = {delivery.id: self._now() + in_s}
         with self._store.translated():
             both = self._store.redis.pipeline()
             both.hset(_DELIVERIES, delivery.id, self._sealed(delivery)).zadd(_DUE, due).execute()
 
     def take_due(self, limit: int, for_s: float) -> list[WebhookDelivery]:
-        """Each falls due again after `for_s`, so a console that dies with it loses nothing."""
+        """Take the deliveries that are due. Each is due again after `for_s`, in case this
+        console dies."""
         now = self._now()
 
         def take(both: Any) -> None:
@@ -116,6 +127,7 @@ class Webhooks:
         ]
 
     def settle(self, delivery: WebhookDelivery) -> None:
+        """Remove a delivery that has been made or given up."""
         with self._store.translated():
             both = self._store.redis.pipeline()
             both.hdel(_DELIVERIES, delivery.id).zrem(_DUE, delivery.id).execute()

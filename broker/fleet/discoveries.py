@@ -30,10 +30,10 @@ class Offer(Model):
 
     schema_version: int = 1
     id: str
-    """That of the run that made it."""
+    """The id of the run that made the repair."""
     capability: str
     base: int
-    """The version that it mends."""
+    """The version that was repaired."""
     mended: Capability
     diff: str
     at: datetime
@@ -42,6 +42,8 @@ class Offer(Model):
 
 
 class LocatorUse(Model):
+    """How often each of a step's locators found its target, and which did last."""
+
     step: str
     counts: dict[int, int]
     """By the locator's place in the target, from 0."""
@@ -49,6 +51,8 @@ class LocatorUse(Model):
 
 
 class Discoveries:
+    """Stores tasks, discovered capabilities, offered repairs and locator counts."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._redis = store.redis
@@ -103,7 +107,7 @@ class Discoveries:
         return [offer for offer in map(self._offer, ids) if offer]
 
     def settle(self, offer_id: str, state: OfferState, published: int | None = None) -> None:
-        """Of two who decide at once, one is refused."""
+        """Record the decision on an offer. If two people decide at once, the second is refused."""
         with self._store.translated():
             decided = f"{state} {published or ''}"
             if not self._redis.hsetnx(f"{PREFIX}offer:{offer_id}", "state", decided):
@@ -119,7 +123,7 @@ class Discoveries:
             return bool(self._redis.set(key, 1, nx=True, ex=min(self._keep_s, 86_400)))
 
     def count_locators(self, uses: Mapping[Use, int]) -> None:
-        """A step's latest use comes last."""
+        """Add to the counts. In `uses`, each step's most recent locator must come last."""
         with self._store.translated(), self._redis.pipeline() as batch:
             for (capability, version, step, index), count in uses.items():
                 key = f"{PREFIX}locators:{capability}:{version}"

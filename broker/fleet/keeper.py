@@ -1,4 +1,4 @@
-"""The keeper's calls."""
+"""The Redis side of the keeper, whose process is in `workers/keeper.py`."""
 
 from collections.abc import Sequence
 
@@ -10,17 +10,21 @@ _KEEPER_MS = 5000
 
 
 class SweepResult(Model):
+    """What one round of the keeper found."""
+
     lost: tuple[str, ...]
-    """Runs whose lease had passed."""
+    """Runs whose lease had expired."""
     resent: tuple[str, ...]
     """Runs whose message no worker took."""
     closing: bool
     """Some runs wait for their ending."""
     wait_ms: float | None = None
-    """Until something is known to be due."""
+    """How long until the next timer is due."""
 
 
 class KeeperCalls:
+    """The keeper's calls to Redis: recover what is overdue, and purge what is past retention."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

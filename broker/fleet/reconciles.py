@@ -50,7 +50,8 @@ class Reconciles:
         return bool(self._unaudited(reconcile, kinds)) or random.random() < SAMPLE_RATE
 
     def claim_audit(self, reconcile: ReconcileId, kinds: Collection[str]) -> bool:
-        """True if the caller is to audit. With no new kind, it is a sample."""
+        """True if the caller should audit. With no unaudited kind of input, the audit is a
+        random sample."""
         unaudited = self._unaudited(reconcile, kinds)
         reply = self._store.call(
             "claim_audit", reconcile=reconcile.field, kinds=unaudited, claim_ms=CLAIM_S * 1000
@@ -85,7 +86,8 @@ class Reconciles:
             )
 
     def distrusts(self, reconcile: ReconcileId) -> bool:
-        """Trust is never taken from memory, since another worker may just have lost it."""
+        """Whether the reconcile has ever missed a record. Only a yes is cached, since a no can
+        change."""
         if reconcile not in self._distrusted:
             with self._store.translated():
                 if self._store.redis.hexists(f"{PREFIX}distrusted", reconcile.field):

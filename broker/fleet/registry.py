@@ -20,7 +20,7 @@ _DAYS_AHEAD = 14
 
 
 def quiet_spans(hours: Iterable[QuietHours], now: datetime) -> list[tuple[int, int]]:
-    """Start and end, in milliseconds, of each that is not over yet and begins within two weeks."""
+    """The start and end, in milliseconds, of each quiet period in the next two weeks."""
     spans: list[tuple[int, int]] = []
     for quiet in hours:
         try:
@@ -37,7 +37,7 @@ def quiet_spans(hours: Iterable[QuietHours], now: datetime) -> list[tuple[int, i
             end = datetime.combine(day, quiet.end, zone)
             if end <= start:
                 end += timedelta(days=1)
-            # Where the clocks go back, an hour comes twice, and both are left alone.
+            # When the clocks go back, an hour comes twice. Keep quiet through both.
             last = max(milliseconds(end), milliseconds(end.replace(fold=1)))
             if last > milliseconds(now):
                 spans.append((milliseconds(start), last))
@@ -45,6 +45,8 @@ def quiet_spans(hours: Iterable[QuietHours], now: datetime) -> list[tuple[int, i
 
 
 class Registry:
+    """Publishes and reads capabilities, by version, and app profiles."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         # A published version never changes, and each publication of a profile is sealed anew.

@@ -16,6 +16,8 @@ DURATION_BOUNDS = (
 
 
 class Fleet:
+    """Reports on workers, queues, apps and metrics, and pauses or resumes an app."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

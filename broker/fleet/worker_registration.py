@@ -25,10 +25,10 @@ class Assignment:
     spec: RunSpec
     profile: AppProfile
     revision: str
-    """Of the profile."""
+    """The digest of the profile's content."""
     unsettled_s: float
     probe: bool
-    """The app's other runs wait until this one has got past the login."""
+    """This run tests the app alone: the app's other runs wait until it is past the login."""
     offset_ms: float
 
     def now_ms(self) -> int:
@@ -37,6 +37,8 @@ class Assignment:
 
 
 class LeaseRenewal(Model):
+    """A heartbeat's news of one lease: whether it still holds, and any cancel or claim."""
+
     token: str
     held: bool
     epoch: int = 0
@@ -45,16 +47,24 @@ class LeaseRenewal(Model):
 
 
 class HeartbeatReply(Model):
+    """Redis's answer to a worker's heartbeat."""
+
     known: bool
     """False on the first beat, and after a silence that cost the worker its session slots."""
     leases: tuple[LeaseRenewal, ...]
     closing: tuple[tuple[str, int], ...]
-    """Apps and session slots whose idle sessions must make way."""
+    """The app and slot of each idle session that must close, so that another worker can open
+    one."""
     revisions: tuple[tuple[str, str], ...]
     """Each app, with its profile's revision."""
 
 
 class WorkerRegistration:
+    """One worker's calls to Redis: it takes leases, renews them, and frees session slots.
+
+    A session slot is one of the numbered sessions that an app with a session limit allows.
+    """
+
     def __init__(self, store: Store, queues: Sequence[str]) -> None:
         self._store = store
         self._registry = Registry(store)
@@ -69,7 +79,7 @@ class WorkerRegistration:
         return f"worker.{self.id}"
 
     def beat(self, slots: int, leases: Sequence[Lease] = ()) -> HeartbeatReply:
-        """Renew everything. With no slots, the worker is draining and gets no more runs."""
+        """Renew the worker's registration and leases. `slots=0` says that it is draining."""
         asked_at = clock()
         held = [lease for lease in leases if lease.left_s]
         beat = HeartbeatReply.model_validate(
@@ -91,7 +101,8 @@ class WorkerRegistration:
         return beat
 
     def take(self, run_id: str) -> Assignment | None:
-        """None if the run is not there to be taken, as after a second delivery."""
+        """Take the run's lease. None if the run can't be taken now, as after a duplicate
+        message."""
         token, asked_at = new_id(), clock()
         reply = self._store.call(
             "take", id=run_id, worker=self.id, token=token, evidence=f"{self._evidence}/{run_id}"
@@ -118,7 +129,8 @@ class WorkerRegistration:
         self._store.call("retire_session_slot", worker=self.id, app=app, slot=slot, closed=True)
 
     def notifications(self) -> AbstractContextManager[Callable[[float], str | None]]:
-        """Each is a run's id, perhaps followed by "watched"; or empty, to ask for a beat."""
+        """Listen for notifications: a run's id, perhaps followed by "watched", or "" to ask for
+        a beat."""
         return listening(self._store, f"nudge:{self.id}")
 
     def sign_off(self) -> None:

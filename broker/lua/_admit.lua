@@ -1,7 +1,7 @@
 -- Moves runs from the backlogs into Celery: one per slot at most, and only those that may start.
 
 local PRIORITY_STEP = 1e12
-local next_sweep -- when a gate that is shut now opens by itself
+local next_sweep -- the earliest time at which something that is blocked now may start
 
 local function blocked_until(at)
   if at > now and (not next_sweep or at < next_sweep) then next_sweep = at end
@@ -33,8 +33,8 @@ local function has_room(worker)
   return load < number(db('HGET', 'worker:' .. worker, 'slots'))
 end
 
--- A session slot, and the worker whose idle session is on it. Sending the run to that session saves a
--- login; if its worker is busy, the session is asked to make way instead.
+-- A free session slot, and the worker that has an idle session in it, if any. Routing the run to
+-- that session saves a login. If its worker is busy, the session is asked to close instead.
 local function find_session_slot(app, queue)
   local slots, limit, taken, in_the_way, making_way = {}, number(app.limit), 0, nil, false
   for slot, stored in pairs(hash('seats:' .. app.id)) do
@@ -91,7 +91,9 @@ end
 local function try_to_admit(run, app)
   if app_blocked(app) then return 'stuck' end
   -- The rate is charged when a run is taken, so one at a time, or they could start in a bunch.
-  if app.interval and (app.starting or blocked_until(number(app.next_start))) then return 'stuck' end
+  if app.interval and (app.starting or blocked_until(number(app.next_start))) then
+    return 'stuck'
+  end
   if needs_probe(app) and app.probe then return 'stuck' end
   if app.limit and db('SCARD', 'active:' .. app.id) >= number(app.limit) then return 'stuck' end
   if set_aside(run) then return 'moved' end

@@ -1,6 +1,9 @@
 -- How an attempt ends, and what becomes of its run.
+--
+-- An operator's hand-back request is stored in the run's fields `wish` and `wish_id`. The answer
+-- '!' to one says that the lock was lost before the worker checked the screen.
 
-local EXTRA_LOOKS = 3 -- attempts beyond the cap, to learn whether a write landed; as in local.py
+local EXTRA_LOOKS = 3 -- attempts beyond the cap, to learn whether a write landed
 local TRUST_MS = 60000
 local DURATION_BOUNDS = {250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 300000, 1800000}
 
@@ -43,7 +46,7 @@ local function end_lease(run, ended, keep_session)
   db('HDEL', 'body:' .. run.id, 'handoff')
   set(run, {
     lease = false, epoch = run.epoch + 1, patience = false, parked_until = false,
-    -- Only an attempt that meant to write moves the stamp; one that only looked does not.
+    -- `stamp` is when the last attempt that recorded an intent ended. Settling is timed from it.
     stamp = run.wrote and ended or run.stamp or false, wrote = false,
   })
 end
@@ -67,7 +70,8 @@ local function close_breaker(run)
   if app.login then set(app, {trusted_until = now + TRUST_MS}) end
 end
 
--- Judges the app by an attempt that is ending. True if it only met an outage already known.
+-- Updates the app's circuit breaker as an attempt ends. True if the attempt failed only because of
+-- an outage that was already known.
 local function update_breaker(run, code, past_login)
   local app = record('app', run.app)
   if past_login then close_breaker(run) end
@@ -141,7 +145,7 @@ local function finish_run(run, ending)
   count_streak(run)
 end
 
--- What the last call of an attempt tells its worker.
+-- The reply to a call that ends an attempt. Also admits the runs that can start now.
 local function attempt_outcome(run)
   admit()
   return {status = run.status, closing = run.place == 'closing'}

@@ -18,8 +18,8 @@
 --
 --   Owned by a run, and removed with it
 --   run:ID                     hash    its state; short plain values only, to stay compact
---   body:ID                    hash    sealed order, label, progress, ending, error, reason, handoff,
---                                      approval; where its evidence is
+--   body:ID                    hash    sealed: order (the RunSpec), label, progress, ending, error,
+--                                      reason, handoff, approval; where its evidence is
 --   events:ID                  list    sealed chunks of events, and our own notes
 --   followers:ID               set     rows of later batches that it stands for
 --   inbox:ID, grants:ID        list, hash   a person's input; approvals not yet used
@@ -33,7 +33,7 @@
 --   serials:APP                hash    that value -> the run that has it
 --   admitted:QUEUE             zset    in Celery, by when the keeper next checks on the message
 --   active:APP                 set     admitted or leased
---   seats:APP                  hash    seat -> {worker, run, closing}, one per open session
+--   seats:APP                  hash    session slot (a run's `seat`) -> {worker, run, closing}
 --   leases, timers, closing    zset    by expiry; by due time; waiting for their ending
 --   retained                   zset    finished, by when
 --
@@ -126,7 +126,7 @@ local function no_run(id)
   return refuse('not_found', 'There is no run ' .. id .. '. It may have passed its retention.')
 end
 
-local LOST = refuse('lease_lost', 'The lease on this run has passed.')
+local LOST = refuse('lease_lost', 'The lease on this run has expired.')
 
 -- The caller's run, if its lease still holds. Time decides, not whether a keeper has noticed.
 local function leased(id, token)
@@ -158,7 +158,7 @@ local function audit(action, subject, by, sealed)
     'action', action, 'subject', subject, 'by', by or '', 'detail', sealed or '')
 end
 
--- A line of the run's timeline that no engine wrote.
+-- Adds an event of the broker's own, such as a claim or a lost lease, to the run's timeline.
 local function add_event(run, kind, by, sealed)
   db('RPUSH', 'events:' .. run.id, cjson.encode(
     {at = now, attempt = number(run.attempts), kind = kind, by = by, sealed = sealed}))

@@ -10,7 +10,7 @@ local function wrote_nothing(run)
   return FINAL[run.status] and run.status ~= 'success' and run.written == 'none'
 end
 
--- One more key for a run that exists. `forget` finds it in keys:ID.
+-- Gives an existing run one more key. `purge.lua` finds it in keys:ID.
 local function add_key(run, key)
   local holder = run_with_key(key)
   if not key or (holder and (wrote_nothing(run) or not wrote_nothing(holder))) then return end

@@ -42,7 +42,7 @@ local function set_session_slot(app, slot, state)
   db('HSET', 'seats:' .. app, slot, cjson.encode(state))
 end
 
--- Give back what admission took. With `keep_session`, the session slot stays its worker's, idle.
+-- Frees what admission reserved. With `keep_session`, the worker keeps the session slot, idle.
 local function undo_admission(run, keep_session)
   local app = record('app', run.app)
   db('SREM', 'active:' .. run.app, run.id)
@@ -89,7 +89,8 @@ local function requeue(run)
   enqueue(run)
 end
 
--- Also called for a run that never had the value: it may have been the one woken to take it.
+-- Releases the run's `serialize_by` value and wakes the next run that waits for it. Also called for
+-- a run that never held the value, since that run may have been woken to take it.
 local function release_serial(run)
   if not run.serial then return end
   local holder = db('HGET', 'serials:' .. run.app, run.serial)
@@ -107,7 +108,7 @@ local function mark_closing(run, why)
   db('ZADD', 'closing', now, run.id)
 end
 
--- True if this call did it.
+-- True if this call cancelled the run; false if it was finished or cancelled already.
 local function cancel(run, by)
   if FINAL[run.status] or run.place == 'closing' or run.cancel then return false end
   set(run, {cancel = 1})
@@ -120,7 +121,7 @@ local function cancel(run, by)
   return true
 end
 
--- Anybody may repeat a key, and so follow its run. That must give them no say over it.
+-- Anybody can follow a run by repeating its key. Only its submitter's batch may pause or cancel it.
 local function may_control(batch, run)
   return not batch.by or batch.by == run.by
 end

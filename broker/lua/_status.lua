@@ -51,7 +51,7 @@ local function set_status(run, status)
   publish_change(run)
 end
 
--- What a result is made from.
+-- The run's fields, with the sealed parts that a result needs and any others that are named.
 local function view(run, ...)
   local fields = {}
   for field, value in pairs(run) do fields[field] = value end

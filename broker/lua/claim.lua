@@ -1,3 +1,4 @@
+-- Gives an operator the ownership lock of a running run.
 local run = record('run', A.id)
 if not run then return no_run(A.id) end
 if run.holder and number(db('ZSCORE', 'timers', 'lapse:' .. run.id)) <= now then

@@ -1,4 +1,4 @@
--- Gives doomed runs their endings. Several callers may try: the epoch lets one of them through.
+-- Finishes runs that are marked as closing. If several callers try, the epoch lets one through.
 for _, ending in ipairs(A.endings) do
   local run = record('run', ending.id)
   if run and run.place == 'closing' and number(run.epoch) == ending.epoch then

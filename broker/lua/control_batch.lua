@@ -12,7 +12,7 @@ elseif A.action == 'resume' then
   for _, id in ipairs(db('ZRANGE', batch._key .. ':held', 0, 499)) do requeue(record('run', id)) end
   reply.more = db('EXISTS', batch._key .. ':held') == 1
 else
-  -- The mark alone keeps every row from starting, should the caller die half-way.
+  -- The `cancelled` flag alone keeps every row from starting, even if the caller dies part-way.
   if not batch.cancelled then audit('batch_cancelled', batch.id, A.by) end
   set(batch, {cancelled = 1, paused = false})
   for _, status in ipairs(OPEN) do

@@ -61,9 +61,12 @@ end
 
 local run = record('run', A.id)
 if not run then return no_run(A.id) end
+if run.status ~= 'waiting_approval' then
+  return refuse('conflict', 'Run ' .. A.id .. ' waits for no approval: it is ' .. run.status .. '.')
+end
 if not waiting(run) then
-  return refuse('conflict', 'Run ' .. A.id .. ' waits for no approval: it is '
-    .. (run.status == 'waiting_approval' and 'too late' or run.status) .. '.')
+  return refuse('conflict', 'It is too late to decide on run ' .. A.id
+    .. ': its approval request has expired, or the run was cancelled.')
 end
 if run.by == A.by then
   return refuse('forbidden', 'You submitted this run, so somebody else must decide on it.')

@@ -1,3 +1,4 @@
+-- Ends an attempt with its run's final result.
 local run = leased(A.id, A.token)
 if not run then return LOST end
 append_events(run)

@@ -1,7 +1,7 @@
--- A worker's heartbeat: it renews the worker's place in the fleet, its session slots and all its leases.
+-- Renews a worker's registration, its session slots and all its leases.
 local reply = {leases = {}, closing = {}, revisions = {}, known = alive(A.worker)}
 
--- Its session slots may have gone to others while it was away.
+-- A worker that was taken for dead starts afresh, since others may have its session slots now.
 if not reply.known then remove_worker(A.worker) end
 db('ZADD', 'workers', now + A.lease_ms, A.worker)
 db('HSETNX', 'worker:' .. A.worker, 'started', now)

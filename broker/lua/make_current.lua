@@ -1,3 +1,4 @@
+-- Chooses the version of a capability that new runs get.
 if db('HEXISTS', 'capability:' .. A.id, A.version) == 0 then
   return refuse('not_found', 'Version ' .. A.version .. ' of "' .. A.id .. '" is not published.')
 end

@@ -1,4 +1,4 @@
--- All that the lock's holder may do. Each also keeps the lock from lapsing.
+-- An action of the operator who holds the run's lock. Each action also renews the lock.
 local run, refusal = run_locked_by(A.id, A.epoch, A.by)
 if not run then return refusal end
 

@@ -1,3 +1,4 @@
+-- Counts runs by status, and lists the queues, apps, workers and keepers.
 local counts, queues, apps, workers = {}, {}, {}, {}
 
 local function queue_named(name)

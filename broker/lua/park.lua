@@ -17,7 +17,7 @@ if A.handoff then
   db('HSET', 'body:' .. run.id, 'handoff', A.handoff)
   if A.frees_slot then db('HSET', 'work:' .. run.worker, run.id, 'parked') end
   set_status(run, 'waiting_operator')
-  -- It would hold up the whole app if it stayed the probe.
+  -- A parked run must not stay the app's probe, or all the app's other runs would wait for it.
   close_breaker(run)
   admit()
 end

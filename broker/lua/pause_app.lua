@@ -1,3 +1,4 @@
+-- Pauses an app, or resumes it and closes its circuit breaker.
 local app = record('app', A.app)
 if not app then return refuse('not_found', 'No app profile "' .. A.app .. '" is published.') end
 if A.paused then

@@ -1,3 +1,4 @@
+-- Stores a version of a capability. A published version never changes.
 local key = 'capability:' .. A.id
 local digest = db('HGET', key, 'digest:' .. A.version)
 if digest == A.digest then return {changed = false} end

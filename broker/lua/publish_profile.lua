@@ -1,3 +1,4 @@
+-- Stores an app profile, and the limits from it that admission needs in the clear.
 local app = record('app', A.app) or {id = A.app, _key = 'app:' .. A.app}
 if app.revision == A.revision then
   set(app, {quiet = A.quiet})
@@ -14,7 +15,7 @@ set(app, {
   revision = A.revision, surface = A.surface, quiet = A.quiet, settle_ms = A.settle_ms,
   max_attempts = A.max_attempts, limit = A.limit or false, interval = A.interval or false,
   login = A.login and 1, next_start = false,
-  -- The new profile may be the cure, so it is tried at once, by one run.
+  -- The new profile may fix the outage, so one run tries it at once.
   retry_at = false, trusted_until = false,
 })
 db('HINCRBY', 'fleet', 'revision', 1)

@@ -1,3 +1,4 @@
+-- Reads those of these runs that exist.
 local runs = {}
 for _, id in ipairs(A.ids) do
   local run = record('run', id)

@@ -1,3 +1,4 @@
+-- Reads those of these batches that exist.
 local batches = {}
 for _, id in ipairs(A.ids) do
   local batch = record('batch', id)

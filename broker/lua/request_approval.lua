@@ -7,7 +7,8 @@ local function stop_waiting(state)
   clear_approval_request(run)
   if not run.patience then db('HSET', 'work:' .. run.worker, run.id, 'running') end
   set_status(run, run.patience and 'waiting_operator' or 'running')
-  return {state = state, reason = state == 'rejected' and db('HGET', 'body:' .. run.id, 'reason') or nil}
+  local reason = state == 'rejected' and db('HGET', 'body:' .. run.id, 'reason') or nil
+  return {state = state, reason = reason}
 end
 
 if A.withdraw or run.cancel then return stop_waiting('cancelled') end

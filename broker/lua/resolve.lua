@@ -1,3 +1,4 @@
+-- Records a person's answer on an in_doubt run. The epoch refuses the second of two answers.
 local run = record('run', A.id)
 if not run then return no_run(A.id) end
 if run.status ~= 'in_doubt' or number(run.epoch) ~= A.epoch then

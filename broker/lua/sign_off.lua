@@ -1,2 +1,3 @@
+-- Removes a worker that is stopping.
 remove_worker(A.worker)
 admit()

@@ -20,7 +20,8 @@ local function has_inputs_of(row, run)
   return run.inputs == row.inputs or run.id == row.same_as
 end
 
--- The ways in which a row finds an earlier run, each with the test for a run that stands for it.
+-- The ways in which a row finds an earlier run, each with a test of whether the row follows that
+-- run instead of getting a new one.
 local LOOKUPS = {
   {'key', function(run) return not (A.retry and wrote_nothing(run)) end},
   -- To send back the row of a run that wrote nothing is to retry that run.
@@ -35,7 +36,7 @@ local LOOKUPS = {
   {'resend_key', may_write},
 }
 
--- Where they lead to different runs, one that may have written counts first, then equal inputs.
+-- If the lookups find different runs, prefer one that may have written, then one with equal inputs.
 local function earlier_run(row)
   local best, best_by, best_rank = nil, nil, -1
   for _, lookup in ipairs(LOOKUPS) do

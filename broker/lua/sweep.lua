@@ -56,7 +56,7 @@ for _, timer in some('timers') do
       audit_run(run, 'lock_lapsed', run.holder)
       unlock(run, '!')
     elseif run.lease or run.place == 'closing' then
-      -- Its attempt sees to it.
+      -- The attempt that holds the run, or whoever closes it, handles this timer.
     elseif kind == 'approval' then
       mark_closing(run, 'approval_required')
     elseif past_deadline(run) then

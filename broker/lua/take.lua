@@ -25,7 +25,7 @@ if not leased(A.id, A.token) then
   db('HSET', 'body:' .. run.id, 'evidence', A.evidence)
   if run.seat then set_session_slot(app.id, run.seat, {worker = A.worker, run = run.id}) end
   if app.interval then
-    -- A little of the delay in getting here is forgiven, or the rate would never be reached.
+    -- Allow for some of the delivery delay, or the app's rate would never be reached.
     local slot = math.max(number(app.next_start), now - math.min(app.interval / 2, 50))
     set(app, {next_start = slot + app.interval, starting = false})
   end

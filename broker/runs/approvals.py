@@ -6,11 +6,13 @@ from ..store import Store, checked_id
 
 
 def approvers(named: tuple[str, ...]) -> tuple[str, ...]:
-    """The roles that may decide under a rule that names these."""
+    """The roles that may decide an approval: those that its rule names, or else the defaults."""
     return named or ("operator", "admin")
 
 
 class Approvals:
+    """Records a person's approval or rejection of a run, or approval of a batch."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -37,11 +39,11 @@ class Approvals:
     def approve_batch(
         self, batch_id: str, by: str, reason: str = "", roles: Collection[str] = ("admin",)
     ) -> int:
-        """Approve the rows that wait now, which are counted, and those that ask within their
-        rule's `ttl_s`. The caller checks that `by` is an admin.
+        """Approve the waiting rows, and return their number. The caller checks that `by` is an
+        admin.
 
-        A row whose rule needs none of `roles` goes on waiting. If that is all of them, this
-        raises `Forbidden`.
+        Rows that ask later are approved too, within their rule's `ttl_s`. A row whose rule needs
+        none of `roles` keeps waiting; if that is true of every row, this raises `Forbidden`.
         """
         batch = checked_id(batch_id, "batch")
         sealed = self._store.cipher.seal(reason, "audit")

@@ -28,20 +28,26 @@ class BatchLabel(Model):
 
 @dataclass(frozen=True, slots=True)
 class StoredRow:
+    """A row of a batch: its run, and its number in the submitted file."""
+
     run_id: str
     number: int
 
 
 @dataclass(frozen=True, slots=True)
 class FinishedRow:
+    """An entry in a batch's stream of finished rows."""
+
     position: str
-    """In the batch's stream."""
+    """The entry's id in the stream."""
     run_id: str
     index: int
     number: int
 
 
 class Batches:
+    """Reads a batch's status and rows, and pauses, resumes or cancels it."""
+
     page_size = _CHUNK
 
     def __init__(self, store: Store) -> None:
@@ -84,7 +90,7 @@ class Batches:
         raise NotFound(f"There is no batch {batch_id}. It may have passed its retention.")
 
     def rows(self, batch_id: str, start: int) -> list[StoredRow]:
-        """Some, in order, from this index on."""
+        """One page of the batch's rows, in order, from index `start`."""
         with self._store.translated():
             key = f"{PREFIX}batch:{batch_id}:rows"
             entries: list[str] = self._store.redis.lrange(key, start, start + _CHUNK - 1)
@@ -104,13 +110,13 @@ class Batches:
         return self._store.cipher.seal(base64.b64encode(packed).decode(), batch_id)
 
     def position(self, batch_id: str) -> str:
-        """Of the row that finished last."""
+        """The stream position of the row that finished last."""
         with self._store.translated():
             last = self._store.redis.xrevrange(f"{PREFIX}batch:{batch_id}:done", count=1)
         return last[0][0] if last else "0"
 
     def finished_after(self, batch_id: str, position: str, wait_s: float) -> list[FinishedRow]:
-        """Blocks until there is one, for a short while at most."""
+        """The rows that finished after `position`. If there are none, waits briefly for one."""
         with self._store.translated():
             streams = self._store.redis.xread(
                 {f"{PREFIX}batch:{batch_id}:done": position},

@@ -33,14 +33,16 @@ def clock() -> float:
 
 
 class AttemptOutcome(Model):
-    """A run just after an attempt."""
+    """The state of a run just after an attempt."""
 
     status: Status
     closing: bool
-    """It gets no further attempt, and waits for its ending."""
+    """The run gets no further attempt, and `close_runs` must give it its final result."""
 
 
 class ParkedState(Model):
+    """What has happened to a run that waits for an operator, since the worker last asked."""
+
     state: Literal["parked", "resume", "verify", "cancelled", "unanswered"]
     epoch: int
     holder: str | None = None
@@ -51,13 +53,18 @@ class ParkedState(Model):
 
 
 class ApprovalState(Model):
+    """What has become of an approval request."""
+
     state: Literal["waiting", "approved", "rejected", "expired", "cancelled"]
     reason: str = ""
 
 
 class Lease:
-    """Every call that goes to Redis blocks, tries again while Redis is away, and raises LeaseLost
-    once the lease can't be counted on."""
+    """A worker's exclusive, expiring right to act on one run.
+
+    Every call to Redis blocks, retries while Redis is unreachable, and raises LeaseLost once the
+    lease may have expired.
+    """
 
     def __init__(self, store: Store, run: RunRecord, token: str, asked_at: float) -> None:
         self._store = store
@@ -81,14 +88,14 @@ class Lease:
         return 0 if self._lost else left
 
     def renewed(self, asked_at: float) -> None:
-        """Counted from when the renewal was sent, which is before Redis counted it."""
+        """Extend the lease from when the renewal was sent, so that it ends here before in Redis."""
         self._until = max(self._until, asked_at + self._store.settings.lease_s * USABLE)
 
     def lose(self) -> None:
         self._lost = True
 
     def add(self, event: Event) -> None:
-        """It travels with the next call."""
+        """Buffer an event. It is sent with the next call to Redis."""
         self._events.append(event)
 
     @property
@@ -99,7 +106,7 @@ class Lease:
         self._call("record", past_login=self.past_login, met_login=self.met_login)
 
     def save(self, progress: Progress, *, intent: bool) -> Literal["cancelled", "claimed"] | None:
-        """Returns what kept an intent from being recorded, if anything did."""
+        """Store the progress. Returns the reason if an intent was refused, else None."""
         pending = progress.pending
         reply = self._call(
             "record",
@@ -124,7 +131,8 @@ class Lease:
         return AttemptOutcome.model_validate(reply)
 
     def retry(self, error: ErrorInfo, wait_s: float | None) -> AttemptOutcome:
-        """With no `wait_s` this is a fault: it is counted, and the next attempt backs off."""
+        """End the attempt and ask for another. With no `wait_s`, it counts as a fault and backs
+        off."""
         reply = self._call(
             "retry",
             error=self._seal(error),
@@ -152,14 +160,14 @@ class Lease:
         return self._parked(answered=hand_back_id, refusal=sealed)
 
     def show(self, frame: Frame) -> int:
-        """Returns how many watch."""
+        """Send a frame to the run's viewers, and return how many there are."""
         with self._store.translated():
             return self._store.redis.publish(f"{PREFIX}frames:{self.run.id}", self._seal(frame))
 
     def request_approval(
         self, approval: Approval, timeout_s: float, *, frees_slot: bool
     ) -> ApprovalState:
-        """Use up an approval of this, or else wait for one. Call again to learn what came of it."""
+        """Use up a matching approval, or else request one. Call again to poll for the decision."""
         # The engine's digest is a plain hash of values that may be few enough to guess.
         digest = self._store.cipher.digest("approval", self.run.id, approval.digest)
         reply = self._call(
@@ -176,7 +184,7 @@ class Lease:
         return ApprovalState.model_validate(reply)
 
     def withdraw(self) -> None:
-        """What was asked for no longer needs an answer."""
+        """Withdraw the pending approval request."""
         self._call("request_approval", withdraw=True)
 
     def _parked(self, **arguments: object) -> ParkedState:
@@ -208,4 +216,4 @@ class Lease:
                     time.sleep(0.1)
                 except LeaseLost:
                     self.lose()
-            raise LeaseLost("The lease on this run has passed.")
+            raise LeaseLost("The lease on this run has expired.")

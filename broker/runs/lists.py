@@ -16,6 +16,8 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 class Lists:
+    """Reads runs, batches and the audit log a page at a time, and adds to the audit log."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -13,10 +13,12 @@ from ..store import BLOCK_S, PREFIX, Store, checked_id, new_id
 from .runs import Runs
 
 _LOCK_GONE = "!"
-"""The scripts' answer to a request that the worker will never look at."""
+"""The scripts' answer when the lock was lost before the worker checked the hand-back."""
 
 
 class OperatorControls:
+    """Lets an operator claim a run, see and use its screen, and hand it back."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -79,7 +81,7 @@ class OperatorControls:
             while True:
                 run = await asyncio.to_thread(runs.record, run_id)
                 if seen is None and run.worker:
-                    # A screen that does not change sends nothing, so a newcomer asks for a frame.
+                    # An unchanged screen sends no frames, so a new viewer asks for one.
                     channel = f"{PREFIX}nudge:{run.worker}"
                     await asyncio.to_thread(store.redis.publish, channel, f"{run_id} watched")
                 if run.holder == by:

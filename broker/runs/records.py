@@ -29,7 +29,7 @@ def moment(ms: float) -> datetime:
 
 
 def milliseconds(at: datetime) -> int:
-    """A time with no zone is local."""
+    """Since 1970. A time with no zone is taken as local."""
     return round(at.timestamp() * 1000)
 
 
@@ -54,6 +54,11 @@ class RunSpec(ReplayOptions):
 
 
 class RunRecord(Model):
+    """A run as Redis stores it. Sealed parts are opened by the `read_*` methods.
+
+    Redis keeps older names for a few fields, which the aliases below give.
+    """
+
     model_config = ConfigDict(extra="ignore")
 
     id: str
@@ -77,11 +82,11 @@ class RunRecord(Model):
     holder: str | None = None
     session_slot: int | None = Field(default=None, validation_alias="seat")
     routed: str | None = None
-    """Set when the run was sent to an idle session on its session slot."""
+    """The worker whose idle session the run was sent to, if any."""
     cancel: bool = False
     place: str | None = None
     closing_reason: ErrorCode | None = Field(default=None, validation_alias="why")
-    """Why it gets no further attempt."""
+    """Why the run gets no further attempt."""
     evidence: str | None = None
 
     label: str | None = None
@@ -92,7 +97,7 @@ class RunRecord(Model):
     reason: str | None = None
     handoff: str | None = None
     approval: str | None = None
-    """These eight are sealed, and some are read only on request."""
+    """The fields from `label` to here are sealed. `Runs.records` fetches some only on request."""
     _cipher: Cipher = PrivateAttr()
 
     @classmethod
@@ -140,7 +145,7 @@ class RunRecord(Model):
         return self._so_far().model_copy(update=asks)
 
     def result_of(self, ending: Ending, finished: int) -> Result:
-        """The result that this ending makes."""
+        """The run's final result, if it ends with `ending` at `finished` (in milliseconds)."""
         return self._so_far().model_copy(
             update={
                 **dict(ending),

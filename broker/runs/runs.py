@@ -22,7 +22,7 @@ _PRIORITY_STEP = 10**12
 
 @dataclass(frozen=True, slots=True)
 class QueueOptions:
-    """What the runs of one submission share."""
+    """The options that decide where and when the runs of one submission are queued."""
 
     queue: str
     capability: str
@@ -48,13 +48,13 @@ class NewRun(NamedTuple):
     serial: str | None = None
     number: int | None = None
     own_key: str | None = None
-    """The capability's key, where `key` is the submitter's."""
+    """The digest of the capability's own key. `key` is that of the submitter's."""
     sent_back: str | None = None
-    """The run that its row in a results file names."""
+    """For a row of a results file that is submitted again: the run that the row names."""
     resend_key: str | None = None
-    """Stands for that row, so that sending the file back twice makes one run."""
+    """A digest of that row, so that submitting the results file twice makes one run."""
     seen: str | None = None
-    """Stands for its inputs, so that a repeat which no key stops can be named."""
+    """A digest of the inputs, used to warn of a repeat when the capability has no key."""
     same_as: str | None = None
     """A run whose inputs equal its own, though their digests differ."""
 
@@ -77,25 +77,31 @@ class Repeat(NamedTuple):
 
 
 class NewBatch(NamedTuple):
+    """The batch that a call to `Runs.submit` creates or adds rows to."""
+
     id: str
     label: str
     stop_after: int | None = None
     table: str | None = None
-    """More of its file's cells."""
+    """The next sealed chunk of the submitted file's cells."""
     complete: bool = False
-    """These rows are its last."""
+    """This call brings the batch's last rows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Submitted:
+    """Redis's answer to a submission."""
+
     ids: Sequence[str]
-    """Not given for a batch."""
+    """Each row's run. Empty for a batch."""
     conflicts: Sequence[Mismatch]
-    """If any, nothing was queued."""
+    """If there is any conflict, nothing was queued."""
     repeats: Sequence[Repeat]
 
 
 class Runs:
+    """Queues, reads, cancels, resolves and closes runs."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -158,7 +164,7 @@ class Runs:
         )
 
     def require_room(self, size: int) -> None:
-        """Refuse now what would fill Redis half-way."""
+        """Refuse a batch of `size` bytes up front if Redis would run out of memory part-way."""
         with self._store.translated():
             memory = self._store.redis.info("memory")
         limit = memory.get("maxmemory", 0)
@@ -169,7 +175,8 @@ class Runs:
             )
 
     def records(self, ids: Sequence[str], *extra: str) -> list[RunRecord]:
-        """Those that exist. `extra` names sealed parts that a result does not need."""
+        """The runs that still exist. `extra` names further sealed parts to fetch, such as
+        `SPEC`."""
         reply = self._store.call("read", ids=ids, extra=extra)
         return [RunRecord.load(fields, self._store.cipher) for fields in reply["runs"]]
 

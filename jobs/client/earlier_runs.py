@@ -1,4 +1,4 @@
-"""Finds the runs that a submission would repeat, and says why one can't stand for a new row."""
+"""Finds the earlier runs that a submission would repeat, and explains conflicts with them."""
 
 import json
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class SubmitResult(NamedTuple):
 
 
 class EarlierRuns:
-    """The runs of one capability and app, as a new submission meets them."""
+    """Submits rows while matching them, by key, against earlier runs of the capability and app."""
 
     def __init__(
         self, broker: "Broker", capability: Capability, queue_options: QueueOptions
@@ -119,7 +119,7 @@ class EarlierRuns:
             "key": "key belongs to",
             "own_key": f"key ({', '.join(self._capability.key)}) belongs to",
         }.get(by, "run_id names")
-        # To name a sensitive input would let a guess at another user's value be tested alone.
+        # Naming the inputs that differ would let a user test a guess at another's sensitive value.
         specs = self._capability.inputs
         secret = any(spec.holds_sensitive for spec in specs.values())
         which = "" if secret else f" ({', '.join(names)})"

@@ -46,17 +46,19 @@ class _Wait(Countdown):
 
 
 class Run:
+    """A queued run: wait for it, read its result and events, cancel it or resolve it."""
+
     def __init__(self, broker: "Broker", run_id: str, *, created: bool = False) -> None:
         self._broker = broker
         self.id = run_id
         self.created = created
-        """False if it was there before, as when a key is used again."""
+        """False if the run already existed, as when a key is used again."""
 
     def __repr__(self) -> str:
         return f"Run({self.id!r})"
 
     def result(self) -> Result:
-        """Finished, or so far."""
+        """The run's final result, or its state so far."""
         return self._broker.runs.result(self.id)
 
     def wait(self, timeout: float | None = None, *, until: Collection[Status] = ()) -> Result:
@@ -121,6 +123,8 @@ class Run:
 
 
 class Batch:
+    """A queued batch: follow its results, write them to a file, pause or cancel it."""
+
     def __init__(self, broker: "Broker", batch_id: str) -> None:
         self._broker = broker
         self.id = batch_id

@@ -30,7 +30,7 @@ _CHUNK_BYTES = 2**20
 def chunked(
     items: Iterable[T], size_of: Callable[[T], int], most: int = _CHUNK_ROWS
 ) -> Iterator[list[T]]:
-    """Small enough that Redis, which serves one call at a time, keeps renewing leases."""
+    """Split into chunks small enough that no call keeps Redis from renewing leases."""
     chunk: list[T] = []
     size = 0
     for item in items:
@@ -65,11 +65,14 @@ _QUEUE_OPTIONS = {field.name for field in fields(QueueOptions)} - {"app", "versi
 _RUN_BYTES = 1600
 """What Redis needs for a queued row, besides its inputs."""
 _TABLE_LINES = 5000
-"""To Redis they are one value, and each call costs a write to its disk."""
+"""Lines of the file per call. It is large because they are one value, and each call syncs to
+disk."""
 _LISTED = 50
 
 
 class Options(TypedDict, total=False):
+    """The keyword options of `Client.submit` and `Client.batch`."""
+
     priority: Priority
     app: str | None
     """Another app profile than the capability's own."""
@@ -154,7 +157,7 @@ class Submission:
         sheet.checked_under = self._queue_options
 
     def queue_batch(self, sheet: "Sheet", name: str, stop_after: int | None) -> str:
-        """For a sheet that has passed `check_batch`."""
+        """Queue a sheet that has passed `check_batch`, and return the batch's id."""
         # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
         self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
         batch = self._broker.batches.new_batch(name, stop_after)
@@ -188,15 +191,17 @@ class Submission:
         return batch.id
 
     def _contains_sensitive_input(self, key: str, inputs: Values) -> bool:
-        """For those who may see the inputs anyway. Evidence and pages hide such a run's key
-        whatever it reads, since one can be made from an input in ways that this would miss."""
+        """Whether the key contains a sensitive input's value, and so must be stored redacted.
+
+        This is a best effort. Evidence and pages hide the key of any run with sensitive inputs.
+        """
         redactor = Redactor()
         redactor.add_values(self.capability.inputs, inputs, self._locale)
         plain = _letters(key)
         return any(_letters(spelling) in plain for spelling in redactor.spellings)
 
     def _compare(self, sheet: "Sheet", entries: Sequence["SpooledRun"]) -> list[str]:
-        """Returns the conflicts."""
+        """Compare these rows with earlier runs, and return a message for each conflict."""
         entries = self._without_forgotten(sheet, entries)
         rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
         answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
@@ -214,7 +219,8 @@ class Submission:
     def _without_forgotten(
         self, sheet: "Sheet", entries: Sequence["SpooledRun"]
     ) -> Sequence["SpooledRun"]:
-        """Once a run has passed its retention, only the results file knows that it wrote."""
+        """Leave out rows whose run may have written but is past retention, and so can't be
+        checked."""
         ids = [entry.run_id for entry in entries if entry.run_id and not entry.failed]
         if not ids or not self.capability.commits:
             return entries

@@ -35,9 +35,9 @@ _NUMBER_KINDS = {"negative": re.compile(r"^-"), "thousands": re.compile(r"^-?[0-
 
 
 def input_kinds(specs: Mapping[str, FieldSpec], values: Values) -> set[str]:
-    """What an app may store otherwise than it was typed, as in "name:apostrophe".
+    """Traits of the inputs that an app may store differently than typed, as "name:apostrophe".
 
-    "any" is always among them. They hold no value, and nothing of a sensitive input.
+    "any" is always among them. They reveal no value, and nothing about a sensitive input.
     """
     return {"any", *_kinds(specs, values, "")}
 

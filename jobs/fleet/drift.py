@@ -21,6 +21,8 @@ _log = logging.getLogger("deskhand")
 
 
 class DriftMonitor:
+    """Counts the locators that runs use, and queues a repair when a step breaks."""
+
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._store = Discoveries(broker.store)

@@ -30,7 +30,7 @@ _log = logging.getLogger("deskhand")
 
 
 def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
-    """Give an ending to those of these runs that wait for one."""
+    """Give a final result to each of these runs that is marked as closing."""
     endings: list[tuple[RunRecord, Result]] = []
     for run in broker.runs.records(ids, "progress", "error", "reason"):
         if run.place == "closing" and run.finished is not None:
@@ -43,7 +43,7 @@ def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
 
 
 def close_some(broker: "Broker") -> bool:
-    """False if no run waited for its ending."""
+    """Close one chunk of the runs that are marked as closing. False if there were none."""
     ids = broker.runs.closing(_CHUNK)
     close_runs(broker, ids)
     return bool(ids)
@@ -59,7 +59,10 @@ def resolve(
     attempt: int | None = None,
     outputs: Mapping[str, object] | None = None,
 ) -> Result:
-    """The script refuses a run that has changed since it was read here, so the checks hold."""
+    """Record a person's answer on whether the write of an `in_doubt` run landed.
+
+    The script refuses a run that has changed since it was read here, so these checks can't race.
+    """
     run = broker.runs.record(run_id, "progress")
     if run.status != "in_doubt":
         raise Conflict(f"Run {run_id} is {run.status}. Only a run that is in_doubt is resolved.")
@@ -92,7 +95,7 @@ def resolve(
 
 
 def _checked_outputs(specs: Mapping[str, FieldSpec], given: Mapping[str, object]) -> Values:
-    """Any of them may be left out."""
+    """Parse the outputs that a person gave. All are optional."""
     optional = {
         name: spec.model_copy(update={"required": False, "default": None})
         for name, spec in specs.items()
@@ -105,7 +108,7 @@ def _checked_outputs(specs: Mapping[str, FieldSpec], given: Mapping[str, object]
 
 
 def _missing_outputs(capability: Capability, outputs: Values) -> str | None:
-    # An output that only an outcome or a conditional step reads is not owed by every success.
+    # A success need not have an output that only an outcome or a conditional step reads.
     owed = dict.fromkeys(step.output for step in capability.steps if step.output and not step.if_)
     missing = [f'"{n}"' for n in owed if capability.outputs[n].required and n not in outputs]
     if not missing:
@@ -120,7 +123,10 @@ def seal_evidence(
     events: Sequence[Event] | None = None,
     locale: str | None = None,
 ) -> None:
-    """What is not given is read from Redis. A full disk must not cost the run its result."""
+    """Write the run's evidence. A failure is only logged, so a full disk can't cost the result.
+
+    `events` and `locale` are read from Redis if they are not given.
+    """
     if run.evidence is None:
         return
     from ..evidence import Evidence

@@ -22,7 +22,7 @@ _PAST_LOGIN = ("step_done", "reconciled", "outcome")
 
 
 class RedisJournal:
-    """Lives on the worker's event loop."""
+    """The engine's `Journal` on a worker. Use it only from the worker's event loop."""
 
     def __init__(self, broker: Broker, assignment: Assignment, slot: WorkerSlot) -> None:
         self._assignment = assignment
@@ -32,7 +32,7 @@ class RedisJournal:
         self.parking = Parking(self.lease_guard, assignment.profile, park_s, self.event)
         self._audits = Audits(broker, assignment, self.lease_guard)
         self.events: list[Event] = []
-        """This attempt's own."""
+        """The events of this attempt, without those of earlier ones."""
         self._flushing: asyncio.Task[None] | None = None
         self._flush_now = asyncio.Event()
 
@@ -66,7 +66,7 @@ class RedisJournal:
             self._flushing = asyncio.create_task(self._flush())
 
     def stop_flushing(self) -> None:
-        """What is left travels with the call that ends the attempt."""
+        """Events that are still buffered are sent with the call that ends the attempt."""
         if self._flushing is not None:
             self._flushing.cancel()
 

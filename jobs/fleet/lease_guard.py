@@ -11,12 +11,12 @@ from ..replay.journal import Released
 
 T = TypeVar("T")
 StopReason = Literal["lost", "suspended", "worker_stopping"]
-"""Why an attempt ends with no verdict: its lease is gone; its run waits for approval off the
-worker; or the worker is stopping."""
+"""Why an attempt ends with no result: its lease is lost, its run waits for approval without a
+worker, or the worker is stopping."""
 
 
 class WorkerSlot(Protocol):
-    """An attempt's share of its worker."""
+    """One of the worker's concurrent slots, as the attempt that holds it sees it."""
 
     def park(self) -> bool:
         """Let another run have the slot. False if too many are parked already."""
@@ -31,6 +31,8 @@ class WorkerSlot(Protocol):
 
 
 class LeaseGuard:
+    """Stops an attempt from acting once its lease is gone, and tracks cancels and claims."""
+
     def __init__(self, lease: Lease, slot: WorkerSlot) -> None:
         self.lease = lease
         self.slot = slot
@@ -42,12 +44,14 @@ class LeaseGuard:
         self._notified = asyncio.Event()
 
     def update_lock(self, epoch: int, *, claimed: bool) -> None:
-        """Replies come over several connections, so an old one may arrive last."""
+        """Note whether an operator holds the lock. Replies can arrive out of order, hence the
+        epoch."""
         if epoch >= self._epoch:
             self._epoch, self.claimed = epoch, claimed
 
     def stop(self, why: StopReason) -> Released:
-        """Nothing more is done in the app from now on."""
+        """Stop the attempt from acting on the app. Returns the exception for the caller to
+        raise."""
         self.stop_reason = self.stop_reason or why
         self.stopped.set()
         return Released("The attempt no longer holds its run.")
@@ -68,7 +72,8 @@ class LeaseGuard:
         self._notified = asyncio.Event()
 
     def next_notification(self) -> asyncio.Event:
-        """Take it before looking, so that a notification during the look is not missed."""
+        """An event that the next notification sets. Get it before polling, so that none is
+        missed."""
         return self._notified
 
 

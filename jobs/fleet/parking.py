@@ -25,6 +25,8 @@ Recorder = Callable[[str, str | None, dict[str, JsonValue]], None]
 
 
 class Parking:
+    """Holds an attempt, with its screen, while it waits for an operator or an approval."""
+
     def __init__(
         self, lease_guard: LeaseGuard, profile: AppProfile, park_s: float, record: Recorder
     ) -> None:
@@ -32,13 +34,13 @@ class Parking:
         self._lease = lease_guard.lease
         self._handoff_timeout_s = profile.handoff_timeout_s
         self._shared_screen = profile.traits.shared_screen
-        """Its frames leave the machine only while an operator has claimed the run."""
+        """A desktop's frames leave the machine only while an operator has claimed the run."""
         self._park_s = park_s
         self._record = record
         self.used = False
-        """Others have added to the run's timeline."""
+        """The attempt has been parked, so Redis may hold events that this worker has not seen."""
         self.depth = 0
-        """What an operator does during a handoff may itself need an approval."""
+        """How many waits are nested: an operator's action during a handoff may need an approval."""
         self._frees_slot = False
         self._one_request = asyncio.Lock()
         self._showing: asyncio.Task[None] | None = None
@@ -46,6 +48,7 @@ class Parking:
         self._last_input: object = None
 
     def watched(self) -> None:
+        """Somebody has begun to watch, and needs a first frame."""
         self._new_watcher = True
 
     async def hand_over(self, handoff: Handoff, visit: OperatorScreen) -> HandBack:
@@ -149,7 +152,7 @@ class Parking:
         try:
             await visit.apply(event)
         except (Fault, NotActed) as error:
-            # A page that does not load is the operator's to see.
+            # Other errors show on the screen, where the operator can deal with them.
             if isinstance(error, Fault) and error.code == "surface_lost":
                 raise
 

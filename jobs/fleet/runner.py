@@ -33,6 +33,8 @@ _log = structlog.get_logger()
 
 
 class PooledSession(Protocol):
+    """An open session on an app, lent to one attempt at a time."""
+
     @property
     def surface(self) -> Surface: ...
 
@@ -44,10 +46,12 @@ class PooledSession(Protocol):
 
 
 class SessionProvider(Protocol):
+    """Lends sessions to attempts. The worker's `SessionPool` implements it."""
+
     async def check_out(self, assignment: Assignment, *, fresh: bool = False) -> PooledSession: ...
 
     async def check_in(self, session: PooledSession, *, keep: bool) -> None:
-        """Unless it is kept, no request of it can leave afterwards."""
+        """Return a session. Unless `keep`, it is closed and can send no further request."""
         ...
 
     async def discard(self, session: PooledSession) -> None:
@@ -84,6 +88,8 @@ class _Execution:
 
 
 class AttemptRunner:
+    """Takes a run's lease, runs its job in a session, and records the outcome."""
+
     def __init__(
         self,
         broker: Broker,
@@ -99,10 +105,10 @@ class AttemptRunner:
         self._loop = loop
         self._drift = DriftMonitor(broker)
         self.journals: dict[str, RedisJournal] = {}
-        """Of the attempts under way, by their leases' tokens."""
+        """The journals of the attempts under way, by lease token."""
 
     def run(self, run_id: str, slot: WorkerSlot) -> str:
-        """Blocks a thread of its own. Returns the run's status, or why it has none to give."""
+        """Run one attempt, blocking this thread. Returns the run's status, or why there is none."""
         try:
             assignment = self._registration.take(run_id)
             if assignment is None:
@@ -205,7 +211,7 @@ class AttemptRunner:
             journal.lease_guard.stop_reason,
         )
         if stop_reason == "lost" or not lease.left_s:
-            raise LeaseLost("The lease has passed.")
+            raise LeaseLost("The lease has expired.")
         if stop_reason == "suspended":
             return lease.suspend()
         if verdict is None:
@@ -217,7 +223,7 @@ class AttemptRunner:
         if run.attempts > 1 or journal.parking.used or journal.cancelled or journal.claimed:
             lease.flush()
             events = None
-        # Before the result can be seen, since whoever sees it may open the evidence at once.
+        # Seal the evidence first, since whoever sees the result may open the evidence at once.
         seal_evidence(self._broker, run, result, events, assignment.profile.locale)
         outcome = lease.finish(result, keep_session=verdict.keep_session and not stop_reason)
         if run.kind == "replay":
@@ -226,7 +232,8 @@ class AttemptRunner:
 
 
 def _result_after_error(error: Exception, assignment: Assignment) -> AttemptResult:
-    """For a fault outside the engine, as when no session could be opened."""
+    """The attempt's result after an error outside the engine, as when no session could be
+    opened."""
     progress = assignment.lease.progress
     if isinstance(error, Fault):
         info = ErrorInfo(code=error.code, message=str(error))

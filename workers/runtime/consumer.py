@@ -18,7 +18,7 @@ _STOP_S = 5
 
 
 class Consumer:
-    """Runs in a thread, since the process's signals and its end are not Celery's to handle."""
+    """Runs Celery's worker in a thread, so that signals and shutdown stay with the host."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Consumer:
             def start(self, parent: Any) -> None:
                 # Celery's own limit counts threads, and parked runs have threads but no slots.
                 parent.task_consumer.channel.qos.can_consume = slots.has_room
-                # Its loop looks at the limit only when something wakes it, else a second later.
+                # Wake Celery's loop when a slot frees up, or it would notice only a second later.
                 slots.on_room = lambda: parent.hub.call_soon(lambda: None)
 
         app.task(task, name=TASK, bind=True, shared=False, lazy=False)

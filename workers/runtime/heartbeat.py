@@ -1,6 +1,6 @@
-"""A worker's two ties to Redis besides its messages: renewing, and listening for notifications.
+"""Renews a worker's leases, and listens for notifications from Redis.
 
-Both have threads of their own, so that a busy event loop does not cost a lease.
+Each has its own thread, so that a busy event loop can't cost a lease.
 """
 
 import asyncio
@@ -21,6 +21,8 @@ _log = structlog.get_logger()
 
 
 class Heartbeat:
+    """Renews a worker's leases, and passes cancels and claims on to its attempts."""
+
     def __init__(
         self,
         registration: WorkerRegistration,
@@ -108,6 +110,6 @@ class Heartbeat:
                 if not journal.parking.depth:
                     self.beat_now()
                 return
-        # It may be about a run that is being taken this very moment, so a second beat follows.
+        # The run may be one whose lease is being taken right now, so a second beat follows shortly.
         self._beat_twice = bool(run_id)
         self.beat_now()

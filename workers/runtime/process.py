@@ -1,4 +1,4 @@
-"""What every long-lived process of a fleet does alike: log, wait for Redis, stop on a signal."""
+"""What all long-lived processes share: logging, waiting for Redis, and stopping on a signal."""
 
 import logging
 import signal
@@ -14,9 +14,11 @@ _log = structlog.get_logger()
 
 
 class Process:
+    """Sets up logging, and counts the signals that ask this process to stop."""
+
     def __init__(self) -> None:
         self.signals = 0
-        """How often it has been asked to stop."""
+        """How many times the process has been asked to stop."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._signalled)
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s [%(name)s] %(message)s")

@@ -18,7 +18,7 @@ _LOG_OUT_S = 15
 
 
 class OpenedSession(Protocol):
-    """A session as its source keeps it."""
+    """An open session, as a `SessionSource` returns it."""
 
     @property
     def surface(self) -> Surface: ...
@@ -28,7 +28,8 @@ class OpenedSession(Protocol):
 
     @property
     def outworn(self) -> bool:
-        """It works, but should be given no further run."""
+        """The session still works, but should get no further run, as when its browser is being
+        replaced."""
         ...
 
     async def close(self) -> None: ...
@@ -70,6 +71,8 @@ class _Pooled:
 
 
 class SessionPool:
+    """Keeps sessions open between runs, so that the next run need not log in again."""
+
     def __init__(
         self, source: SessionSource, registration: WorkerRegistration, max_idle: int, idle_s: float
     ) -> None:
@@ -145,7 +148,8 @@ class SessionPool:
             state = await asyncio.to_thread(self._registration.retire_session_slot, app, slot)
             if state != "in_use":
                 for session in self._on_session_slot(app, slot):
-                    # On a session slot that is gone, a logout could end its new holder's login.
+                    # If the slot is now another worker's, logging out could end that worker's
+                    # login.
                     await self._close_idle(session, log_out_first=state == "retired")
             if state == "retired":
                 await asyncio.to_thread(self._registration.free_session_slot, app, slot)

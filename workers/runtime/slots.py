@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 
 class Slots:
+    """Counts a worker's running and parked tasks. A parked task holds no slot."""
+
     def __init__(self, count: int, max_parked: int) -> None:
         self.count = count
         self.max_parked = max_parked
@@ -53,6 +55,8 @@ class Slots:
 
 @dataclass(frozen=True, slots=True)
 class TaskSlot:
+    """One Celery task's `WorkerSlot`."""
+
     slots: Slots
     task: str
 

@@ -21,11 +21,13 @@ _LOG_LIMIT = 50 * 2**20
 
 @dataclass(slots=True, eq=False)
 class Child:
+    """A process that the supervisor starts, and restarts with a growing delay."""
+
     name: str
     command: Sequence[str]
     log: Path
     ready: Callable[[int], bool]
-    """Asked with the process's id."""
+    """Given the process's id, says whether it is ready."""
     env: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
     cwd: Path | None = None
     inherits: tuple[int, ...] = ()
@@ -79,7 +81,8 @@ class Child:
             return "\n".join(log.read().decode(errors="replace").splitlines()[-8:])
 
     def trim_log(self) -> None:
-        """Keeps one older file. The child appends, so it goes on at the new end."""
+        """Rotate a log that is too large, keeping one older file. The child's handle stays
+        valid."""
         try:
             if self.log.stat().st_size > _LOG_LIMIT:
                 shutil.copy(self.log, self.log.with_suffix(".log.1"))

@@ -24,16 +24,20 @@ _STOP_S = 20
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """What `deskhand up` was asked to start."""
+
     directory: Path
     workers: int = 1
     concurrency: int = 4
     port: int | None = None
-    """The console's."""
+    """The console's port."""
     env: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
     """More variables for the processes, such as an app's password."""
 
 
 class LocalFleet:
+    """Redis, a keeper, the console, Flower and browser workers, on one machine."""
+
     def __init__(self, plan: Plan, given: Settings, home: Home, supervisor: Supervisor) -> None:
         self.home = home
         self.supervisor = supervisor

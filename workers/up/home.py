@@ -37,6 +37,8 @@ class State(Model):
 
 @dataclass(frozen=True, slots=True)
 class Home:
+    """The folder of `deskhand up`, locked for one fleet."""
+
     path: Path
     in_use: int
     """A locked descriptor. Children that inherit it keep the next `up` out until they end."""
@@ -74,7 +76,7 @@ class Home:
 
 
 def write_private(file: Path, text: str) -> None:
-    """Readers see the whole file or none of it, even after a power cut."""
+    """Write a file that only its owner can read, atomically, even across a power cut."""
     draft = file.with_name(f".{file.name}.draft")
     draft.unlink(missing_ok=True)
     with open(draft, "x", encoding="utf-8", opener=open_private) as stream:

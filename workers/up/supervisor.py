@@ -23,7 +23,7 @@ class Stopping(DeskhandError):
 
 
 class Supervisor:
-    """Leaving the block kills whatever still runs."""
+    """Keeps child processes running. Leaving its `with` block kills those that are left."""
 
     def __init__(self, home: Home, say: Callable[[str], None]) -> None:
         self._home = home
