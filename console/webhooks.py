@@ -60,7 +60,7 @@ class WebhookSender:
             if subscribed and (body := self._message(notice)):
                 for hook in subscribed:
                     message_id = f"msg_{notice.id}_{hook.id}"
-                    webhooks.owe(WebhookDelivery(id=message_id, webhook=hook.id, body=body))
+                    webhooks.schedule(WebhookDelivery(id=message_id, webhook=hook.id, body=body))
             broker.notices.ack(notice.id)
 
     def _message(self, notice: Notice) -> str | None:
@@ -121,13 +121,13 @@ class WebhookSender:
         webhooks = self._backend.webhooks
         if not accepted and delivery.failures < len(RETRY_AFTER_S):
             again = delivery.model_copy(update={"failures": delivery.failures + 1})
-            webhooks.owe(again, RETRY_AFTER_S[delivery.failures])
+            webhooks.schedule(again, RETRY_AFTER_S[delivery.failures])
         else:
             if not accepted:
                 lists = self._backend.broker.lists
                 lists.record("webhook_given_up", delivery.webhook, None, f"{delivery.id}: {answer}")
-            webhooks.settle(delivery)
-        webhooks.note_answer(
+            webhooks.remove_delivery(delivery)
+        webhooks.record_answer(
             delivery.webhook, f"{answer} at {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
         )
 

@@ -25,11 +25,11 @@ def serve(
 class _Generation:
     browser: Browser
     sessions: int = 0
-    outworn: bool = False
+    retiring: bool = False
 
     async def release(self) -> None:
         self.sessions -= 1
-        if self.outworn and not self.sessions:
+        if self.retiring and not self.sessions:
             await self.browser.close()
 
 
@@ -44,8 +44,8 @@ class _Opened:
         return self.generation.browser.alive
 
     @property
-    def outworn(self) -> bool:
-        return self.generation.outworn
+    def retiring(self) -> bool:
+        return self.generation.retiring
 
     async def close(self) -> None:
         await self.surface.close()
@@ -80,15 +80,15 @@ class Browsers:
         for generation in list(self._generations):
             browser = generation.browser
             if not (browser.alive and await browser.responsive()):
-                if not generation.outworn:
+                if not generation.retiring:
                     _log.warning("the browser died or hangs, and is replaced")
                 await browser.close()
                 self._generations.remove(generation)
-            elif generation.sessions and not generation.outworn:
+            elif generation.sessions and not generation.retiring:
                 megabytes = await asyncio.to_thread(browser.memory_bytes) // 2**20
                 if megabytes > self._settings.browser_memory_mb and generation.sessions:
                     _log.info("the browser has grown, and is replaced", megabytes=megabytes)
-                    generation.outworn = True
+                    generation.retiring = True
         await self._current()
 
     async def close(self) -> None:
@@ -102,7 +102,7 @@ class Browsers:
     async def _launch_if_needed(self) -> _Generation:
         async with self._launching:
             newest = self._generations[-1] if self._generations else None
-            if newest is None or newest.outworn or not newest.browser.alive:
+            if newest is None or newest.retiring or not newest.browser.alive:
                 newest = _Generation(await Browser.launch(self._settings.browser, self._headed))
                 self._generations.append(newest)
             return newest

@@ -40,7 +40,7 @@ def serve(settings: Settings, *, discovery: bool = True) -> None:
 class _Opened:
     surface: "DesktopSurface"
     desktop: "Desktop"
-    outworn: bool = False
+    retiring: bool = False
 
     @property
     def alive(self) -> bool:

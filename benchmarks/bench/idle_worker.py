@@ -23,7 +23,7 @@ class NullSession:
 
     surface = cast(Surface, None)
     alive = True
-    outworn = False
+    retiring = False
 
     async def open(self, profile: AppProfile, secrets: Secrets) -> Self:
         return self

@@ -127,7 +127,7 @@ class ChaosFleet:
         for child in self._children:
             # The supervisor takes our kills for a crash loop, and would back off.
             child.restart_at = min(child.restart_at, time.monotonic() + 0.5)
-        self._supervisor.tend(self._children)
+        self._supervisor.restart_dead(self._children)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ...capabilities.runs.result import Approval, ErrorInfo, Fault, Handoff
 from ...capabilities.secrets import Secrets
 from ...jobs.replay.engine import replay
 from ...jobs.replay.job import AttemptResult, Finished, Job
-from ...jobs.replay.journal import HandBack, OperatorScreen, Released
+from ...jobs.replay.journal import Fact, HandBack, OperatorScreen, Released
 from ...jobs.replay.retry import attempts_allowed
 from ...surfaces.memory.surface import LIKE_A_BROWSER, LIKE_A_DESKTOP, MemorySurface
 from ...surfaces.protocol import Request
@@ -194,6 +194,9 @@ class _Attempt:
     async def attach(self, name: str, data: bytes) -> str:
         self.prove_ownership()
         return name
+
+    def report(self, fact: Fact) -> None:
+        """The simulation has no circuit breaker and no drift counts to update."""
 
     def prove_ownership(self) -> None:
         self._count_call()

@@ -1,4 +1,4 @@
-"""Webhook addresses, and the messages that are still owed to them.
+"""Webhook addresses, and the messages that are still to be delivered to them.
 
 dh1:console:webhooks     hash   id -> sealed webhook, with its secret
 dh1:console:answers      hash   id -> how its last delivery went
@@ -101,7 +101,7 @@ class Webhooks:
             found: list[str] = self._store.redis.hvals(_HOOKS)
         return [SignedWebhook.model_validate_json(self._opened(sealed)) for sealed in found]
 
-    def owe(self, delivery: WebhookDelivery, in_s: float = 0) -> None:
+    def schedule(self, delivery: WebhookDelivery, in_s: float = 0) -> None:
         """Schedule a delivery, or its next try, for `in_s` seconds from now."""
         due = {delivery.id: self._now() + in_s}
         with self._store.translated():
@@ -126,13 +126,13 @@ class Webhooks:
             WebhookDelivery.model_validate_json(self._opened(sealed)) for sealed in found if sealed
         ]
 
-    def settle(self, delivery: WebhookDelivery) -> None:
+    def remove_delivery(self, delivery: WebhookDelivery) -> None:
         """Remove a delivery that has been made or given up."""
         with self._store.translated():
             both = self._store.redis.pipeline()
             both.hdel(_DELIVERIES, delivery.id).zrem(_DUE, delivery.id).execute()
 
-    def note_answer(self, webhook_id: str, answer: str) -> None:
+    def record_answer(self, webhook_id: str, answer: str) -> None:
         with self._store.translated():
             self._store.redis.hset(_ANSWERS, webhook_id, answer)
 

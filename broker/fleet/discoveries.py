@@ -76,7 +76,7 @@ class Discoveries:
             raise NotFound(f"There is no task {task_id[:100]!a}.")
         return run_id
 
-    def keep_product(self, run_id: str, capability: Capability) -> None:
+    def save_product(self, run_id: str, capability: Capability) -> None:
         sealed = self._store.cipher.seal(capability.model_dump_json(exclude_defaults=True), run_id)
         with self._store.translated():
             self._redis.set(f"{PREFIX}product:{run_id}", sealed, ex=self._keep_s)
@@ -86,7 +86,7 @@ class Discoveries:
             sealed = self._redis.get(f"{PREFIX}product:{run_id}")
         return sealed and Capability.model_validate_json(self._store.cipher.open(sealed, run_id))
 
-    def put_on_offer(self, offer: Offer) -> None:
+    def add_offer(self, offer: Offer) -> None:
         key, now = f"{PREFIX}offer:{offer.id}", time.time()
         sealed = self._store.cipher.seal(offer.model_dump_json(exclude_defaults=True), offer.id)
         with self._store.translated(), self._redis.pipeline() as batch:
@@ -106,14 +106,14 @@ class Discoveries:
             ids: list[str] = self._redis.zrevrange(f"{PREFIX}offers", 0, _LISTED - 1)
         return [offer for offer in map(self._offer, ids) if offer]
 
-    def settle(self, offer_id: str, state: OfferState, published: int | None = None) -> None:
+    def decide_offer(self, offer_id: str, state: OfferState, published: int | None = None) -> None:
         """Record the decision on an offer. If two people decide at once, the second is refused."""
         with self._store.translated():
             decided = f"{state} {published or ''}"
             if not self._redis.hsetnx(f"{PREFIX}offer:{offer_id}", "state", decided):
                 raise Conflict(f"Repair {offer_id} has been decided already.")
 
-    def unsettle(self, offer_id: str) -> None:
+    def reopen_offer(self, offer_id: str) -> None:
         with self._store.translated():
             self._redis.hdel(f"{PREFIX}offer:{offer_id}", "state")
 

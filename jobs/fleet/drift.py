@@ -9,7 +9,8 @@ from ...broker.broker import Broker
 from ...broker.fleet.discoveries import Discoveries, Use
 from ...capabilities.errors import DeskhandError
 from ...capabilities.runs.error_groups import UNEXPECTED_SCREEN
-from ...capabilities.runs.result import Event, Result
+from ...capabilities.runs.result import Result
+from ..replay.journal import LocatorUsed
 
 BROKEN = (
     *UNEXPECTED_SCREEN,
@@ -29,15 +30,13 @@ class DriftMonitor:
         self._lock = threading.Lock()
         self._uses: Counter[Use] = Counter()
 
-    def note(self, result: Result, events: Sequence[Event]) -> None:
+    def note(self, result: Result, locators: Sequence[LocatorUsed]) -> None:
         """For each finished replay."""
         with self._lock:
             was_idle = not self._uses
-            for event in events:
-                index = event.detail.get("locator")
-                if event.kind == "step_done" and event.step and isinstance(index, int):
-                    use = (result.capability, result.version, event.step, index)
-                    self._uses[use] = self._uses.pop(use, 0) + 1
+            for locator in locators:
+                use = (result.capability, result.version, locator.step, locator.index)
+                self._uses[use] = self._uses.pop(use, 0) + 1
             if was_idle and self._uses:
                 threading.Timer(_GATHER_S, self._send).start()
         broke = result.error and result.error.code in BROKEN and result.written == "none"

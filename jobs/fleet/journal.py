@@ -12,13 +12,21 @@ from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import Approval, Event, Fault, Handoff
 from .. import screenshots
 from ..evidence import Evidence
-from ..replay.journal import Claimed, HandBack, OperatorScreen, Released
+from ..replay.journal import (
+    Claimed,
+    Fact,
+    HandBack,
+    LocatorUsed,
+    LoginStarted,
+    OperatorScreen,
+    PastLogin,
+    Released,
+)
 from .audits import Audits
 from .lease_guard import LeaseGuard, WorkerSlot
 from .parking import Parking
 
 _FLUSH_S = 0.4
-_PAST_LOGIN = ("step_done", "reconciled", "outcome")
 
 
 class RedisJournal:
@@ -33,6 +41,7 @@ class RedisJournal:
         self._audits = Audits(broker, assignment, self.lease_guard)
         self.events: list[Event] = []
         """The events of this attempt, without those of earlier ones."""
+        self.locators_used: list[LocatorUsed] = []
         self._flushing: asyncio.Task[None] | None = None
         self._flush_now = asyncio.Event()
 
@@ -56,12 +65,21 @@ class RedisJournal:
         event = Event(at=at, attempt=attempt, kind=kind, step=step, detail=detail)
         self.events.append(event)
         self._lease.add(event)
-        if kind == "login":
-            self._lease.past_login, self._lease.met_login = False, True
-        elif kind in _PAST_LOGIN and not self._lease.past_login:
-            self._lease.past_login = True
-            if self._assignment.probe:
-                self._flush_now.set()
+        self._flush_soon()
+
+    def report(self, fact: Fact) -> None:
+        match fact:
+            case LoginStarted():
+                self._lease.past_login, self._lease.met_login = False, True
+            case PastLogin():
+                if self._assignment.probe and not self._lease.past_login:
+                    self._flush_now.set()
+                    self._flush_soon()
+                self._lease.past_login = True
+            case LocatorUsed():
+                self.locators_used.append(fact)
+
+    def _flush_soon(self) -> None:
         if self._flushing is None or self._flushing.done():
             self._flushing = asyncio.create_task(self._flush())
 

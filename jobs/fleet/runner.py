@@ -227,7 +227,7 @@ class AttemptRunner:
         seal_evidence(self._broker, run, result, events, assignment.profile.locale)
         outcome = lease.finish(result, keep_session=verdict.keep_session and not stop_reason)
         if run.kind == "replay":
-            self._drift.note(result, journal.events)
+            self._drift.note(result, journal.locators_used)
         return outcome
 
 

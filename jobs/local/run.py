@@ -17,7 +17,7 @@ from .. import screenshots
 from ..evidence import Evidence
 from ..replay.engine import as_fault, replay
 from ..replay.job import Again, AttemptResult, Job
-from ..replay.journal import HandBack, OperatorScreen
+from ..replay.journal import Fact, HandBack, OperatorScreen
 from ..replay.retry import attempts_allowed
 
 SessionFactory = Callable[[], AbstractAsyncContextManager[Surface]]
@@ -122,6 +122,9 @@ class LocalRun:
 
     async def attach(self, name: str, data: bytes) -> str:
         return screenshots.attach(self._evidence, self._job.profile, self._run_id, name, data)
+
+    def report(self, fact: Fact) -> None:
+        """A local run has no circuit breaker and no drift counts to update."""
 
     def prove_ownership(self) -> None:
         """No other process can take this run."""

@@ -12,6 +12,7 @@ from .commits.endings import doubt, refused
 from .commits.reconcile import audit, reconcile, undecided
 from .control_flow import FinishedByHand, LoginShown, OutcomeShown, Rehearsed
 from .job import Again, AttemptResult, Finished
+from .journal import PastLogin
 from .screen.refusals import REFUSED
 from .steps import outputs
 from .steps.flow import Flow
@@ -213,6 +214,7 @@ class AttemptFlow:
         attempt, tracker, waiter = self._attempt, self._attempt.tracker, self._flow.waiter
         outcome, step = attempt.capability.outcomes.get(shown.name), attempt.cursor.step
         attempt.recorder.event("outcome", step, name=shown.name, words=shown.words)
+        attempt.recorder.report(PastLogin())
         is_refusal = outcome is None or outcome.written is False or shown.words is not None
         if outcome is not None and outcome.written:
             is_refusal = False

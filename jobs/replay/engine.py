@@ -16,7 +16,7 @@ from .attempt import Attempt
 from .attempt_flow import AttemptFlow, WrittenOutcome
 from .control_flow import ControlFlow, NeedsReconcile
 from .job import Again, AttemptResult, Finished, Job
-from .journal import HandBack, Journal, Released
+from .journal import Fact, HandBack, Journal, Released
 from .recorder import Screenshot
 from .retry import retry_or_end
 from .steps.flow import Flow
@@ -165,6 +165,8 @@ class _Unrecorded:
     cancelled = claimed = False
 
     def event(self, kind: str, step: str | None, detail: dict[str, JsonValue]) -> None: ...
+
+    def report(self, fact: Fact) -> None: ...
 
     def prove_ownership(self) -> None: ...
 

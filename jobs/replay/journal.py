@@ -1,6 +1,7 @@
 """The Journal protocol: the engine's only tie to whoever runs it."""
 
 from collections.abc import AsyncGenerator
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
@@ -38,11 +39,36 @@ class OperatorScreen(Protocol):
         ...
 
 
+@dataclass(frozen=True, slots=True)
+class LoginStarted:
+    """The app has asked for its login, and the engine is about to enter the credentials."""
+
+
+@dataclass(frozen=True, slots=True)
+class PastLogin:
+    """The app has shown something beyond its login, so it is up and the credentials work."""
+
+
+@dataclass(frozen=True, slots=True)
+class LocatorUsed:
+    """A step was done on the control that the locator at `index` in its target found."""
+
+    step: str
+    index: int
+
+
+Fact = LoginStarted | PastLogin | LocatorUsed
+
+
 class Journal(Protocol):
     """Where an attempt records events and intents, proves its lease, and asks for a person."""
 
     def event(self, kind: str, step: str | None, detail: dict[str, JsonValue]) -> None:
         """Add to the timeline. Already redacted; may be buffered."""
+        ...
+
+    def report(self, fact: Fact) -> None:
+        """Tell the host something that it acts on. Events are only for people to read."""
         ...
 
     async def attach(self, name: str, data: bytes) -> str:

@@ -14,7 +14,7 @@ from ...capabilities.runs.result import ErrorInfo, Fault
 from ...capabilities.values.text import squeezed
 from ...surfaces.protocol import Find, Mask, Surface
 from .bindings import Bindings
-from .journal import Journal
+from .journal import Fact, Journal
 
 _CAPTURE_S = 10
 _EXCERPT = 400
@@ -49,6 +49,9 @@ class Recorder:
         given: JsonValue = {key: value for key, value in detail.items() if value is not None}
         redacted = cast(dict[str, JsonValue], self._bindings.redactor.json(given))
         self._journal.event(kind, step and step.id, redacted)
+
+    def report(self, fact: Fact) -> None:
+        self._journal.report(fact)
 
     async def screenshot(self, why: str, step: Step | None) -> Screenshot:
         """A screen that can't be captured or stored costs the run nothing but the picture."""

@@ -27,7 +27,7 @@ class OpenedSession(Protocol):
     def alive(self) -> bool: ...
 
     @property
-    def outworn(self) -> bool:
+    def retiring(self) -> bool:
         """The session still works, but should get no further run, as when its browser is being
         replaced."""
         ...
@@ -67,7 +67,7 @@ class _Pooled:
         return self.opened.alive
 
     def fits(self, revision: str | None) -> bool:
-        return self.revision == revision and self.alive and not self.opened.outworn
+        return self.revision == revision and self.alive and not self.opened.retiring
 
 
 class SessionPool:

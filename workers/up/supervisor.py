@@ -68,7 +68,7 @@ class Supervisor:
     def watch(self) -> None:
         """Keep the children alive until a signal comes."""
         while not self._signals:
-            self.tend(self._children)
+            self.restart_dead(self._children)
             time.sleep(4 * _TICK_S)
 
     def stop(self, children: Sequence[Child], grace_s: float) -> None:
@@ -85,11 +85,11 @@ class Supervisor:
                     child.kill()
                 child.reap()
             self._update_janitor()
-            self.tend(others)
+            self.restart_dead(others)
             time.sleep(_TICK_S)
         self._children = others
 
-    def tend(self, children: Sequence[Child]) -> None:
+    def restart_dead(self, children: Sequence[Child]) -> None:
         """Restart those of these that are dead and have waited long enough."""
         if self._janitor.poll() is not None:
             self._janitor.communicate()

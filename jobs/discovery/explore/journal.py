@@ -6,7 +6,7 @@ from ....capabilities.model.profile import AppProfile
 from ....capabilities.model.rules import Rule
 from ....capabilities.runs.progress import Progress
 from ....capabilities.runs.result import Approval, Fault, Handoff
-from ...replay.journal import Claimed, HandBack, Journal, OperatorScreen
+from ...replay.journal import Claimed, Fact, HandBack, Journal, OperatorScreen
 
 
 class StepRefused(Exception):
@@ -49,6 +49,10 @@ class DiscoveryJournal:
 
     async def attach(self, name: str, data: bytes) -> str:
         return await self.inner.attach(self._prefix + name, data)
+
+    def report(self, fact: Fact) -> None:
+        if not self._prefix:  # a proof replays a draft, which is not the run that the host follows
+            self.inner.report(fact)
 
     def prove_ownership(self) -> None:
         self.inner.prove_ownership()

@@ -75,11 +75,11 @@ def _deliver(
             diff=diff(old, made),
             at=datetime.now(UTC),
         )
-        store.put_on_offer(offer)
+        store.add_offer(offer)
     elif request.mode == "save":
         broker.registry.publish(made, by)
     else:
-        store.keep_product(run_id, made)
+        store.save_product(run_id, made)
 
 
 def _undelivered(result: AttemptResult, error: ErrorInfo) -> AttemptResult:

@@ -75,18 +75,18 @@ class Repairs:
         if offer.state != "offered":
             raise Conflict(f"Repair {offer_id} has been {offer.state} already.")
         if not approved:
-            self._store.settle(offer_id, "rejected")
+            self._store.decide_offer(offer_id, "rejected")
         else:
             if (current := registry.capability(offer.capability).version) != offer.base:
                 raise Conflict(
                     f"The repair is of version {offer.base}, and {current} is now current."
                 )
             version = registry.versions(offer.capability)[-1] + 1
-            self._store.settle(offer_id, "approved", version)
+            self._store.decide_offer(offer_id, "approved", version)
             try:
                 registry.publish(offer.mended.model_copy(update={"version": version}), by)
             except DeskhandError:
-                self._store.unsettle(offer_id)
+                self._store.reopen_offer(offer_id)
                 raise
         action = "approved_repair" if approved else "rejected_repair"
         self._broker.lists.record(action, offer_id, by, offer.capability)

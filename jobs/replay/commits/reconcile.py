@@ -11,6 +11,7 @@ from ....surfaces.protocol import Timer, View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import ControlFlow
+from ..journal import PastLogin
 from ..screen.probes import describe, error_page_fault
 from ..screen.waiting import GRACE_S, WaitSpec, unsettled
 from ..steps import outputs
@@ -38,6 +39,7 @@ async def reconcile(attempt: Attempt, flow: Flow, intent: Intent) -> Finding:
         entry = attempt.capability.entry if look.entry is None else look.entry
         finding = await flow.logged_in(entry, lambda: _look(attempt, flow, step, look))
     attempt.recorder.event("reconciled", step, finding=finding)
+    attempt.recorder.report(PastLogin())
     return finding
 
 

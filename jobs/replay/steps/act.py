@@ -11,7 +11,7 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Act, Acted, Element, NotActed
 from ..attempt import Attempt
 from ..control_flow import Rehearsed
-from ..journal import Claimed
+from ..journal import Claimed, LocatorUsed, PastLogin
 from ..policy.subjects import address, decide_step, in_words, permit, subject_of
 from ..screen.probes import NO_VIEW
 from ..screen.waiting import Waiter
@@ -74,6 +74,10 @@ class Actor:
             reply=reply,
             ms=round((attempt.clock.now() - began) * 1000),
         )
+        if not attempt.cursor.logging_in:
+            attempt.recorder.report(PastLogin())
+            if hit is not None:
+                attempt.recorder.report(LocatorUsed(step.id, hit.locator))
         if step.commit or reply or attempt.job.screenshot_each_step:
             await attempt.recorder.screenshot("after", step)
         return resolved

@@ -12,6 +12,7 @@ from ....surfaces.protocol import View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import LoginShown
+from ..journal import LoginStarted
 from ..policy.subjects import permit_loop
 from ..screen.probes import NO_VIEW, describe, error_page_fault
 from ..screen.waiting import GRACE_S, Waiter, WaitSpec
@@ -88,6 +89,7 @@ class Flow:
         attempt = self._attempt
         attempt.job.secrets.check()
         attempt.recorder.event("login")
+        attempt.recorder.report(LoginStarted())
         attempt.entries.forget_unsent()
         try:
             with attempt.cursor.in_login(), self.waiter.ignoring("login", "outcome"):
