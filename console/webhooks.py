@@ -96,7 +96,7 @@ class WebhookSender:
                 self._sending.add(task)
                 task.add_done_callback(self._sending.discard)
             else:
-                await asyncio.to_thread(webhooks.settle, delivery)
+                await asyncio.to_thread(webhooks.remove_delivery, delivery)
 
     async def _send(
         self, client: httpx.AsyncClient, hook: SignedWebhook, due: WebhookDelivery
