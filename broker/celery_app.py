@@ -16,7 +16,7 @@ def make_app(settings: Settings) -> Any:
     if url.startswith("unix://"):
         url = url.replace("unix://", "redis+socket://", 1).replace("db=", "virtual_host=")
     if url.startswith("rediss://") and "ssl_cert_reqs" not in url:
-        # Unless told, kombu takes any certificate.
+        # By default kombu does not check the certificate.
         url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     app: Any = celery.Celery("deskhand", set_as_current=False)
     app.conf.update(

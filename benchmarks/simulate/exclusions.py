@@ -93,14 +93,6 @@ EXCLUSIONS: tuple[Exclusion, ...] = (
         ),
     ),
     Exclusion(
-        "GET that reloads, undeclared POST",
-        "A commit by GET whose page reloads itself, after a POST that `ignore_requests` does not "
-        "name, looks like a posted job's progress page, which has to reload.",
-        lambda s: (
-            s.transport == "get" and bool(s.reload_s and s.analytics) and not s.shape.ignores_noise
-        ),
-    ),
-    Exclusion(
         "shallow reconcile, wrong record",
         "A reconcile that looks only for the reference says `done` of a header whose lines were "
         "never sent or were refused in undeclared words, and of an order with a mistyped amount.",

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from ...surfaces.memory.network import Response
 from ...surfaces.memory.nodes import button, text, textbox
-from ...surfaces.memory.page import Page
+from ...surfaces.memory.page import MemoryPage
 from .scenario import Scenario
 
 EMPTY = "No orders found"
@@ -14,7 +14,7 @@ _SAVED, _REFUSED, _FAILED = "saved", "refused", "failed"
 _RETRY_S = 0.5
 
 
-def _login(page: Page) -> None:
+def _login(page: MemoryPage) -> None:
     page.show(text("Please sign in"), button("Sign in", lambda: page.submit("POST", "/login")))
 
 
@@ -27,7 +27,7 @@ def reply(
     """A word for a script, or else a page."""
     word = _SAVED if saved else _REFUSED if refused else _FAILED
 
-    def render(page: Page) -> None:
+    def render(page: MemoryPage) -> None:
         OrderForm(scenario, page).report(word, ref)
         if scenario.reload_s:
             page.set_timer(scenario.reload_s, page.reload)
@@ -35,7 +35,7 @@ def reply(
     return Response(status, word, render)
 
 
-def order_list(scenario: Scenario, ref: str, page: Page) -> None:
+def order_list(scenario: Scenario, ref: str, page: MemoryPage) -> None:
     """Says that it is empty until a request has filled it."""
 
     def fill(response: Response | None) -> None:
@@ -51,7 +51,7 @@ def order_list(scenario: Scenario, ref: str, page: Page) -> None:
     _poll(scenario, page)
 
 
-def _poll(scenario: Scenario, page: Page) -> None:
+def _poll(scenario: Scenario, page: MemoryPage) -> None:
     if scenario.long_poll:
         page.fetch(scenario.long_poll, "/poll", then=lambda reply: reply and _poll(scenario, page))
 
@@ -59,7 +59,7 @@ def _poll(scenario: Scenario, page: Page) -> None:
 class OrderForm:
     """The page on which an order is entered. When `blocked`, it asks for a supervisor."""
 
-    def __init__(self, scenario: Scenario, page: Page, *, blocked: bool = False) -> None:
+    def __init__(self, scenario: Scenario, page: MemoryPage, *, blocked: bool = False) -> None:
         self._scenario = scenario
         self._page = page
         self._blocked = blocked

@@ -1,4 +1,4 @@
-"""The table of actions. Whatever differs from one action to another is a column here."""
+"""The table of actions: the keys that each takes, and what the engine must know of its effects."""
 
 from dataclasses import dataclass
 from typing import Literal

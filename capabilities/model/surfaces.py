@@ -36,7 +36,12 @@ _PIXELS: tuple[LocatorKind, ...] = ("image", "describe", "at")
 SURFACES: dict[str, Traits] = {
     "browser": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
     "desktop": Traits(
-        sees_requests=False, shared_screen=True, slow_finds=True, addresses=False, locators=_PIXELS
+        sees_requests=False,
+        shared_screen=True,
+        slow_finds=True,
+        addresses=False,
+        locators=_PIXELS,
+        lacks=("upload", "download"),
     ),
     "memory": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
 }

@@ -54,7 +54,7 @@ def get_locator_counts(
 
 @router.post("/runs/{id}/repair", status_code=202)
 def repair_run(id: Id, body: RepairRequest, services: Services, user: Operator) -> Result:
-    """Queue a repair with this run's inputs. If it succeeds, its run id is that of an offer."""
+    """Queue a repair with this run's inputs. An offer that it makes has its run id."""
     choices = {"planner": body.planner or services.settings.planner}
     return Repairs(services.broker).of_run(id, {}, body.prove, choices, user.name).result()
 

@@ -96,7 +96,8 @@ class AttemptFlow:
                     '"precheck" it may be an older one.'
                 ) + (f' The app showed: "{facts.words}"' if facts.words else "")
             # A found record does not excuse a wrong value, an abort or a later step's failure.
-            stands = stop and (stop.code == "output_mismatch" or facts.proof or facts.by_hand)
+            wrong = stop and stop.code in ("output_mismatch", "output_unreadable")
+            stands = wrong or facts.proof or facts.by_hand
             return Finished(tracker.progress.give_up(stop)) if stop and stands else None
         attempt.bindings.reset_outputs(tracker.progress.outputs)
         if rule.verdict != "send_again":

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from ..protocol import Request, RequestGate, SocketEvent
 
 if TYPE_CHECKING:
-    from .page import Page
+    from .page import MemoryPage
 
 FRAME = "FRAME"
 """The method under which an app gets a WebSocket's frame. Its response's text is the reply."""
@@ -22,7 +22,7 @@ class Response:
     status: int = 200
     text: str = ""
     """What a script gets, and what a window shows if there is no `render`."""
-    render: Callable[["Page"], object] | None = None
+    render: Callable[["MemoryPage"], object] | None = None
     """Builds the page, and starts its scripts."""
     location: str | None = None
     """Redirects there, with a GET."""

@@ -27,7 +27,7 @@ class _Timer:
     fired: bool
 
 
-class Page:
+class MemoryPage:
     """Its scripts are plain callbacks. None of them runs once another page has replaced it."""
 
     def __init__(self, window: "Window", request: Request, status: int | None = None) -> None:

@@ -7,7 +7,7 @@ from ...capabilities.model.targets import Locator
 from ...capabilities.values import text
 from ..protocol import Element, Find, Found, Scope, Table, TextProbe
 from .nodes import FIELDS, Node, visible_text, walk
-from .page import Page
+from .page import MemoryPage
 
 LINE_HEIGHT = 20
 """Each visible node has a line of the screen to itself."""
@@ -16,13 +16,13 @@ _MOST_MATCHES = 5
 _folded = lru_cache(maxsize=4096)(text.folded)
 
 
-def has_text(page: Page, probe: TextProbe) -> bool:
+def has_text(page: MemoryPage, probe: TextProbe) -> bool:
     if probe.scope == _WHOLE_PAGE:
         return _folded(probe.text) in page.folded_text
     return _folded(probe.text) in _folded(visible_text(_roots(page, probe.scope)))
 
 
-def find(page: Page, asked: Find) -> Found:
+def find(page: MemoryPage, asked: Find) -> Found:
     nodes, ambiguous = page.visible, False
     if asked.scope != _WHOLE_PAGE:
         roots = _roots(page, asked.scope)
@@ -36,7 +36,7 @@ def read_table(node: Node) -> Table:
     return Table(head, tuple(rows))
 
 
-def _roots(page: Page, scope: Scope) -> Sequence[Node]:
+def _roots(page: MemoryPage, scope: Scope) -> Sequence[Node]:
     roots: Sequence[Node] = page.nodes
     if scope.frame:
         roots = [n for n in walk(roots) if n.role == "frame" and n.id == scope.frame]
@@ -49,7 +49,7 @@ def _roots(page: Page, scope: Scope) -> Sequence[Node]:
     return roots
 
 
-def _matching(page: Page, nodes: Sequence[Node], locator: Locator) -> list[Node]:
+def _matching(page: MemoryPage, nodes: Sequence[Node], locator: Locator) -> list[Node]:
     if locator.role:
         name = locator.name
         return [n for n in nodes if n.role == locator.role and (not name or _same(n.name, name))]
@@ -67,7 +67,7 @@ def _same(shown: str, sought: str) -> bool:
     return shown == sought or (bool(shown) and _folded(shown) == _folded(sought))
 
 
-def _element(page: Page, node: Node, asked: Find) -> Element:
+def _element(page: MemoryPage, node: Node, asked: Find) -> Element:
     covered = node.covered and asked.purpose == "act"
     return Element(
         ref=node.ref,

@@ -8,7 +8,7 @@ from ...capabilities.runs.live_view import Dialog
 from ..protocol import DialogAnswer, Request
 from .network import HeldBack, Network
 from .nodes import text
-from .page import Page
+from .page import MemoryPage
 
 _QUIET_S = 0.05
 """How long a page that has changed must stay as it is before it counts as settled."""
@@ -25,7 +25,7 @@ class Window:
         self._waiters: list[asyncio.Future[None]] = []
         self._stirred_at = 0.0
         self._on_accept: Callable[[str | None], object] | None = None
-        self.page = Page(self, Request("GET", "about:blank"))
+        self.page = MemoryPage(self, Request("GET", "about:blank"))
         self.loads = 0
         self.changes = 0
         self.navigating: Request | None = None
@@ -45,7 +45,7 @@ class Window:
 
     def clear(self) -> None:
         self.navigating, self.dialog, self.unreachable = None, None, False
-        self._replace(Page(self, Request("GET", "about:blank")))
+        self._replace(MemoryPage(self, Request("GET", "about:blank")))
 
     def close(self) -> None:
         self.clear()
@@ -100,13 +100,13 @@ class Window:
         if self.navigating is not request:
             return
         self.navigating, self.unreachable = None, response is None
-        page = Page(self, last, response and response.status)
+        page = MemoryPage(self, last, response and response.status)
         self._replace(page)
         if response:
             render = response.render
             page.run(lambda: render(page) if render else page.show(text(response.text)))
 
-    def _replace(self, page: Page) -> None:
+    def _replace(self, page: MemoryPage) -> None:
         self.page.close()
         self.page = page
         self.loads += 1

@@ -59,7 +59,6 @@ DEFEATS_THE_ENGINE = {
         list_lag_s=8,
         exists=True,
     ),
-    "GET that reloads, undeclared POST": Scenario(transport="get", reload_s=0.02, analytics=204),
     "shallow reconcile, wrong record": Scenario(
         Shape(reconcile=True, shallow=True), "two_part", (LOST_REPLY,), header_fails=True
     ),
@@ -81,8 +80,9 @@ ONCE_WENT_WRONG = {
         transport="fetch", optimistic=True, delay_s=12, operator="verify", by_hand="right"
     ),
     "a banner that is taken back after the step's time": Scenario(
-        transport="fetch", fates=(Fate(200, reply_s=17),), refuses=200, optimistic=True
+        transport="fetch", fates=(WriteBehaviour(200, reply_s=17),), refuses=200, optimistic=True
     ),
+    "GET that reloads, undeclared POST": Scenario(transport="get", reload_s=0.02, analytics=204),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
         Shape(loop=True, reconcile=True), fates=(WriteBehaviour(), LOST_REPLY)

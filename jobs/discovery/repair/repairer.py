@@ -12,7 +12,7 @@ from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
 from ....surfaces.discovery_protocol import Item, Screen
 from ...replay.control_flow import OutcomeShown, Rehearsed
-from ...replay.screen.probes import lone
+from ...replay.screen.locator_fallback import only_match
 from ...replay.step_runner import StepRunner
 from ..compile.compiler import Compiler, loadable
 from ..compile.trail import NAVIGATES, Move, Trail, scope_of
@@ -94,7 +94,7 @@ class Repairer:
             return
         runner, explorer = self._runner, self.explorer
         (answer,) = await runner.find([runner.bindings.find(step.target, step)], step.timeout_s)
-        element = None if answer.matches[0] else lone(answer, fall_back=True)
+        element = None if answer.matches[0] else only_match(answer, fall_back=True)
         item = element and next((i for i in explorer.screen.items if i.ref == element.ref), None)
         if item and not runner.in_loop:
             with suppress(StepRefused):

@@ -71,9 +71,10 @@ class CommitRequests:
     def resends_write(self, request: Request, values: frozenset[str]) -> bool:
         """After the verdict: is this the write again, as when its reply page reloads itself?"""
         exchange = Exchange(request, values)
+        forms = [each for each in self._judged if each.is_navigation and each.values]
         return any(
             exchange.same_as(write) and (write.is_navigation or (write.is_unsafe and values))
-            for write in self._writes()
+            for write in (*self._writes(), *forms)
         )
 
     @property
@@ -145,6 +146,8 @@ class CommitRequests:
         return self.replied and not may_write
 
     def _repeats(self, exchange: Exchange, earlier: Exchange) -> bool:
+        if exchange.is_navigation and exchange.values and exchange.same_as(earlier):
+            return True  # a reload, which for a form sent by GET is the write again
         if not exchange.is_unsafe and earlier not in (*self._writes(), *self._unjudged):
             return False  # a read beside the write, such as a list or a job's progress
         if not exchange.is_unsafe and earlier.succeeded and self._has_other_write(earlier):

@@ -33,18 +33,18 @@ class RunValues:
                     self._verbatim.add(spelled)
 
     def carried_by(self, *parts: str | bytes) -> frozenset[str]:
-        """The values that stand, as whole words, in an address, a body or a frame."""
+        """The values that occur as whole words in an address, a body or a WebSocket message."""
         if not self._spellings:
             return frozenset()
         text = "\n".join(map(_decoded, parts)).casefold()
         return frozenset(
             value
             for value, spellings in self._spellings.items()
-            if any(_stands_in(spelling, text) for spelling in spellings)
+            if any(_contains_whole_word(spelling, text) for spelling in spellings)
         )
 
     def sent_as_typed(self, typed: str) -> str | None:
-        """The value that this text is, unless it is of a kind that pages respell, as dates are."""
+        """The run's value that was typed. None for a date or the like, which pages respell."""
         value = typed.casefold()
         return value if value in self._verbatim else None
 
@@ -72,7 +72,7 @@ def _decoded(part: str | bytes) -> str:
     return "\n".join(readings)
 
 
-def _stands_in(spelling: str, text: str) -> bool:
+def _contains_whole_word(spelling: str, text: str) -> bool:
     if spelling not in text:
         return False
     return re.search(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", text) is not None

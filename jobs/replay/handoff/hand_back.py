@@ -9,7 +9,8 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Found, View
 from ..attempt import Attempt
 from ..bindings import Unbound
-from ..screen.probes import Probes, describe, error_page_fault, lone, try_look
+from ..screen.locator_fallback import only_match
+from ..screen.probes import Probes, describe, error_page_fault, try_look
 from ..steps import outputs
 from ..steps.entries import Recheck
 from .operator_writes import OperatorWrites
@@ -81,7 +82,7 @@ class VerifyCheck:
             self._typed.note(view)
         bindings, specs = self._attempt.bindings, self._attempt.capability.outputs
         for step, found in self._reads:
-            name, element = step.output or "", lone(found(view), fall_back=False)
+            name, element = step.output or "", only_match(found(view), fall_back=False)
             # What was read before stands, unless it is a value that must be checked again.
             if element and (name not in bindings.outputs or specs[name].equals):
                 with suppress(Fault):

@@ -15,7 +15,8 @@ from ....surfaces.protocol import Element, Find, Request, View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..policy.subjects import in_words, subject_of
-from ..screen.probes import Hit, Probes, lone, try_look
+from ..screen.locator_fallback import Hit, only_match
+from ..screen.probes import Probes, try_look
 from ..steps.resolved_target import ResolvedTarget
 
 
@@ -119,7 +120,7 @@ class OperatorWrites:
         self._destinations = {
             urldefrag(element.destination).url: _Control(step, element, view)
             for step, found in self._found
-            if (element := lone(found(view), fall_back=True)) and element.destination
+            if (element := only_match(found(view), fall_back=True)) and element.destination
         }
 
     async def _keyed(self, event: OperatorInput) -> _Control | None:
@@ -145,7 +146,7 @@ class OperatorWrites:
         probes = self._attempt.probes()
         found = probes.find(find)
         view = await try_look(self._attempt.surface, probes)
-        element = view and lone(found(view), fall_back=True)
+        element = view and only_match(found(view), fall_back=True)
         return _Control(step, element, view) if view and element else None
 
     async def _intend(self, *, may_be_the_write: bool = False) -> None:

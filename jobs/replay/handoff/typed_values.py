@@ -9,7 +9,8 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Find, Found, View
 from ..bindings import Bindings, Bound
 from ..screen.comparing import holds_entry
-from ..screen.probes import Probes, describe_find, lone
+from ..screen.locator_fallback import only_match
+from ..screen.probes import Probes, describe_find
 
 _FIELD_ROLES = ("textbox", "searchbox", "spinbutton", "combobox")
 
@@ -43,7 +44,7 @@ class TypedValues:
 
     def note(self, view: View) -> None:
         for each in self._fields.values():
-            element = lone(each.found(view), fall_back=False)
+            element = only_match(each.found(view), fall_back=False)
             if element and element.exact and element.role in _FIELD_ROLES:
                 each.shown = element.value or each.shown
 

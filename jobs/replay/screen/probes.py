@@ -3,28 +3,20 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ....capabilities.model.targets import Condition
 from ....capabilities.policy.urls import url_matches
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.patterns import full_match
 from ....capabilities.values.text import as_read, folded, squeezed
-from ....surfaces.protocol import Element, Find, Found, Scope, Surface, TextProbe, View
+from ....surfaces.protocol import Find, Found, Scope, Surface, TextProbe, View
 from ..bindings import Bindings
 from .comparing import shows
+from .locator_fallback import only_match
 
 Test = Callable[[View], bool]
 
 NO_VIEW = View("", "", "", settled=True, status=None, texts=(), found=())
-
-
-class Hit(NamedTuple):
-    """The one element that a target means, and the locator that found it."""
-
-    element: Element
-    locator: int
-    """The locator's index in the target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +94,7 @@ class Probes:
             return lambda view: any(found(view).matches[: None if view.settled else 1])
 
         def has_value(view: View) -> bool:
-            element = lone(found(view), fall_back=view.settled)
+            element = only_match(found(view), fall_back=view.settled)
             blurred = element and not element.exact and condition.equals and as_read(element.value)
             if blurred and blurred == as_read(bindings.text(condition.equals or "")):
                 return True
@@ -135,45 +127,6 @@ def _under(outer: Condition, inner: Condition) -> Condition:
     """A scope written beside `not` narrows the condition inside it."""
     keys = [key for key in ("row", "frame", "within") if getattr(inner, key) is None]
     return inner.model_copy(update={key: getattr(outer, key) for key in keys})
-
-
-def pick(found: Found, *, fall_back: bool) -> Hit | None:
-    """The element that a target means. Raises `target_ambiguous` rather than guess."""
-    matches = found.matches if fall_back else found.matches[:1]
-    for index, elements in enumerate(map(list, matches)):
-        if not elements:
-            continue
-        if found.ambiguous_scope:
-            raise _ambiguous("Several rows or parts of the screen fit its scope.", elements)
-        if len(elements) > 1:
-            raise _ambiguous(f"Locator {index + 1} matches several elements.", elements)
-        for others in matches[index + 1 :] if index else ():
-            if others and all(other.ref != elements[0].ref for other in others):
-                raise _ambiguous("Its fallbacks lead to different elements.", [*elements, *others])
-        return Hit(elements[0], index)
-    return None
-
-
-def lone(found: Found, *, fall_back: bool) -> Element | None:
-    """Like `pick`, for where an ambiguous target just counts as not there."""
-    try:
-        hit = pick(found, fall_back=fall_back)
-    except Fault:
-        return None
-    return hit and hit.element
-
-
-def _ambiguous(reason: str, elements: Sequence[Element]) -> Fault:
-    return Fault(
-        "target_ambiguous",
-        f"The target is ambiguous. {reason}",
-        observed="; ".join(map(describe_element, elements)),
-    )
-
-
-def describe_element(element: Element) -> str:
-    role = element.role or "element"
-    return f'{role} "{element.names[0]}"' if element.names else role
 
 
 def describe_find(find: Find) -> str:

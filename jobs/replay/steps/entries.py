@@ -8,7 +8,8 @@ from ....capabilities.model.steps import Step
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.text import folded
 from ....surfaces.protocol import Element, Find, View
-from ..screen.probes import Probes, describe_find, lone
+from ..screen.locator_fallback import only_match
+from ..screen.probes import Probes, describe_find
 
 _RECENT = 30
 """How many of the latest fields are also looked for by their targets, which costs a search each."""
@@ -169,7 +170,7 @@ class Recheck:
         return None
 
     def _shown(self, view: View) -> list[tuple[FieldEntry, str]]:
-        pairs = ((entry, lone(found(view), fall_back=True)) for entry, found in self._asked)
+        pairs = ((entry, only_match(found(view), fall_back=True)) for entry, found in self._asked)
         return [(entry, element.value) for entry, element in pairs if element and element.exact]
 
 
@@ -194,7 +195,7 @@ class FormCheck:
 
     def change(self, view: View) -> Fault | None:
         for field, found in self._same if self._commit else ():
-            now = lone(found(view), fall_back=False) or self._by_target(field, view)
+            now = only_match(found(view), fall_back=False) or self._by_target(field, view)
             if now is not None and now.exact and not field.allows(now):
                 return field.entry.changed(now.value)
         return None
@@ -202,7 +203,7 @@ class FormCheck:
     def _by_target(self, field: FormField, view: View) -> Element | None:
         """For a surface that can't follow an element, and for a form that was drawn anew."""
         found = self._targets.get(field.entry.ref)
-        now = found and lone(found(view), fall_back=False)
+        now = found and only_match(found(view), fall_back=False)
         if now is None or now.role != field.element.role:
             return None
         page = now.url.partition("#")[0]

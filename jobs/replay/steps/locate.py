@@ -11,10 +11,10 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Element, Find, Found, View
 from ..attempt import Attempt
 from ..bindings import Unbound
-from ..screen.probes import Check, Probes, describe_element, describe_find, lone, pick
+from ..screen.locator_fallback import describe_element, only_match, pick, refuse_wrong_fallback
+from ..screen.probes import Check, Probes, describe_find
 from ..screen.waiting import GRACE_S, WaitSpec, unsettled
 from .entries import FormCheck, Recheck
-from .fallbacks import refuse_wrong_fallback
 from .resolved_target import ResolvedTarget
 
 _FOCUS = (Locator(css=":focus"),)
@@ -75,7 +75,7 @@ def locate(
     def explain(view: View) -> Fault:
         if not find or not found:
             return unsettled()
-        element = lone(found(view), fall_back=view.settled)
+        element = only_match(found(view), fall_back=view.settled)
         expected = describe_find(find)
         if element is None:
             message = f"Nothing visible matched the target within {step.timeout_s:g} s."

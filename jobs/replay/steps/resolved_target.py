@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ....surfaces.protocol import Element, Find, View
-from ..screen.probes import Hit
+from ..screen.locator_fallback import Hit
 
 
 @dataclass(frozen=True, slots=True)
