@@ -17,7 +17,7 @@ from pydantic import JsonValue
 
 from ..capabilities.errors import DeskhandError
 from ..capabilities.model.surfaces import Traits
-from ..capabilities.model.targets import Locator
+from ..capabilities.model.targets import Locator, RowNumber
 from ..capabilities.runs.live_view import Dialog, Frame, OperatorInput
 
 
@@ -28,6 +28,8 @@ class Scope:
     row: str | None = None
     frame: str | None = None
     within: tuple[Locator, ...] | None = None
+    row_number: RowNumber | None = None
+    """Counts from 1, below the header. With `row`, it counts only the rows that fit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +144,7 @@ class Table:
 
 ActKind = Literal[
     "goto", "click", "double_click", "hover", "fill", "fill_by_keys", "select", "check", "uncheck",
-    "press", "type", "upload", "download", "read", "read_table",
+    "press", "type", "upload", "download", "read", "read_table", "right_click", "drag", "scroll",
 ]  # fmt: skip
 
 
@@ -160,6 +162,10 @@ class Act:
     timeout_s: float = 10
     commit: bool = False
     """It makes a write, so even a fill may change the whole screen."""
+    to: Element | None = None
+    """For a `drag`: where to drop `element`."""
+    wheel: tuple[int, int] | None = None
+    """For a `scroll`: pixels to the right and down. With none, `element` is brought into view."""
 
 
 @dataclass(frozen=True, slots=True)

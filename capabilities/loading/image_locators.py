@@ -34,7 +34,7 @@ def embed_crops(data: object, folder: Path | None, at: Location = ()) -> Iterato
         keys = cast(dict[str, object], data)
         image = keys.get("image")
         in_target = any(
-            key in ("target", "within", "visible", "hidden", "value") for key in at[-2:]
+            key in ("target", "to", "within", "visible", "hidden", "value") for key in at[-2:]
         )
         if in_target and isinstance(image, str) and not crop_bytes(image):
             try:

@@ -8,6 +8,7 @@ from ..model.fields import FieldSpec
 from ..model.steps import DialogRule, Step
 from ..model.surfaces import SURFACES, SurfaceName
 from ..model.targets import Condition, Locator, Scoped
+from ..model.wheel import wheel_of
 from ..values import templates
 from ..values.messages import quoted, suggestion
 from ..values.patterns import compiled
@@ -98,6 +99,12 @@ class NameScope:
         yield from self.conditions(step.if_, (*at, "if"))
         yield from self._scope_keys(step, at)
         yield from self.target(step.target, (*at, "target"))
+        yield from self.target(step.to, (*at, "to"))
+        if step.action == "scroll" and step.value is not None and "{" not in step.value:
+            try:
+                wheel_of(step.value)
+            except ValueError as error:
+                yield LoadProblem((*at, "value"), f": {error}.")
         yield from self.template(step.pattern, (*at, "pattern"), regex=True)
         yield from self.dialog(step.dialog, (*at, "dialog"))
         yield from self._reconcile(step, (*at, "reconcile"))
@@ -192,6 +199,11 @@ class NameScope:
 
     def _scope_keys(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
         yield from self._texts(scoped, ("row", "frame"), at)
+        if scoped.row_number is not None:
+            yield from self.template(str(scoped.row_number), (*at, "row_number"))
+            if "row_number" in SURFACES[self.surface].lacks:
+                reason = f': the {self.surface} has no "row_number".'
+                yield LoadProblem((*at, "row_number"), reason)
         yield from self.target(scoped.within, (*at, "within"))
 
     def target(self, target: Sequence[Locator] | None, at: Location) -> Iterator[LoadProblem]:

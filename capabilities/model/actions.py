@@ -5,7 +5,8 @@ from typing import Literal
 
 Action = Literal[
     "goto", "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press",
-    "type", "read", "upload", "download", "wait", "each", "repeat",
+    "type", "read", "upload", "download", "wait", "each", "repeat", "right_click", "drag",
+    "scroll",
 ]  # fmt: skip
 
 
@@ -40,6 +41,9 @@ ACTIONS: dict[Action, ActionSpec] = {
     ),
     "click": ActionSpec("Click {target}", _TARGET, _ACTS, sends=True),
     "double_click": ActionSpec("Double-click {target}", _TARGET, _ACTS, sends=True),
+    "right_click": ActionSpec("Right-click {target}", _TARGET, _ACTS),
+    "drag": ActionSpec("Drag {target} to {to}", ("target", "to"), _ACTS),
+    "scroll": ActionSpec("Scroll {target}", _TARGET, ("value", "expect", "dialog")),
     "hover": ActionSpec("Point at {target}", _TARGET, ("expect", "dialog"), late_effects=False),
     "fill": ActionSpec(
         "Enter {value} in {target}", _TARGET + _VALUE, _ACTS, late_effects=False, enters_text=True

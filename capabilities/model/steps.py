@@ -45,6 +45,8 @@ class Step(Scoped):
     action: Action
     description: str | None = None
     target: Target | None = None
+    to: Target | None = None
+    """For `drag`: where to drop the target. Of the step's scope, only `frame` narrows it."""
     value: str | None = None
     output: Name | None = None
     pattern: str | None = None

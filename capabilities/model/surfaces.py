@@ -21,7 +21,7 @@ class Traits:
     """Its screens have addresses, for `base_url`, `entry`, `goto` and `url`."""
     locators: tuple[LocatorKind, ...] = ()
     """Those that it has besides `role`, `label` and `text`."""
-    lacks: tuple[Action, ...] = ()
+    lacks: tuple[Action | Literal["row_number"], ...] = ()
 
     def has_action(self, action: Action) -> bool:
         return action not in self.lacks and (self.addresses or not ACTIONS[action].needs_addresses)
@@ -34,14 +34,19 @@ _MARKUP: tuple[LocatorKind, ...] = ("placeholder", "test_id", "css", "xpath")
 _PIXELS: tuple[LocatorKind, ...] = ("image", "describe", "at")
 
 SURFACES: dict[str, Traits] = {
-    "browser": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
+    "browser": Traits(
+        sees_requests=True,
+        shared_screen=False,
+        locators=_MARKUP,
+        lacks=("right_click", "drag", "scroll", "row_number"),
+    ),
     "desktop": Traits(
         sees_requests=False,
         shared_screen=True,
         slow_finds=True,
         addresses=False,
         locators=_PIXELS,
-        lacks=("upload", "download"),
+        lacks=("upload", "download", "right_click", "drag", "scroll", "row_number"),
     ),
     "memory": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
 }

@@ -3,7 +3,7 @@
 import zlib
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from .base import Model, OneOrMany, Text
 
@@ -67,14 +67,34 @@ Target = Annotated[OneOrMany[Locator], Field(min_length=1, max_length=20)]
 """Ordered locators for one element."""
 
 
+RowNumber = int | Literal["last"]
+
+
+def row_number_of(text: str) -> RowNumber:
+    text = text.strip().casefold()
+    if text == "last":
+        return "last"
+    if text.isdecimal() and len(text) < 10 and int(text) > 0:
+        return int(text)
+    raise ValueError('"row_number" is a number from 1, or "last"')
+
+
 class Scoped(Model):
     """Narrows a search to one part of the screen."""
 
     row: Text | None = None
     """The table row that has a cell with this text."""
+    row_number: int | str | None = None
+    """A line of a grid by its place below the header: a number from 1, `last` or a template."""
     frame: Text | None = None
     """The frame with this name or id."""
     within: Target | None = None
+
+    @field_validator("row_number", mode="before")
+    @classmethod
+    def _number_or_template(cls, given: object) -> object:
+        is_template = isinstance(given, str) and "{" in given
+        return given if given is None or is_template else row_number_of(str(given))
 
 
 class Condition(Scoped):

@@ -24,6 +24,7 @@ _TYPES: dict[FieldType, str] = {
 def step_in_words(step: Step) -> str:
     sentence = step.description or step.spec.words.format(
         target=_target(step.target or ()),
+        to=_target(step.to or ()),
         value=step.value,
         output=step.output,
         item=step.item_name,
@@ -31,6 +32,9 @@ def step_in_words(step: Step) -> str:
     )
     if step.row and not step.description:
         sentence += f", in the row “{step.row}”"
+    if step.row_number and not step.description:
+        last = step.row_number == "last"
+        sentence += ", in the last row" if last else f", in row {step.row_number}"
     return f"{sentence}, if {conditions_in_words(step.if_)}" if step.if_ else sentence
 
 

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from ...capabilities.model.base import Values
 from ...capabilities.model.fields import FieldSpec
 from ...capabilities.model.steps import Step
-from ...capabilities.model.targets import Locator, Scoped
+from ...capabilities.model.targets import Locator, RowNumber, Scoped, row_number_of
 from ...capabilities.redaction import Redactor
 from ...capabilities.runs.result import Fault
 from ...capabilities.values import templates
@@ -125,7 +125,14 @@ class Bindings:
             row=scoped.row and self._search_text(scoped.row),
             frame=scoped.frame and self._search_text(scoped.frame),
             within=scoped.within and tuple(map(self._locator, scoped.within)),
+            row_number=self._row_number(scoped.row_number),
         )
+
+    def _row_number(self, given: int | str | None) -> RowNumber | None:
+        try:
+            return row_number_of(self.text(given)) if isinstance(given, str) else given
+        except ValueError as error:
+            raise Fault("value_rejected", f'In "{given}", {error}.') from None
 
     def find(
         self,

@@ -30,6 +30,10 @@ class Node:
     covered: bool = False
     on_click: Handler | None = None
     on_change: Handler | None = None
+    on_right_click: Handler | None = None
+    on_drop: Callable[["Node"], object] | None = None
+    """Gets the node that was dragged here."""
+    on_wheel: Callable[[int, int], object] | None = None
     check: Callable[[str], str | None] | None = None
     """The browser's own check of a field: its message, for a value that stops the form."""
     ref: str = field(default_factory=lambda: str(next(_refs)))

@@ -46,6 +46,12 @@ def _roots(page: MemoryPage, scope: Scope) -> Sequence[Node]:
     if scope.row:
         rows = (node for node in walk(roots) if node.role == "row")
         roots = [row for row in rows if any(_same(cell.text, scope.row) for cell in row.children)]
+    if number := scope.row_number:
+        tables = (
+            [roots] if scope.row else [n.children[1:] for n in walk(roots) if n.role == "table"]
+        )
+        place = slice(-1, None) if number == "last" else slice(number - 1, number)
+        roots = [row for rows in tables for row in rows[place]]
     return roots
 
 

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import assert_never
 
 from ...capabilities.model.surfaces import SURFACES, Traits
@@ -190,6 +192,15 @@ class MemorySurface:
                 pass
             case "click" | "double_click":
                 self._click(node)
+            case "right_click":
+                self.window.page.run(node.on_right_click, by_input=True)
+            case "drag":
+                onto = self._node(replace(act, element=act.to))
+                if onto and onto.on_drop:
+                    self.window.page.run(partial(onto.on_drop, node), by_input=True)
+            case "scroll":
+                if act.wheel and node.on_wheel:
+                    self.window.page.run(partial(node.on_wheel, *act.wheel), by_input=True)
             case "download":
                 return Acted(file=File(node.name, node.value.encode()))
             case "read":

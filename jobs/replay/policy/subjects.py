@@ -35,6 +35,18 @@ def decide_step(attempt: Attempt, subject: PolicySubject) -> PolicyDecision:
     return decision
 
 
+def decide_drop(
+    attempt: Attempt, step: Step, resolved: ResolvedTarget, picked_up: PolicyDecision
+) -> tuple[PolicyDecision, str]:
+    """Judge a drag's drop target as well. Returns the stricter decision, and the drag in words."""
+    subject = subject_of(attempt, step, replace(resolved, hit=None, focus=resolved.drop))
+    onto = f', to "{subject.controls[0]}"' if subject.controls else ""
+    what = in_words(subject_of(attempt, step, resolved)) + onto
+    decision = decide(attempt.profile, subject)
+    attempt.policy.refuse_if_denied(decision, what)
+    return (decision if picked_up.effect == "allow" else picked_up), what
+
+
 async def permit_loop(attempt: Attempt, loop: Step) -> None:
     """A loop does nothing itself, so only a rule that names its action speaks of it."""
     view = attempt.view

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ....capabilities.model.targets import Condition
+from ....capabilities.model.targets import Condition, Scoped
 from ....capabilities.policy.urls import url_matches
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.patterns import full_match
@@ -125,7 +125,7 @@ def error_page_fault(conditions: Sequence[Condition], view: View) -> Fault | Non
 
 def _under(outer: Condition, inner: Condition) -> Condition:
     """A scope written beside `not` narrows the condition inside it."""
-    keys = [key for key in ("row", "frame", "within") if getattr(inner, key) is None]
+    keys = [key for key in Scoped.model_fields if getattr(inner, key) is None]
     return inner.model_copy(update={key: getattr(outer, key) for key in keys})
 
 
@@ -155,6 +155,7 @@ def _describe(condition: Condition, bindings: Bindings) -> str:
 def _describe_scope(scope: Scope) -> str:
     return (
         (f' in the row "{scope.row}"' if scope.row else "")
+        + (f" in row number {scope.row_number}" if scope.row_number else "")
         + (f" within {scope.within[0]}" if scope.within else "")
         + (f' in the frame "{scope.frame}"' if scope.frame else "")
     )

@@ -12,7 +12,7 @@ from ....surfaces.protocol import Act, Acted, Element, NotActed
 from ..attempt import Attempt
 from ..control_flow import Rehearsed
 from ..journal import Claimed, LocatorUsed, PastLogin
-from ..policy.subjects import address, decide_step, in_words, permit, subject_of
+from ..policy.subjects import address, decide_drop, decide_step, in_words, permit, subject_of
 from ..screen.probes import NO_VIEW
 from ..screen.waiting import Waiter
 from . import outputs
@@ -103,12 +103,15 @@ class Actor:
             resolved = await self._locate(step)
             subject = subject_of(attempt, step, resolved)
             decision = decide_step(attempt, subject)
+            what = in_words(subject)
+            if resolved.drop is not None:
+                decision, what = decide_drop(attempt, step, resolved, decision)
             if step.commit:
                 outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
                 if attempt.job.rehearse:
                     raise Rehearsed
             if decision.effect == "require_approval" and not approved:
-                await attempt.policy.get_approval(decision, step, in_words(subject))
+                await attempt.policy.get_approval(decision, step, what)
                 # The screen may have changed while the approver looked at it.
                 approved = True
                 continue

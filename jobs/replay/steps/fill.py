@@ -7,6 +7,7 @@ from typing import cast
 
 from ....capabilities.model.base import Values
 from ....capabilities.model.steps import Step
+from ....capabilities.model.wheel import wheel_of
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.convert import file_bytes, file_value, spell
 from ....capabilities.values.text import folded
@@ -25,6 +26,13 @@ def act_for(attempt: Attempt, step: Step, resolved: ResolvedTarget) -> Act:
     )
     if step.action == "goto":
         return replace(act, text=address(attempt, template))
+    if step.action == "drag":
+        return replace(act, to=resolved.drop)
+    if step.action == "scroll" and template:
+        try:
+            return replace(act, wheel=wheel_of(bindings.text(template)))
+        except ValueError as error:
+            raise Fault("value_rejected", f'In "{template}", {error}.') from None
     bound = bindings.only(template)
     if step.action == "upload":
         file = (bound or bindings.get(template)).value

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ....capabilities.model.profile import Login
 from ....capabilities.model.steps import Step, walk
-from ....capabilities.model.targets import Condition
+from ....capabilities.model.targets import Condition, Scoped
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import View
 from ..attempt import Attempt
@@ -153,9 +153,8 @@ class Flow:
         loop that begins by clicking Next can't, where there is no Next."""
         first = loop.steps[0]
         if first.target and first.action != "read" and not first.if_:
-            gone = Condition(
-                hidden=first.target, row=first.row, frame=first.frame, within=first.within
-            )
+            scope = {key: getattr(first, key) for key in Scoped.model_fields}
+            gone = Condition(hidden=first.target, **scope)
             with suppress(Unbound):
                 return await self._holds([*loop.until, gone], loop)
         return False

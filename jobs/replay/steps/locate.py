@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ....capabilities.model.steps import Step
-from ....capabilities.model.targets import Locator
+from ....capabilities.model.targets import Locator, Scoped
 from ....capabilities.policy.decide import watched_selectors
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Element, Find, Found, View
@@ -26,10 +26,15 @@ def locate(
     """The wait for a step's target. `accept` can refuse an element, so that it goes on."""
     probes = attempt.probes()
     selectors = watched_selectors(attempt.profile)
-    purpose = "see" if step.action == "read" else "upload" if step.action == "upload" else "act"
+    only_seen = step.action == "read" or (step.action == "scroll" and not step.value)
+    purpose = "see" if only_seen else "upload" if step.action == "upload" else "act"
     find = attempt.bindings.find(step.target, step, purpose, selectors) if step.target else None
-    find = replace(find, to_read=True) if find and step.action == "read" else find
+    find = replace(find, to_read=True) if find and only_seen else find
     found = probes.find(find) if find else None
+    # The drop target is only seen: scrolling to it now could take the dragged element out of view.
+    to = step.to and attempt.bindings.find(step.to, Scoped(frame=step.frame), "see", selectors)
+    to = replace(to, to_read=True) if to else None
+    found_to = probes.find(to) if to else None
     focused = (
         probes.find(Find(_FOCUS, selectors=selectors)) if _judges_focus(attempt, step) else None
     )
@@ -48,19 +53,26 @@ def locate(
             must_settle or (attempt.cursor.app_may_react and waited < step.timeout_s / 2)
         ):
             return None
+        fall_back, sought = view.settled and waited > GRACE_S, find
         try:
-            hit = found and pick(found(view), fall_back=view.settled and waited > GRACE_S)
+            hit = found and pick(found(view), fall_back=fall_back)
             if hit and find:
                 refuse_wrong_fallback(hit, find, attempt.capability)
+            sought = to
+            drop = found_to and pick(found_to(view), fall_back=fall_back)
+            if drop and to:
+                refuse_wrong_fallback(drop, replace(to, purpose="act"), attempt.capability)
         except Fault as fault:
             # A page in motion may hold the old element and the new one for a moment.
             if not view.settled and waited < step.timeout_s:
                 return None
-            fault.expected = f"one {describe_find(find)}" if find else None
+            fault.expected = f"one {describe_find(sought)}" if sought else None
             if sensitive:
                 fault.observed = "several elements, whose text is sensitive"
             raise
         if found and (hit is None or (hit.element.blocked and purpose != "see")):
+            return None
+        if to and drop is None:
             return None
         if change := entered.change(view) or form.change(view):
             if waited > GRACE_S:
@@ -70,7 +82,7 @@ def locate(
             return None
         focus = focused and _merged_focus(focused(view))
         held = expect is not None and expect.holds_for_now(view)
-        return ResolvedTarget(view, find, hit, focus, held)
+        return ResolvedTarget(view, find, hit, focus, held, drop and drop.element)
 
     def explain(view: View) -> Fault:
         if not find or not found:
@@ -80,6 +92,9 @@ def locate(
         if element is None:
             message = f"Nothing visible matched the target within {step.timeout_s:g} s."
             return Fault("target_not_found", message, expected=expected)
+        if to and found_to and not only_match(found_to(view), fall_back=view.settled):
+            message = f'Nothing visible matched "to" within {step.timeout_s:g} s.'
+            return Fault("target_not_found", message, expected=describe_find(to))
         if element.blocked is None:
             return unsettled()
         named = "an element whose text is sensitive" if sensitive else describe_element(element)

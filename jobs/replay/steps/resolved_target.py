@@ -17,3 +17,5 @@ class ResolvedTarget:
     """Where keys with no target will go, if policy cares."""
     expect_held: bool = False
     """The step's `expect` is already true, before its action."""
+    drop: Element | None = None
+    """Where a `drag` ends."""

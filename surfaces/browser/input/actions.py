@@ -61,6 +61,8 @@ async def perform(
         case "read_table":
             grid = await driver.call_before_input("table.read", element())
             acted = Acted(table=Table(tuple(grid["headers"]), tuple(map(tuple, grid["rows"]))))
+        case "right_click" | "drag" | "scroll":
+            raise Fault("value_rejected", f"A browser has no {act.kind}.")
         case "read":
             raise Fault("internal_error", "A browser has no read act: a look gives exact values.")
         case _:

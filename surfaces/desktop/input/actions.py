@@ -80,7 +80,7 @@ class DesktopAction:
                 return self._read(element())
             case "read_table":
                 return self._read_table(element())
-            case "goto" | "upload" | "download":
+            case "goto" | "upload" | "download" | "right_click" | "drag" | "scroll":
                 message = f"A desktop has no {act.kind}. Add steps for the app's own dialog."
                 raise Fault("value_rejected", message)
             case _:
