@@ -10,6 +10,8 @@ import typer
 from ..capabilities.errors import DeskhandError, UsageError
 from .commands import (
     batch,
+    cases,
+    connect,
     console,
     demo,
     desktop,
@@ -40,6 +42,8 @@ app.command(epilog="Example: deskhand verify evidence/RUN")(files.verify)
 app.command(epilog="Example: deskhand schema profile > profile.schema.json")(files.schema)
 for commands in (init, doctor, runs, batch, processes, fleet, console, discover, desktop):
     app.add_typer(commands.app)
+app.add_typer(connect.app)
+app.add_typer(cases.app)
 app.add_typer(demo.app, name="demo")
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from ..errors import LoadError
 from ..model.capability import Capability
+from ..model.cases import Cases
 from ..model.profile import AppProfile
 from .checks import capability_problems, profile_problems
 from .decoding import evident_encoding
@@ -18,7 +19,7 @@ from .pairing import check_pair
 from .problems import LoadProblem, load_error, reading_problems, validation_problems
 
 __all__ = [
-    "check_pair", "dump_yaml", "load_any", "load_capability", "load_profile",
+    "check_pair", "dump_yaml", "load_any", "load_capability", "load_cases", "load_profile",
     "parse_any", "parse_capability", "parse_profile",
 ]  # fmt: skip
 
@@ -37,6 +38,22 @@ def load_profile(path: str | Path) -> AppProfile:
 
 def load_any(path: str | Path) -> Capability | AppProfile:
     return parse_any(_read(path), str(path), Path(path).parent)
+
+
+def load_cases(path: str | Path) -> Cases:
+    document = read_document(_read(path), str(path))
+    if isinstance(document.data, dict) and "steps" in document.data:
+        name = Path(path).with_suffix(".cases.yaml").name
+        raise LoadError(f"{path}: is a capability. Put its cases in {name}, beside it.")
+    problems = list(reading_problems(document))
+    try:
+        cases = Cases.model_validate(document.data)
+    except ValidationError as error:
+        problems += validation_problems(document, Cases, error)
+        raise load_error(document, problems) from None
+    if problems:
+        raise load_error(document, problems)
+    return cases
 
 
 def parse_capability(text: str, source: str, folder: Path | None = None) -> Capability:

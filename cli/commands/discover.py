@@ -37,6 +37,10 @@ Outcomes = Annotated[
         "--outcome", metavar="NAME:K=V", help="An input that the app refuses. Repeatable."
     ),
 ]
+Key = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INPUT", help="An input that identifies the record. Repeatable."),
+]
 Harmless = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="A control that only looks like a write. Repeatable."),
@@ -75,6 +79,7 @@ def discover(
     types: Types = None,
     outputs: Outputs = None,
     outcomes: Outcomes = None,
+    key: Key = None,
     harmless: Harmless = None,
     writes: Writes = None,
     planner: PlannerOption = None,
@@ -100,6 +105,7 @@ def discover(
         goal=goal,
         entry=entry,
         outputs=outputs,
+        key=key,
         harmless=harmless,
         writes=writes,
         planner=settings.planner,
@@ -133,6 +139,7 @@ def record(
     types: Types = None,
     outputs: Outputs = None,
     outcomes: Outcomes = None,
+    key: Key = None,
     harmless: Harmless = None,
     writes: Writes = None,
     as_json: options.JsonFlag = False,
@@ -149,6 +156,7 @@ def record(
         goal=goal,
         entry=entry,
         outputs=outputs,
+        key=key,
         harmless=harmless,
         writes=writes,
     )

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -11,6 +12,7 @@ import typer
 from ...capabilities.errors import DeskhandError, UsageError
 from ..support.options import JsonFlag
 from ..support.terminal import say, say_json
+from .connect import login_findings
 from .desktop import findings as desktop_findings
 
 if TYPE_CHECKING:
@@ -34,6 +36,9 @@ def doctor(
     desktop: Annotated[
         bool, typer.Option("--desktop", help="Check the desktop; on a Mac with its extra, always.")
     ] = False,
+    app_file: Annotated[
+        Path | None, typer.Option("--app", metavar="FILE", help="Try only this profile's login.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Check this machine, and the fleet that the settings name. Exits with 1 on a problem."""
@@ -47,6 +52,8 @@ def doctor(
     }
     if desktop or (sys.platform == "darwin" and find_spec("pyautogui")):
         checks["desktop"] = lambda _: desktop_findings()
+    if app_file is not None:
+        checks = {"login": lambda given: login_findings(app_file, given)}
     lines: list[CheckResult] = []
     for name, check in checks.items():
         try:
@@ -81,7 +88,6 @@ def _browser(settings: "Settings") -> Iterator[Finding]:
 def _evidence(settings: "Settings") -> Iterator[Finding]:
     import os
     import shutil
-    from pathlib import Path
     from uuid import uuid4
 
     from ...jobs.evidence import Evidence

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability, Provenance
+from ...capabilities.model.steps import Reconcile
 from ...capabilities.runs.error_groups import TRANSIENT
 from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
@@ -15,13 +16,15 @@ from ..replay.engine import as_fault
 from ..replay.job import Again, AttemptResult, Finished, Job
 from ..replay.journal import Journal, Released
 from ..replay.step_runner import StepRunner
-from .compile.compiler import Compiler
+from .compile.compiler import Compiler, loadable
 from .compile.proof import Prover, Unproven
+from .compile.samples import Samples
 from .compile.trail import Trail
 from .compile.words import final_phrase
 from .explore.explorer import Explorer
 from .explore.journal import DiscoveryJournal, StepRefused, require_commit_approval
 from .explore.loop import Goal, PlannerLoop
+from .explore.record_search import RecordSearch
 from .explore.recording import record_person
 from .explore.unmarked_requests import mark_possible_writes
 from .planners.protocol import Planner
@@ -139,7 +142,8 @@ class Discovery:
                 for name, inputs in self._request.outcomes.items():
                     draft = await self._prover.with_outcome(draft, name, inputs, trail.screens)
                 made = self._provenance(compiler.review())
-                self.capability = await self._prover.prove(draft, self._request.prove, made)
+                proven = await self._prover.prove(draft, self._request.prove, made)
+                self.capability = await self._with_reconcile(proven, trail)
                 return
             except Unproven as unproven:
                 # A text that looked fixed may have been the sample record's data: try without it.
@@ -154,6 +158,41 @@ class Discovery:
                 ):
                     raise
 
+    async def _with_reconcile(self, proven: Capability, trail: Trail) -> Capability:
+        """With its key, and a reconcile if one can be learned. The review says if none could."""
+        request, made = self._request, proven.provenance
+        assert made is not None
+        if not (request.key and proven.commits):
+            return _reviewed(proven, made, "Pass --key to have one learned.")
+        proven = loadable(proven.model_copy(update={"key": request.key}), trail.samples)
+        if len(proven.commits) > 1 or not proven.traits.addresses:
+            return _reviewed(proven, made, "One is learned only for a web task with one write.")
+        try:
+            look = await self._search_for_record(trail)
+            if look is None:
+                return _reviewed(proven, made, "No search was found that shows the record.")
+            steps = tuple(
+                step.model_copy(update={"reconcile": look}) if step.commit else step
+                for step in proven.steps
+            )
+            learned = loadable(proven.model_copy(update={"steps": steps}), trail.samples)
+            await self._prover.finds_record(learned, request.inputs)
+            return await self._prover.prove(learned, request.prove, made)
+        except Fault as fault:
+            if fault.code == "cancelled":
+                raise
+            # The write is made and the steps are proven, so they are not thrown away for this.
+            self._error = None
+            return _reviewed(proven, made, f"The search for the record failed: {fault}")
+
+    async def _search_for_record(self, trail: Trail) -> Reconcile | None:
+        request = self._request
+        absent = Samples(request.specs, request.prove, self._job.profile.locale)
+        async with self._session(self._job.capability) as runner:
+            explorer = Explorer(runner, request)
+            search = RecordSearch(explorer, request.key, absent, trail.samples.mask(request.goal))
+            return await explorer.from_entry(lambda: search.learn(trail.screens))
+
     async def _draft(self, trail: Trail) -> None:
         """Keep a task's steps as a draft. The task succeeds even if they make no capability."""
         compiler = Compiler(trail)
@@ -164,7 +203,7 @@ class Discovery:
         else:
             unmarked = {"unmarked_steps": compiler.unmarked_steps()}
             made = self._provenance(compiler.review()).model_copy(update=unmarked)
-            self.capability = draft.model_copy(update={"provenance": made})
+            self.capability = _reviewed(draft, made)
 
     async def _repair(self) -> None:
         request, planner = self._request, self._start_planner()
@@ -189,7 +228,8 @@ class Discovery:
             # A copy, because the explorer adds outputs to it.
             capability=capability.model_copy(update={"outputs": dict(capability.outputs)}),
             profile=require_commit_approval(self._job.profile),
-            rehearse=self._request.mode == "repair",
+            rehearse=self._request.mode == "repair" or self._explored,
+            progress=self._progress,
         )
         async with self._sessions() as surface:
             runner = StepRunner(job, surface, self._journal)
@@ -238,6 +278,17 @@ class Discovery:
             tokens=(planner.usage.total or None) if planner else None,
             review=review,
         )
+
+
+def _reviewed(capability: Capability, made: Provenance, reason: str = "") -> Capability:
+    """With a note for each commit that has no reconcile, and the reason for that."""
+    notes = (
+        f"{step.id} has no reconcile, so a crash or a lost reply leaves the run in doubt. {reason}"
+        for step in capability.commits
+        if step.reconcile is None
+    )
+    review = (*made.review, *map(str.strip, notes))
+    return capability.model_copy(update={"provenance": made.model_copy(update={"review": review})})
 
 
 def _unmarked_steps(draft: Provenance) -> list[str]:

@@ -13,6 +13,7 @@ from ...capabilities.model.profile import AppProfile
 from ...capabilities.model.steps import Step
 from ...capabilities.model.targets import Condition
 from ...capabilities.values.convert import parse_inputs
+from ...capabilities.values.messages import suggestion
 from ...capabilities.values.text import folded
 from .compile.samples import Samples
 
@@ -46,6 +47,8 @@ class DiscoveryRequest(Model):
     """Inputs that provoke each business outcome."""
     outputs: tuple[Name, ...] = ()
     """The names of the values that must be read."""
+    key: tuple[Name, ...] = ()
+    """The inputs that identify the record, and that its reconcile searches for."""
     harmless: tuple[str, ...] = ()
     """The names of controls that look like a write and make none."""
     writes: tuple[str, ...] = ()
@@ -69,7 +72,24 @@ class DiscoveryRequest(Model):
                 "the proof needs other inputs than those it was learned with. Give at least one "
                 "other value, as in --prove NAME=VALUE"
             )
+        self._check_key()
         return self
+
+    def _check_key(self) -> None:
+        for name in self.key:
+            if name not in self.specs:
+                offer = suggestion(name, self.specs)
+                raise ValueError(f'--key names no input: "{name}".{offer}'.removesuffix("."))
+            if self.specs[name].type in ("list", "file", "boolean"):
+                raise ValueError(f'--key can\'t be "{name}", which is a {self.specs[name].type}')
+        sample, other = (
+            [folded(str(v.get(n))) for n in self.key] for v in (self.inputs, self.prove)
+        )
+        if self.key and sample == other:
+            raise ValueError(
+                "the proof needs a record that does not exist. Give another value for the key, as "
+                f"in --prove {self.key[0]}=VALUE"
+            )
 
     def samples(self, profile: AppProfile) -> Samples:
         return Samples(self.specs, self.inputs, profile.locale)

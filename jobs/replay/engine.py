@@ -2,13 +2,10 @@
 
 from contextlib import suppress
 
-from pydantic import JsonValue
-
 from ...capabilities.errors import UsageError, kind_and_place
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
 from ...capabilities.runs.error_groups import INTERRUPTS_A_WRITE, TRANSIENT
-from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
 from ...capabilities.secrets import Secrets
 from ...surfaces.protocol import NotActed, Surface
@@ -16,10 +13,11 @@ from .attempt import Attempt
 from .attempt_flow import AttemptFlow, WrittenOutcome
 from .control_flow import ControlFlow, NeedsReconcile
 from .job import Again, AttemptResult, Finished, Job
-from .journal import Fact, HandBack, Journal, Released
+from .journal import Journal, Released
 from .recorder import Screenshot
 from .retry import retry_or_end
 from .steps.flow import Flow
+from .unrecorded import UnrecordedJournal
 
 
 async def replay(job: Job, surface: Surface, journal: Journal) -> AttemptResult:
@@ -148,7 +146,7 @@ async def log_out(profile: AppProfile, secrets: Secrets, surface: Surface) -> No
         timeout_s=30,
         on_unexpected="fail",
     )
-    attempt = Attempt(Job(capability, profile, {}, secrets), surface, _Unrecorded())
+    attempt = Attempt(Job(capability, profile, {}, secrets), surface, UnrecordedJournal("A logout"))
     flow = Flow(attempt)
     with suppress(Fault, ControlFlow, NotActed), flow.waiter.ignoring("login"):
         await attempt.begin()
@@ -157,38 +155,3 @@ async def log_out(profile: AppProfile, secrets: Secrets, surface: Surface) -> No
         await flow.steps(profile.logout)
         await flow.waiter.decide([], 10)
     await attempt.end()
-
-
-class _Unrecorded:
-    """The journal of steps that belong to no run, and so can ask no one."""
-
-    cancelled = claimed = False
-
-    def event(self, kind: str, step: str | None, detail: dict[str, JsonValue]) -> None: ...
-
-    def report(self, fact: Fact) -> None: ...
-
-    def prove_ownership(self) -> None: ...
-
-    async def attach(self, name: str, data: bytes) -> str:
-        return name
-
-    async def intend(self, progress: Progress) -> None:
-        raise Fault("policy_denied", "A logout may not commit.")
-
-    save = intend
-
-    async def hand_over(self, handoff: object, visit: object) -> HandBack:
-        raise Fault("needs_operator", "A logout has no operator.")
-
-    async def approve(self, approval: object) -> None:
-        raise Fault("approval_required", "A logout has no approver.")
-
-    async def wants_audit(self, step: str) -> bool:
-        return False
-
-    async def record_audit(self, step: str, *, found: bool) -> None:
-        """A logout has no commit."""
-
-    async def distrusts(self, step: str) -> bool:
-        return False

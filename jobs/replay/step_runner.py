@@ -55,6 +55,11 @@ class StepRunner:
         return self._attempt.cursor.acted
 
     @property
+    def has_logged_in(self) -> bool:
+        """Whether the app has asked for the profile's login, and has accepted it."""
+        return self._flow.has_logged_in
+
+    @property
     def in_loop(self) -> bool:
         return bool(self._attempt.cursor.rounds)
 

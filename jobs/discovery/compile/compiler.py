@@ -1,5 +1,6 @@
 """Turns a discovery's trail into a capability, with checks inferred from its screens."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from ....capabilities.errors import LoadError
@@ -19,6 +20,12 @@ from .samples import Samples
 from .screen_types import refined
 from .trail import NAVIGATES, Echo, Move, Trail, scope_of, shows, signature, without_detours
 from .words import slug
+
+_PAGER = re.compile(
+    r"\W*(next|older|more|load more|show more|weiter|suivante?|siguiente)( page)?\W*"
+    r"|2|[>\u00bb\u203a]+",
+    re.IGNORECASE,
+)
 
 
 class Compiler:
@@ -97,11 +104,17 @@ class Compiler:
             if sent := requests_in_words(move.requests, self._trail.samples):
                 role = "a dropped detour" if not kept else "commit" if step.commit else "no commit"
                 lines.append(f"{name} ({role}) sent {sent}")
-            if step.commit:
-                lines.append(f"{name} has no reconcile, so a run cut short there is in doubt")
+            if kept and (pager := self._pager_left_alone(move)):
+                lines.append(f'{name} reads one page only, and the list has a "{pager}" control')
             if kept and step.action == "fill" and not templates.names(step.value or ""):
                 lines.append(f"{name} enters the same text in every run")
         return tuple(lines)
+
+    def _pager_left_alone(self, move: Move) -> str | None:
+        if move.output is None or move.output.type != "list":
+            return None
+        controls = (i for i in move.before.items if i.kind == "control" and not i.states)
+        return next((item.name for item in controls if _PAGER.fullmatch(item.name.strip())), None)
 
     def unmarked_steps(self) -> tuple[str, ...]:
         """The steps that sent requests without being commits."""

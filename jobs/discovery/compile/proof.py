@@ -63,6 +63,12 @@ class Prover:
         }
         return capability.model_copy(update={"provenance": made.model_copy(update=proof)})
 
+    async def finds_record(self, capability: Capability, inputs: Values) -> None:
+        """Raises `Unproven` unless the commit's precheck finds the record of these inputs."""
+        ending, _ = await self._replay(capability, inputs)
+        if ending.outcome != "already_exists":
+            raise Unproven("The reconcile does not find the record that was written", ending.error)
+
     async def with_outcome(
         self, capability: Capability, name: str, inputs: Values, usual: Sequence[Screen]
     ) -> Capability:

@@ -32,6 +32,7 @@ class Flow:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._own = {id(step) for step in walk(attempt.capability.steps)}
+        self.has_logged_in = False
         self.waiter = Waiter(attempt, self.steps)
         self.actor = Actor(attempt, self.waiter)
 
@@ -100,6 +101,7 @@ class Flow:
                 raise
             raise _login_failed(f"The login did not go through. {fault}", fault.expected) from None
         await attempt.surface.keep_login()
+        self.has_logged_in = True
 
     async def _leave_login(self, login: Login) -> None:
         attempt = self._attempt

@@ -1,0 +1,239 @@
+"""Looks for the record that a discovery has just written, and makes a reconcile of the search.
+
+It only follows links and sends search forms. A search counts if it shows the sample's record, and
+says that there is none for the proof's key, which was never written.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urldefrag
+
+from ....capabilities.model.steps import Reconcile, Step
+from ....capabilities.model.targets import Condition, Locator
+from ....capabilities.runs.result import Fault
+from ....capabilities.values import templates
+from ....capabilities.values.text import folded
+from ....surfaces.discovery_protocol import Item, Screen
+from ..compile.samples import Samples
+from ..compile.trail import shows
+from ..compile.words import similarity, stable_text, stems
+from .explorer import Explorer
+from .journal import StepRefused
+
+_MOST_PAGES = 12
+_SEARCHES = re.compile(r"search|find|filter|look ?up|query|such|recherch|busca|\bq\b", re.I)
+_GOES = re.compile(r"go|show|list|display|redisplay|continue|view", re.IGNORECASE)
+_LISTS = stems("search find list all report index overview browse transaction")
+_LEAVES = re.compile(r"log\W?(out|off)|sign\W?(out|off)|abmeld|d.connex|password", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"(?<![\w.,])(0|no|none|nothing|not found|empty|keine?|aucune?|ning\w+|geen)(?![\w.,]\w)", re.I
+)
+_HOPELESS = ("surface_lost", "cancelled", "login_failed", "session_expired")
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    entry: str
+    steps: tuple[Step, ...]
+
+
+class RecordSearch:
+    """Learns a commit's reconcile from the app's own search."""
+
+    def __init__(self, explorer: Explorer, key: Sequence[str], absent: Samples, goal: str) -> None:
+        """`absent` holds the proof's inputs."""
+        self._explorer = explorer
+        self._runner = explorer.runner
+        self._key = key
+        self._absent = absent
+        self._goal = stems(goal)
+        self._base_url = (self._runner.profile.base_url or "").rstrip("/")
+
+    async def learn(self, screens: Sequence[Screen]) -> Reconcile | None:
+        """`screens` are those that the task went through, the last one after its write."""
+        ahead: dict[str, float] = {"/": 0.5}
+        for screen in screens:
+            self._note_links(screen, ahead, 1)
+        if (landing := self._address(screens[-1].url)) is not None:
+            ahead[landing] = 100
+        seen: set[str] = set()
+        while len(seen) < _MOST_PAGES and (left := ahead.keys() - seen):
+            entry = max(sorted(left), key=ahead.__getitem__)
+            seen.add(entry)
+            try:
+                screen = await self._open(entry)
+                self._note_links(screen, ahead, 0.9)
+                search = await self._search_on(entry, screen)
+                if search and (reconcile := await self._reconcile(search)):
+                    return reconcile
+            except (Fault, StepRefused) as error:
+                if isinstance(error, Fault) and error.code in _HOPELESS:
+                    raise
+                self._runner.clear_failure()
+        return None
+
+    def _address(self, url: str) -> str | None:
+        """As a template under `base_url`. None if it is elsewhere, or has one record's number."""
+        if not f"{url}/".startswith((f"{self._base_url}/", f"{self._base_url}?")):
+            return None
+        route = "#/" in url or "#!" in url
+        rest = (url if route else urldefrag(url).url).removeprefix(self._base_url)
+        template = self._explorer.samples.template(rest or "/")
+        return None if re.search(r"[/=]\d+(/|&|$)", template.partition("?")[0]) else template
+
+    def _note_links(self, screen: Screen, ahead: dict[str, float], weight: float) -> None:
+        detector = self._explorer.drafter.write_detector
+        for item in screen.items:
+            if item.role != "link" or not item.destination:
+                continue
+            words, address = stems(item.name), self._address(item.destination)
+            score = 2 * len(words & self._goal) + len(words & _LISTS) - len(words) / 10
+            unsafe = _LEAVES.search(f"{item.name} {item.destination}") or (
+                detector.click_writes(item, screen)
+                or detector.goto_writes(item.destination, screen)
+            )
+            opens_a_form = words & stems("add new create")
+            if address and score > 0 and not (unsafe or opens_a_form or templates.names(address)):
+                ahead[address] = max(ahead.get(address, 0), score * weight)
+
+    async def _open(self, entry: str) -> Screen:
+        await self._runner.perform(Step(id="open", action="goto", value=entry))
+        return await self._explorer.look()
+
+    async def _search_on(self, entry: str, screen: Screen) -> _Search | None:
+        """The page's best search form, with the key's inputs in its fields."""
+        fields = [
+            item
+            for item in screen.items
+            if item.role in ("textbox", "searchbox", "combobox") and item.kind == "field"
+            if not item.options and not item.states
+        ]
+        for field in sorted(fields, key=self._fit, reverse=True)[:6]:
+            button = self._search_button(field, screen)
+            is_box = field.role == "searchbox" or _SEARCHES.search(f"{field.name} {field.hint}")
+            if not (button and self._fit(field)) and not (
+                is_box and self._only_asks(field, screen)
+            ):
+                continue
+            name = max(self._key, key=lambda name: _named(name, field))
+            steps = [await self._step("find-by-key", "fill", field, screen, f"{{{name}}}")]
+            if button:
+                steps.append(await self._step("find", "click", button, screen))
+            else:
+                steps.append(await self._step("find", "press", field, screen, "Enter"))
+            return _Search(entry, tuple(steps))
+        return None
+
+    def _fit(self, field: Item) -> float:
+        named = max(_named(name, field) for name in self._key)
+        is_box = field.role == "searchbox" or _SEARCHES.search(f"{field.name} {field.hint}")
+        return named if named >= 0.5 else 0.4 if is_box else 0
+
+    def _search_button(self, field: Item, screen: Screen) -> Item | None:
+        detector = self._explorer.drafter.write_detector
+        after = screen.items[screen.items.index(field) :]
+        near = (i for i in screen.items if i.form == field.form) if field.form else after[:3]
+        for item in near:
+            named = _SEARCHES.search(item.name) or _GOES.fullmatch(item.name)
+            asks = item.submits == "query" or (named and item.role != "link")
+            if item.kind == "control" and asks and not detector.click_writes(item, screen):
+                return item
+        return None
+
+    def _only_asks(self, field: Item, screen: Screen) -> bool:
+        """Enter in the field can't post a form."""
+        return not any(i.form == field.form and i.submits == "change" for i in screen.items)
+
+    async def _step(
+        self, name: str, action: str, item: Item, screen: Screen, value: str | None = None
+    ) -> Step:
+        given = {"id": name, "action": action, "target": [{"text": name}], "value": value}
+        return await self._explorer.drafter.retargeted(Step.model_validate(given), item, screen)
+
+    async def _run(self, search: _Search, values: Mapping[str, str]) -> Screen:
+        await self._open(search.entry)
+        for step in search.steps:
+            value = step.value and _filled(step.value, values)
+            await self._runner.perform(step.model_copy(update={"value": value}))
+        return await self._explorer.look()
+
+    async def _reconcile(self, search: _Search) -> Reconcile | None:
+        explorer, absent = self._explorer, self._absent.spelled
+        found = await self._run(search, {})
+        signs = [sign for sign in self._signs(found) if await self._runner.holds(sign)]
+        if not signs:
+            return None
+        empty = await self._run(search, absent)
+        for sign in signs:
+            # The search box's own echo of the key must not pass for the record, and a list that
+            # still shows the sample has ignored the search.
+            for_absent = [_with_values(condition, absent) for condition in sign]
+            if await self._runner.holds(for_absent) or await self._runner.holds(sign):
+                continue
+            if (nothing := self._says_nothing(empty, found)) is None:
+                return None
+            direct = self._address(found.url)
+            by_address = direct and set(templates.names(direct)) & set(self._key)
+            if direct and by_address:
+                await self._open(direct)
+                if await self._runner.holds(sign):
+                    search = _Search(direct, ())
+            await explorer.look()
+            return Reconcile(
+                entry=search.entry,
+                steps=search.steps,
+                done=tuple(sign),
+                not_done=(nothing,),
+                precheck=True,
+                confirm=True,
+            )
+        return None
+
+    def _signs(self, found: Screen) -> list[list[Condition]]:
+        """Ways to say that the record is on this screen, the strictest first."""
+        spelled = self._explorer.samples.spelled
+        cells = {folded(cell) for item in found.items for cell in item.row}
+        signs: list[list[Condition]] = []
+        for name in self._key:
+            own, others = f"{{{name}}}", [f"{{{n}}}" for n in self._key if n != name]
+            if folded(spelled[name]) in cells:
+                signs.append([Condition(text=text, row=own) for text in others or [own]])
+        shown = [f"{{{name}}}" for name in self._key]
+        signs.append([Condition(visible=(Locator(role="link", name=text),)) for text in shown])
+        signs.append([Condition(visible=(Locator(text=text),)) for text in shown])
+        return signs
+
+    def _says_nothing(self, empty: Screen, found: Screen) -> Condition | None:
+        """The app's own words for an empty result. Mere absence might be a list's first page."""
+        for item in empty.items:
+            text = item.value if item.kind == "text" else ""
+            if len(text) > 200 or not _NOTHING.search(text) or shows(found, text):
+                continue
+            template = self._absent.mask(text)
+            if not re.search(r"[1-9]|\d\d", template):
+                # Whole, since "0 results" is also part of "10 results".
+                return Condition(visible=(Locator(text=template),))
+            part = stable_text(template)
+            if part and _NOTHING.search(part) and not shows(found, part):
+                return Condition(text=part)
+        return None
+
+
+def _named(name: str, field: Item) -> float:
+    return max(similarity(name, field.name), similarity(name, field.hint))
+
+
+def _filled(template: str, values: Mapping[str, str]) -> str:
+    """A template of these values as plain text; with none, the template itself."""
+    return templates.literal(templates.render(template, values.__getitem__)) if values else template
+
+
+def _with_values(condition: Condition, values: Mapping[str, str]) -> Condition:
+    def filled(part: Condition | Locator, *keys: str) -> dict[str, object]:
+        return {key: _filled(text, values) for key in keys if (text := getattr(part, key))}
+
+    target = condition.visible and tuple(
+        each.model_copy(update=filled(each, "name", "text")) for each in condition.visible
+    )
+    return condition.model_copy(update={**filled(condition, "text", "row"), "visible": target})
