@@ -191,7 +191,7 @@ class Discovery:
         async with self._session(self._job.capability) as runner:
             explorer = Explorer(runner, request)
             search = RecordSearch(explorer, request.key, absent, trail.samples.mask(request.goal))
-            return await explorer.from_entry(lambda: search.learn(trail.screens))
+            return await explorer.from_entry(lambda: search.learn(trail))
 
     async def _draft(self, trail: Trail) -> None:
         """Keep a task's steps as a draft. The task succeeds even if they make no capability."""

@@ -80,6 +80,10 @@ class StepRunner:
         await self.surface.begin(self._gate)
         return await self._flow.logged_in(self.capability.entry, work)
 
+    async def open(self, entry: str) -> None:
+        """Go to an address as to an entry page, whatever state the present page is in."""
+        await self._flow.actor.open(entry)
+
     async def replay(self, steps: Sequence[Step]) -> None:
         await self._flow.steps(steps)
 

@@ -16,7 +16,7 @@ from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Screen
 from ..compile.samples import Samples
-from ..compile.trail import shows
+from ..compile.trail import Trail, shows
 from ..compile.words import similarity, stable_text, stems
 from .explorer import Explorer
 from .journal import StepRefused
@@ -50,13 +50,15 @@ class RecordSearch:
         self._goal = stems(goal)
         self._base_url = (self._runner.profile.base_url or "").rstrip("/")
 
-    async def learn(self, screens: Sequence[Screen]) -> Reconcile | None:
-        """`screens` are those that the task went through, the last one after its write."""
+    async def learn(self, trail: Trail) -> Reconcile | None:
         ahead: dict[str, float] = {"/": 0.5}
-        for screen in screens:
+        for screen in trail.screens:
             self._note_links(screen, ahead, 1)
-        if (landing := self._address(screens[-1].url)) is not None:
-            ahead[landing] = 100
+        commit = next(move for move in trail.moves if move.step.commit)
+        # Opening the reply's address could be the write again, unless a post redirected to it.
+        posted_to = {request.url for request in commit.requests}
+        if posted_to and commit.after.url not in posted_to:
+            ahead |= dict.fromkeys(filter(None, [self._address(commit.after.url)]), 100)
         seen: set[str] = set()
         while len(seen) < _MOST_PAGES and (left := ahead.keys() - seen):
             entry = max(sorted(left), key=ahead.__getitem__)
@@ -98,7 +100,7 @@ class RecordSearch:
                 ahead[address] = max(ahead.get(address, 0), score * weight)
 
     async def _open(self, entry: str) -> Screen:
-        await self._runner.perform(Step(id="open", action="goto", value=entry))
+        await self._runner.open(entry)
         return await self._explorer.look()
 
     async def _search_on(self, entry: str, screen: Screen) -> _Search | None:
