@@ -5,6 +5,7 @@ x-settings: &settings
   DESKHAND_REDIS_URL: "redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0"
   DESKHAND_KEY: "${DESKHAND_KEY:?see docs/operations.md}"
   DESKHAND_EVIDENCE: /data/evidence
+  DESKHAND_ALERT_URLS: "${DESKHAND_ALERT_URLS:-}"
 
 x-demo-password: &demo-password
   CU_PASSWORD: "${CU_PASSWORD:?see docs/operations.md}"

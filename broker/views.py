@@ -5,6 +5,7 @@ from typing import Generic, Literal, TypeVar
 
 from ..capabilities.model.base import Model, Values
 from ..capabilities.runs.result import EXIT_CODES, ErrorCode, Result, Status
+from ..capabilities.settings import AlertKind
 
 T = TypeVar("T")
 Priority = Literal["high", "normal", "low"]
@@ -152,6 +153,29 @@ class Notice(Model):
     kind: Literal["finished", "needs_person"]
     run_id: str
     status: Status
+
+
+class BatchNotice(Model):
+    """Says that a batch has finished, or has paused itself after failures."""
+
+    id: str
+    at: datetime
+    kind: Literal["batch_finished", "batch_paused"]
+    batch_id: str
+    capability: str
+    version: int
+    app: str
+    counts: dict[Status, int]
+    """As they were at that moment."""
+    complete: bool
+
+
+class RaisedAlert(Model):
+    """A line for the next alert."""
+
+    id: str
+    kind: AlertKind
+    text: str
 
 
 class Histogram(Model):

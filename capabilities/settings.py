@@ -1,15 +1,22 @@
 """Settings, from the environment and else from `.env`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from .errors import UsageError
 
 UP_DIR = Path(".deskhand")
 """Where `deskhand up` keeps its files unless told otherwise."""
+AlertKind = Literal[
+    "needs_person", "batch_finished", "broken_step", "app_down", "no_worker", "storage", "schedule"
+]
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Settings(BaseSettings):
@@ -58,6 +65,17 @@ class Settings(BaseSettings):
     """How long a planner may take over one decision."""
     auto_repair: bool = False
     """A worker queues a repair when a step of the current version breaks."""
+    alert_urls: SecretStr | None = None
+    """Apprise URLs, with spaces between them. The keepers send alerts to each."""
+    alert_on: Annotated[tuple[AlertKind, ...], NoDecode, BeforeValidator(_words)] = get_args(
+        AlertKind
+    )
+    alert_gather_s: float = Field(default=120, ge=0, le=86_400)
+    """How long news waits for more to go with it."""
+    alert_every_s: float = Field(default=3600, ge=0, le=604_800)
+    """How long after a message more news of the same kind waits."""
+    alert_after_s: float = Field(default=300, ge=0, le=86_400)
+    """How long an app, a queue or the storage must be in trouble before it is news."""
 
 
 def load_settings(*, find_up: bool = True) -> Settings:

@@ -23,6 +23,7 @@ from .commands import (
     processes,
     run,
     runs,
+    upkeep,
 )
 from .support.options import expand_input_pairs
 from .support.terminal import say
@@ -40,7 +41,7 @@ app.command(epilog="Example: deskhand run add-order.yaml --app app.yaml -i numbe
 app.command(epilog="Example: deskhand validate app.yaml add-order.yaml")(files.validate)
 app.command(epilog="Example: deskhand verify evidence/RUN")(files.verify)
 app.command(epilog="Example: deskhand schema profile > profile.schema.json")(files.schema)
-for commands in (init, doctor, runs, batch, processes, fleet, console, discover, desktop):
+for commands in (init, doctor, runs, batch, processes, fleet, upkeep, console, discover, desktop):
     app.add_typer(commands.app)
 app.add_typer(connect.app)
 app.add_typer(cases.app)

@@ -12,10 +12,10 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import structlog
 
-from ..broker.accounts.webhooks import SignedWebhook, WebhookDelivery
+from ..broker.accounts.webhooks import SignedWebhook, Webhook, WebhookDelivery
 from ..broker.errors import NotFound
 from ..broker.store import new_id
-from ..broker.views import Notice
+from ..broker.views import BatchNotice, Notice, RaisedAlert
 from ..capabilities.errors import DeskhandError
 from .services import Backend
 
@@ -53,15 +53,33 @@ class WebhookSender:
         notices = broker.notices.read(self._name, block_s=1)
         hooks = [signed.webhook for signed in webhooks.signed()] if notices else []
         for notice in notices:
-            at = notice.at + timedelta(milliseconds=1)  # a notice's time is rounded down
-            subscribed = [
-                h for h in hooks if f"run.{notice.kind}" in h.events and h.created_at <= at
-            ]
-            if subscribed and (body := self._message(notice)):
-                for hook in subscribed:
-                    message_id = f"msg_{notice.id}_{hook.id}"
-                    webhooks.schedule(WebhookDelivery(id=message_id, webhook=hook.id, body=body))
+            if not isinstance(notice, RaisedAlert):
+                self._queue(notice, hooks)
             broker.notices.ack(notice.id)
+
+    def _queue(self, notice: Notice | BatchNotice, hooks: list[Webhook]) -> None:
+        of_run = isinstance(notice, Notice)
+        event = f"run.{notice.kind}" if of_run else notice.kind.replace("_", ".")
+        at = notice.at + timedelta(milliseconds=1)  # a notice's time is rounded down
+        subscribed = [hook for hook in hooks if event in hook.events and hook.created_at <= at]
+        if not subscribed:
+            return
+        if body := self._message(notice) if of_run else self._batch_message(notice):
+            for hook in subscribed:
+                delivery = WebhookDelivery(
+                    id=f"msg_{notice.id}_{hook.id}", webhook=hook.id, body=body
+                )
+                self._backend.webhooks.schedule(delivery)
+
+    def _batch_message(self, notice: BatchNotice) -> str:
+        base = self._backend.settings.console_url
+        data = {
+            **notice.model_dump(exclude={"id", "at", "kind"}),
+            "total": sum(notice.counts.values()),
+            "url": base and f"{base.rstrip('/')}/batches/{notice.batch_id}",
+        }
+        at = notice.at.isoformat()
+        return json.dumps({"type": "batch.finished", "timestamp": at, "data": data})
 
     def _message(self, notice: Notice) -> str | None:
         """A webhook's body. It holds no input, output or key: those need a token."""

@@ -15,6 +15,7 @@ from ..broker.pubsub import Countdown
 from ..broker.views import KeeperInfo
 from ..capabilities.settings import Settings
 from ..jobs.evidence import Evidence
+from ..jobs.fleet.alerts import sending_alerts
 from ..jobs.fleet.endings import close_some
 from .runtime.process import Process
 
@@ -26,7 +27,11 @@ _log = structlog.get_logger()
 def serve(settings: Settings) -> None:
     """Work until SIGTERM or SIGINT. A keeper holds no state, and several may run."""
     process = Process()
-    with closing(Broker(settings)) as broker, ThreadPoolExecutor(2) as executor:
+    with (
+        closing(Broker(settings)) as broker,
+        sending_alerts(broker),
+        ThreadPoolExecutor(2) as executor,
+    ):
         if not process.await_redis(broker):
             return
         _log.info("keeper ready")

@@ -1,13 +1,16 @@
-"""The stream of runs that finished or need a person, shared out among its readers."""
+"""The stream of news about runs and batches, from which webhooks and alerts are made."""
 
+import json
 from typing import Any
 
 import redis
 
+from ...capabilities.settings import AlertKind
 from ..runs.records import moment
 from ..store import BLOCK_S, PREFIX, Store
-from ..views import Notice
+from ..views import BatchNotice, Notice, RaisedAlert
 
+AnyNotice = Notice | BatchNotice | RaisedAlert
 _STREAM = f"{PREFIX}notices"
 _GROUP = "readers"
 _COUNT = 100
@@ -19,7 +22,7 @@ class Notices:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def read(self, consumer: str, block_s: float = 5, again_after_s: float = 60) -> list[Notice]:
+    def read(self, consumer: str, block_s: float = 5, again_after_s: float = 60) -> list[AnyNotice]:
         """Each notice goes to one reader, and to another if it is not acknowledged in time.
 
         May return empty before `block_s` is over.
@@ -36,16 +39,17 @@ class Notices:
                     if "BUSYGROUP" not in str(raced):
                         raise
                 entries = self._read(consumer, block_s, again_after_s)
-        return [
-            Notice(
-                id=position,
-                at=moment(int(position.partition("-")[0])),
-                kind=entry["kind"],
-                run_id=entry["run"],
-                status=entry["status"],
-            )
-            for position, entry in entries
-        ]
+        return [self._notice(*entry) for entry in entries]
+
+    def after(self, position: str) -> list[AnyNotice]:
+        """The next notices, for a reader that keeps its own place."""
+        with self._store.translated():
+            entries = self._store.redis.xrange(_STREAM, f"({position}", count=10 * _COUNT)
+        return [self._notice(*entry) for entry in entries]
+
+    def raise_alert(self, kind: AlertKind, text: str) -> None:
+        """Add a line to the next alert. It must hold no input or output of a run."""
+        self._store.call("raise_alert", kind=kind, text=self._store.cipher.seal(text, "alerts"))
 
     def ack(self, notice_id: str) -> None:
         with self._store.translated():
@@ -59,3 +63,16 @@ class Notices:
         block = round(min(block_s, BLOCK_S) * 1000) or None
         streams = client.xreadgroup(_GROUP, consumer, {_STREAM: ">"}, _COUNT, block)
         return streams[0][1] if streams else []
+
+    def _notice(self, position: str, entry: dict[str, str]) -> AnyNotice:
+        if "text" in entry:
+            text = self._store.cipher.open(entry["text"], "alerts")
+            return RaisedAlert.model_validate({"id": position, "kind": entry["kind"], "text": text})
+        common = {"id": position, "at": moment(int(position.partition("-")[0]))}
+        if "batch" in entry:
+            batch = json.loads(entry["batch"])
+            batch |= {"kind": entry["kind"], "counts": dict(batch["counts"])}
+            return BatchNotice.model_validate(common | batch)
+        return Notice.model_validate(
+            common | {"kind": entry["kind"], "run_id": entry["run"], "status": entry["status"]}
+        )

@@ -10,7 +10,7 @@ import base64
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model
@@ -19,7 +19,8 @@ from ..errors import NotFound
 from ..runs.lists import Lists
 from ..store import PREFIX, Store, checked_id, new_id
 
-EventType = Literal["run.finished", "run.needs_person"]
+EventType = Literal["run.finished", "run.needs_person", "batch.finished"]
+_DEFAULT_EVENTS: tuple[EventType, ...] = ("run.finished", "run.needs_person")
 MAX_WEBHOOKS = 20
 
 _HOOKS, _ANSWERS, _DELIVERIES, _DUE = (
@@ -65,12 +66,12 @@ class Webhooks:
     def add(
         self, url: str, events: Iterable[EventType] = (), by: str | None = None
     ) -> SignedWebhook:
-        """Register a webhook. With no `events`, it gets every kind."""
+        """Register a webhook. With no `events`, it gets those of runs."""
         if origin(url) is None or len(url) > 2000 or not url.isprintable() or " " in url:
             raise UsageError("A webhook's address is a URL that begins with https:// or http://.")
         if len(self.signed()) >= MAX_WEBHOOKS:
             raise UsageError(f"There may be {MAX_WEBHOOKS} webhooks at most. Remove one first.")
-        wanted: tuple[EventType, ...] = tuple(dict.fromkeys(events)) or get_args(EventType)
+        wanted: tuple[EventType, ...] = tuple(dict.fromkeys(events)) or _DEFAULT_EVENTS
         created_at = datetime.fromtimestamp(self._now(), UTC)
         hook = SignedWebhook(
             webhook=Webhook(id=new_id(), url=url, events=wanted, created_at=created_at),

@@ -123,6 +123,7 @@ local function count_streak(run)
   if batch.streak >= number(batch.stop_after) and not batch.paused then
     set(batch, {paused = 1})
     audit('batch_paused', batch.id)
+    if not batch.announced then add_batch_notice('batch_paused', batch) end
   end
 end
 

@@ -4,6 +4,40 @@ local function shard(run)
   return run.queue .. '|' .. run.capability .. '|' .. run.app
 end
 
+local function batch_view(batch)
+  local fields, counts = {}, {}
+  for field, value in pairs(batch) do fields[field] = value end
+  local function count(status)
+    local size = db('ZCARD', batch._key .. ':' .. status)
+    if size > 0 then counts[#counts + 1] = {status, size} end
+  end
+  for _, status in ipairs(OPEN) do count(status) end
+  for status in pairs(FINAL) do count(status) end
+  fields.counts, fields.now = counts, now
+  return fields
+end
+
+local function add_notice(kind, ...)
+  db('XADD', 'notices', 'MAXLEN', '~', 100000, '*', 'kind', kind, ...)
+end
+
+local function add_batch_notice(kind, batch)
+  add_notice(kind, 'batch', cjson.encode({
+    batch_id = batch.id, capability = batch.capability, version = batch.version, app = batch.app,
+    counts = batch_view(batch).counts, complete = batch.complete ~= nil,
+  }))
+end
+
+-- Once per batch: a row that is resolved and runs again does not finish it a second time.
+local function announce_if_finished(batch)
+  if not batch or batch.announced or not (batch.complete or batch.abandoned) then return end
+  for _, status in ipairs(OPEN) do
+    if db('EXISTS', batch._key .. ':' .. status) == 1 then return end
+  end
+  set(batch, {announced = 1})
+  add_batch_notice('batch_finished', batch)
+end
+
 local function join_batch(run, batch, index, row)
   db('ZADD', 'batch:' .. batch .. ':' .. run.status, index, run.id .. ':' .. index .. ':' .. row)
   if FINAL[run.status] then
@@ -15,6 +49,7 @@ end
 local function move_in_batch(run, old, batch, index, row)
   if old then db('ZREM', 'batch:' .. batch .. ':' .. old, run.id .. ':' .. index .. ':' .. row) end
   join_batch(run, batch, index, row)
+  if FINAL[run.status] then announce_if_finished(record('batch', batch)) end
 end
 
 local function publish_change(run)
@@ -44,7 +79,7 @@ local function set_status(run, status)
   if not old then return end
 
   local function notice(kind)
-    db('XADD', 'notices', 'MAXLEN', '~', 100000, '*', 'kind', kind, 'run', run.id, 'status', status)
+    add_notice(kind, 'run', run.id, 'status', status)
   end
   if FINAL[status] then notice('finished') end
   if status == 'in_doubt' or status:sub(1, 7) == 'waiting' then notice('needs_person') end
@@ -59,18 +94,5 @@ local function view(run, ...)
   for i, value in ipairs(db('HMGET', 'body:' .. run.id, unpack(names))) do
     fields[names[i]] = value or nil
   end
-  return fields
-end
-
-local function batch_view(batch)
-  local fields, counts = {}, {}
-  for field, value in pairs(batch) do fields[field] = value end
-  local function count(status)
-    local size = db('ZCARD', batch._key .. ':' .. status)
-    if size > 0 then counts[#counts + 1] = {status, size} end
-  end
-  for _, status in ipairs(OPEN) do count(status) end
-  for status in pairs(FINAL) do count(status) end
-  fields.counts, fields.now = counts, now
   return fields
 end

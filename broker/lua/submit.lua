@@ -174,6 +174,12 @@ if batch then
     total = first + #A.rows, followed = batch.followed + followed, grown = now,
     complete = A.batch.complete and 1,
   })
+  if batch.complete then
+    db('ZREM', 'growing_batches', batch.id)
+    announce_if_finished(batch)
+  else
+    db('ZADD', 'growing_batches', now + 60000, batch.id)
+  end
 end
 admit()
 return {ids = ids, repeats = repeats}

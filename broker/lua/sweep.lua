@@ -65,6 +65,13 @@ for _, timer in some('timers') do
   end
 end
 
+for _, id in some('growing_batches') do
+  db('ZREM', 'growing_batches', id)
+  local batch = record('batch', id)
+  if batch then set(batch, {abandoned = 1}) end
+  announce_if_finished(batch)
+end
+
 admit()
 local first_timer = db('ZRANGE', 'timers', 0, 0, 'WITHSCORES')[2]
 if first_timer then blocked_until(tonumber(first_timer)) end

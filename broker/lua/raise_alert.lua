@@ -1,0 +1,2 @@
+-- Adds a sealed line of text for the next alert.
+add_notice(A.kind, 'text', A.text)
