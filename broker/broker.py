@@ -25,8 +25,8 @@ _SAFE = {
 class Broker:
     """Connects at its first use. Safe to share between threads."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.store = Store(settings)
+    def __init__(self, source: Settings | Store) -> None:
+        self.store = source if isinstance(source, Store) else Store(source)
         self.registry = Registry(self.store)
         self.runs = Runs(self.store)
         self.batches = Batches(self.store)

@@ -68,6 +68,9 @@ def redis_url(settings: "Settings") -> str:
 class Store:
     """The Redis connection and the fleet's cipher. `call` runs a Lua script."""
 
+    limited = False
+    """True in a limited token's view of the store: see `accounts/scope.py`."""
+
     def __init__(self, settings: "Settings") -> None:
         # Imported late, because redis takes as long to import as all the rest of a client.
         import redis

@@ -72,7 +72,6 @@ def create_app(backend: Backend) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend = backend
     for router in ROUTERS:
         app.include_router(router)
     for kind in (HTTPException, RequestValidationError, DeskhandError, Exception):

@@ -34,7 +34,7 @@ def identify(connection: HTTPConnection, backend: Backend) -> Caller | None:
     elif cookie := connection.cookies.get(cookie_name(connection)):
         token_hash = backend.sign_ins.token_hash(cookie)
         csrf_token = backend.sign_ins.csrf_token(cookie)
-    user = backend.users.with_hash(token_hash) if token_hash else None
+    user = backend.user_with_hash(token_hash) if token_hash else None
     return user and Caller(user, csrf_token)
 
 

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from ..broker.errors import Conflict, Forbidden, NotFound, Unavailable, WrongKey
-from ..capabilities.errors import UsageError
+from ..capabilities.errors import DeskhandError, UsageError
 from ..capabilities.model.base import Model
 from .pages.rendering import render
 
@@ -67,6 +67,8 @@ async def respond(connection: HTTPConnection, error: Exception) -> Response:
         response = Response(problem.model_dump_json(), problem.status, media_type=MEDIA_TYPE)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
+    if isinstance(error, DeskhandError):  # so that `Client` raises the same class
+        response.headers["Deskhand-Error"] = type(error).__name__
     if problem.status == 503:
         response.headers["Retry-After"] = "5"
     return response

@@ -24,7 +24,7 @@ MAX_SUBMISSION = 40 * 2**20
 """For a batch, and for a run that takes a file: room for the largest one, in base64."""
 
 _PUBLIC_PATHS = re.compile(r"/healthz|/sign-in(/[\w.]+)?")
-_SUBMISSION = re.compile(r"/api/capabilities/([^/]+)/(runs|batches|sheets)")
+_SUBMISSION = re.compile(r"/api(?:/client)?/capabilities/([^/]+)/(runs|batches|sheets)")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -65,9 +65,11 @@ class SecurityMiddleware:
         try:
             self._check_host(connection)
             self._check_origin(connection)
-            if not _PUBLIC_PATHS.fullmatch(scope["path"]):
+            if _PUBLIC_PATHS.fullmatch(scope["path"]):
+                connection.state.backend = self._backend
+            else:
                 await self._check_caller(connection)
-            receive = _limit_body(connection, receive, await self._body_limit(scope["path"]))
+            receive = _limit_body(connection, receive, await self._body_limit(connection))
         except (HTTPException, DeskhandError) as refusal:
             response = await respond(connection, refusal)
             return await response(scope, receive, send_with_headers)
@@ -102,11 +104,13 @@ class SecurityMiddleware:
                 if not hmac.compare_digest(given.encode(), caller.csrf_token.encode()):
                     raise HTTPException(403, "The page is out of date (CSRF token). Reload it.")
         connection.state.caller = caller
+        # Routes get no other backend, so none can reach past the limits of the caller's token.
+        connection.state.backend = await run_in_threadpool(self._backend.for_user, caller.user)
 
-    async def _body_limit(self, path: str) -> int:
-        if not (submission := _SUBMISSION.fullmatch(path)):
+    async def _body_limit(self, connection: HTTPConnection) -> int:
+        if not (submission := _SUBMISSION.fullmatch(connection.scope["path"])):
             return MAX_BODY
-        registry = self._backend.broker.registry
+        registry = connection.state.backend.broker.registry
         capability = await run_in_threadpool(registry.capability, submission[1])
         is_large = submission[2] != "runs" or _has_file(capability.inputs)
         return MAX_SUBMISSION if is_large else MAX_BODY

@@ -23,6 +23,7 @@ RANKS = ("viewer", "submitter", "operator", "admin")
 _USERS = f"{PREFIX}console:users"
 _TOKENS = f"{PREFIX}console:tokens"
 _NAME = re.compile(r"\w(?:[\w.@+' -]{0,78}[\w.])?")
+_GLOB = re.compile(r"[\w.*?!\[\]-]{1,100}")
 _ROLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
@@ -32,6 +33,14 @@ class User(Model):
     name: str
     roles: tuple[str, ...]
     created_at: datetime | None = None
+    capabilities: tuple[str, ...] = ()
+    """If there are any, the token reaches only capabilities whose id fits one of these globs."""
+    apps: tuple[str, ...] = ()
+    """If there are any, the token reaches only these apps."""
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.capabilities or self.apps)
 
     def ranks_as(self, rank: str) -> bool:
         return rank == RANKS[0] or not set(self.roles).isdisjoint(RANKS[RANKS.index(rank) :])
@@ -46,6 +55,12 @@ class _Account(Model):
     user: User
     token_hash: str
 
+    def as_stored(self) -> str:
+        """With no empty limits, so that a console of an earlier release reads an unlimited user,
+        and refuses a limited one."""
+        limits = {"capabilities", "apps"}
+        return self.model_dump_json(exclude=None if self.user.limited else {"user": limits})
+
 
 class Users:
     """Adds and revokes console users, and finds the user of a token."""
@@ -53,13 +68,27 @@ class Users:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def add(self, name: str, roles: Iterable[str], by: str | None = None) -> str:
+    def add(
+        self,
+        name: str,
+        roles: Iterable[str],
+        by: str | None = None,
+        *,
+        capabilities: Iterable[str] = (),
+        apps: Iterable[str] = (),
+    ) -> str:
         """Returns the user's token, which can't be had again."""
-        user = User(name=name, roles=tuple(dict.fromkeys(roles)), created_at=datetime.now(UTC))
+        user = User(
+            name=name,
+            roles=tuple(dict.fromkeys(roles)),
+            created_at=datetime.now(UTC),
+            capabilities=tuple(dict.fromkeys(capabilities)),
+            apps=tuple(dict.fromkeys(apps)),
+        )
         _check(user)
         token = f"dh_{secrets.token_urlsafe(32)}"
         account = _Account(user=user, token_hash=self.hash_of(token))
-        sealed = self._store.cipher.seal(account.model_dump_json(), f"user {name}")
+        sealed = self._store.cipher.seal(account.as_stored(), f"user {name}")
         # An empty read checks DESKHAND_KEY first: a user sealed with a wrong key could never sign
         # in.
         self._store.call("read", ids=(), extra=())
@@ -67,7 +96,8 @@ class Users:
             if not self._store.redis.hsetnx(_USERS, name, sealed):
                 raise Conflict(f"The user {quoted(name)} exists. Revoke it to issue a new token.")
             self._store.redis.hset(_TOKENS, account.token_hash, name)
-        Lists(self._store).record("user_added", name, by, ", ".join(user.roles))
+        limits = f"; only {', '.join(user.capabilities + user.apps)}" if user.limited else ""
+        Lists(self._store).record("user_added", name, by, ", ".join(user.roles) + limits)
         return token
 
     def revoke(self, name: str, by: str | None = None) -> None:
@@ -115,6 +145,14 @@ def _check(user: User) -> None:
         raise Conflict('The name "admin" belongs to the token in DESKHAND_TOKEN. Choose another.')
     if not 1 <= len(user.roles) <= 50:
         raise UsageError(f"A user has 1 to 50 roles: {', '.join(RANKS)}, or any that a rule names.")
+    if len(user.capabilities) + len(user.apps) > 200:
+        raise UsageError("A token is limited to at most 200 capabilities and apps. Use a glob.")
+    for pattern in user.capabilities:
+        if not _GLOB.fullmatch(pattern):
+            raise UsageError(f'{quoted(pattern)} is not a capability\'s id, or a glob as "add-*".')
+    for app in user.apps:
+        if not _ROLE.fullmatch(app):
+            raise UsageError(f"{quoted(app)} is not an app's name. Give each app by itself.")
     for role in user.roles:
         if not _ROLE.fullmatch(role):
             raise UsageError(f"The role {quoted(role)} is not one word of letters, digits, . - _")

@@ -66,6 +66,8 @@ class Fleet:
 
     def throughput(self, minutes: int = 60) -> list[tuple[datetime, int]]:
         """Runs finished in each minute up to this one, for a day at most."""
+        if self._store.limited:  # these are counted only for the whole fleet
+            return []
         with self._store.translated():
             last: int = self._store.redis.time()[0] // 60
             span = range(last - max(1, min(minutes, 1440)) + 1, last + 1)

@@ -106,6 +106,19 @@ local function set(target, changes)
   if #removed > 0 then db('HDEL', target._key, unpack(removed)) end
 end
 
+-- A limited token's reads carry A.scope, and leave out all else. See accounts/scope.py.
+local function in_scope(capability, app)
+  return not A.scope or (A.scope.capabilities[capability] and A.scope.apps[app])
+end
+
+local function shards_in_scope()
+  local names = {}
+  for _, name in ipairs(db('SMEMBERS', 'shards')) do
+    if in_scope(name:match('|(.+)|(.+)')) then names[#names + 1] = name end
+  end
+  return names
+end
+
 local function due(key, limit)
   return db('ZRANGE', key, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
 end

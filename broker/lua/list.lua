@@ -15,7 +15,7 @@ if A.batch then
   end
   table.sort(found, function(a, b) return a.score < b.score end)
 else
-  for _, name in ipairs(db('SMEMBERS', 'shards')) do
+  for _, name in ipairs(shards_in_scope()) do
     for _, status in ipairs(fits(name:match('|(.+)|(.+)')) and A.statuses or {}) do
       gather('index:' .. status .. ':' .. name, A.cursor and '(' .. A.cursor or '+inf', '-inf', 'REV')
     end

@@ -6,7 +6,7 @@ local function queue_named(name)
   return queues[name]
 end
 
-for _, name in ipairs(db('SMEMBERS', 'shards')) do
+for _, name in ipairs(shards_in_scope()) do
   for _, status in ipairs(A.statuses) do
     counts[status] = (counts[status] or 0) + db('ZCARD', 'index:' .. status .. ':' .. name)
   end

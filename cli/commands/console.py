@@ -51,6 +51,14 @@ def add_user(
         list[str],
         typer.Option(help="viewer, submitter, operator, admin, or one that a policy names."),
     ],
+    capabilities: Annotated[
+        list[str] | None,
+        typer.Option("--capability", metavar="GLOB", help="Reach only these. Repeatable."),
+    ] = None,
+    apps: Annotated[
+        list[str] | None,
+        typer.Option("--app", metavar="NAME", help="Reach only this app. Repeatable."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add a user, and print their token. It can't be shown again."""
@@ -58,7 +66,7 @@ def add_user(
 
     roles = [each.strip() for given in role for each in given.split(",")]
     with _store() as store:
-        token = Users(store).add(name, roles)
+        token = Users(store).add(name, roles, capabilities=capabilities or (), apps=apps or ())
     if as_json:
         say_json({"name": name, "roles": roles, "token": token})
     else:
@@ -75,7 +83,11 @@ def list_users(as_json: JsonFlag = False) -> None:
     if as_json:
         say_json([user.model_dump(mode="json") for user in found])
     else:
-        say_table(("NAME", "ROLES"), ((user.name, ", ".join(user.roles)) for user in found))
+        rows = (
+            (user.name, *map(", ".join, (user.roles, user.capabilities, user.apps)))
+            for user in found
+        )
+        say_table(("NAME", "ROLES", "ONLY CAPABILITIES", "ONLY APPS"), rows)
 
 
 @users.command("revoke", epilog="Example: deskhand user revoke dana")

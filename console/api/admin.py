@@ -17,6 +17,10 @@ class NewUser(Model):
 
     name: str
     roles: OneOrMany[str]
+    capabilities: OneOrMany[str] = ()
+    """Limits the token to the capabilities whose id fits one of these globs."""
+    apps: OneOrMany[str] = ()
+    """Limits the token to these apps."""
 
 
 class IssuedToken(Model):
@@ -56,7 +60,10 @@ def list_users(services: Services, _: Admin) -> list[User]:
 
 @router.post("/users", status_code=201)
 def add_user(body: NewUser, services: Services, user: Admin) -> IssuedToken:
-    return IssuedToken(name=body.name, token=services.users.add(body.name, body.roles, user.name))
+    token = services.users.add(
+        body.name, body.roles, user.name, capabilities=body.capabilities, apps=body.apps
+    )
+    return IssuedToken(name=body.name, token=token)
 
 
 @router.delete("/users/{id}", status_code=204)

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
+from ...broker.accounts.users import User
 from ...broker.runs.approvals import approvers
 from ...capabilities.errors import DeskhandError
 from ...capabilities.runs.result import Status
@@ -21,6 +22,11 @@ class Link(NamedTuple):
     path: str
     label: str
     rank: str = "viewer"
+    whole_fleet: bool = False
+    """The page is refused to a limited token."""
+
+    def is_for(self, user: User) -> bool:
+        return user.ranks_as(self.rank) and not (self.whole_fleet and user.limited)
 
 
 NAVIGATION = (
@@ -28,10 +34,10 @@ NAVIGATION = (
     Link("/runs", "Runs"),
     Link("/batches", "Batches"),
     Link("/capabilities", "Capabilities"),
-    Link("/repairs", "Repairs"),
+    Link("/repairs", "Repairs", whole_fleet=True),
     Link("/workers", "Workers"),
-    Link("/audit", "Audit", "operator"),
-    Link("/settings", "Settings", "admin"),
+    Link("/audit", "Audit", "operator", whole_fleet=True),
+    Link("/settings", "Settings", "admin", whole_fleet=True),
 )
 INBOX_STATUSES: tuple[Status, ...] = ("waiting_operator", "waiting_approval", "in_doubt")
 
@@ -64,17 +70,17 @@ def render(
     request: HTTPConnection, template: str, *, status_code: int = 200, **context: object
 ) -> HTMLResponse:
     caller: Caller | None = getattr(request.state, "caller", None)
-    backend: Backend = request.app.state.backend
     waiting = 0
     # Skip the inbox count on error pages: they block the event loop, and Redis may be down.
     if caller and status_code == 200:
+        backend: Backend = request.state.backend
         with suppress(DeskhandError):
             counts = backend.broker.lists.counts()
             waiting = sum(counts[status] for status in INBOX_STATUSES)
     page = _templates.get_template(template).render(
         user=caller and caller.user,
         csrf_token=caller and caller.csrf_token,
-        navigation=[link for link in NAVIGATION if caller and caller.user.ranks_as(link.rank)],
+        navigation=[link for link in NAVIGATION if caller and link.is_for(caller.user)],
         section="/" + request.url.path.split("/")[1],
         url=request.url,
         waiting=waiting,

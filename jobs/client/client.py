@@ -16,6 +16,7 @@ from .handles import Batch, Run
 from .submission import Options, Submission
 
 if TYPE_CHECKING:
+    from ...broker.broker import Broker
     from ...capabilities.settings import Settings
     from ..sheets import Sheet
 
@@ -28,6 +29,13 @@ class Client:
         from ...capabilities.settings import load_settings
 
         self.broker = Broker(settings or load_settings())
+
+    @staticmethod
+    def on(broker: "Broker") -> "Client":
+        """A client that uses a broker which is already there."""
+        client = object.__new__(Client)
+        client.broker = broker
+        return client
 
     def __enter__(self) -> Self:
         return self

@@ -116,9 +116,11 @@ class Console:
         for caller in self._callers:
             caller.close()
 
-    def user(self, *roles: str, name: str | None = None) -> Caller:
+    def user(self, *roles: str, name: str | None = None, **limits: list[str]) -> Caller:
         name = name or f"{roles[0]}-{secrets.token_hex(3)}"
-        caller = Caller(self.url, Users(self.fleet.client.broker.store).add(name, roles), name)
+        caller = Caller(
+            self.url, Users(self.fleet.client.broker.store).add(name, roles, **limits), name
+        )
         self._callers.append(caller)
         return caller
 
