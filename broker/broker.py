@@ -13,6 +13,7 @@ from .runs.batches import Batches
 from .runs.lists import Lists
 from .runs.operator_controls import OperatorControls
 from .runs.runs import Runs
+from .runs.search import Search
 from .store import Store
 
 _SAFE = {
@@ -31,6 +32,7 @@ class Broker:
         self.runs = Runs(self.store)
         self.batches = Batches(self.store)
         self.lists = Lists(self.store)
+        self.search = Search(self.store, self.registry)
         self.fleet = Fleet(self.store)
         self.operator_controls = OperatorControls(self.store)
         self.approvals = Approvals(self.store)

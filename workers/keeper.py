@@ -84,6 +84,8 @@ def _maintenance(broker: Broker, stopping: Callable[[], bool]) -> None:
     broker.registry.extend_quiet_hours()
     while not stopping() and forget_some(broker):
         pass
+    while not stopping() and broker.search.index_older():
+        pass
 
 
 class _BackgroundTask:

@@ -17,7 +17,7 @@ from ..store import PREFIX, Store
 
 _ON_A_RUN = {"cancel", "claim", "operate", "resolve"}
 """Scripts that change the one run whose id is their `id`."""
-_LISTS = {"read", "read_batches", "list", "overview", "read_schedules"}
+_LISTS = {"read", "read_batches", "list", "search", "overview", "read_schedules"}
 """Scripts that only read. Those that count or page use their `scope` argument: see `_base.lua`."""
 _RECORDS = ("runs", "batches", "schedules")
 """The parts of a reply that hold records, each with a capability and an app."""

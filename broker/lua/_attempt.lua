@@ -132,6 +132,7 @@ local function finish_run(run, ending)
   clear_approval_request(run)
   db('HSET', 'body:' .. run.id, 'ending', ending.sealed)
   db('DEL', 'grants:' .. run.id)
+  if ending.terms then index_terms({{run.seq, run.id, ending.terms}}) end
   if run.deadline then clear_timer('deadline', run) end
   set(run, {written = ending.written, finished = ending.finished, duration = ending.duration})
   set_status(run, ending.status)

@@ -35,6 +35,7 @@
 --   active:APP                 set     admitted or leased
 --   seats:APP                  hash    session slot (a run's `seat`) -> {worker, run, closing}
 --   leases, timers, closing    zset    by expiry; by due time; waiting for their ending
+--   search:N                   string  digests by which runs are found: see _search.lua
 --   retained                   zset    finished, by when
 --
 --   Owned by a batch

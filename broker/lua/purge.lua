@@ -1,5 +1,6 @@
 -- Removes what has passed its retention. The keeper has removed these runs' evidence already.
 local before = now - A.retention_ms
+local removed = {}
 
 for _, id in ipairs(A.ids) do
   local run = record('run', id)
@@ -11,11 +12,13 @@ for _, id in ipairs(A.ids) do
     end
     db('ZREM', 'index:' .. run.status .. ':' .. shard(run), id)
     db('ZREM', 'retained', id)
+    removed[#removed + 1] = run
     for _, kind in ipairs({'run', 'body', 'events', 'followers', 'keys'}) do
       db('UNLINK', kind .. ':' .. id)
     end
   end
 end
+remove_terms(removed)
 
 for _, id in ipairs(db('ZRANGE', 'retained_batches', '-inf', before, 'BYSCORE', 'LIMIT', 0, 20)) do
   local key = 'batch:' .. id

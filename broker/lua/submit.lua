@@ -84,7 +84,10 @@ local function follow(run, index, row)
   if not may_control(batch, run) then return end
   -- Running a batch again means "go on", so the new one takes over what a paused one holds.
   if run.place == 'held' then requeue(run) end
-  if not FINAL[run.status] then set(run, {control = batch.id}) end
+  if FINAL[run.status] then return end
+  local former = run.control and record('batch', run.control)
+  if former and not former.lent then set(former, {lent = 1}) end
+  set(run, {control = batch.id})
 end
 
 -- A new run is written as `enqueue` would leave it, but in one command, and what the new runs add
@@ -99,7 +102,7 @@ for field, value in pairs({
 }) do
   append(shared, field, type(value) == 'number' and digits(value) or value)
 end
-local by_age, by_rank, by_index, timers = {}, {}, {}, {}
+local by_age, by_rank, by_index, timers, searchable = {}, {}, {}, {}, {}
 
 local function create(row, index, seq)
   local id, rank = row.id, digits(A.priority * PRIORITY_STEP + seq)
@@ -126,6 +129,7 @@ local function create(row, index, seq)
   append(body, 'label', row.label)
   db('HSET', 'body:' .. id, unpack(body))
   append(by_age, seq, id)
+  searchable[#searchable + 1] = {seq, id, (A.by_term or '') .. (row.terms or '')}
   if delayed then append(timers, A.not_before, 'wake:' .. id) else append(by_rank, rank, id) end
   if A.deadline then append(timers, A.deadline, 'deadline:' .. id) end
 end
@@ -156,6 +160,8 @@ end
 add_all('ZADD', 'index:queued:' .. shard(A), by_age)
 add_all('ZADD', 'backlog:' .. lane(A), by_rank)
 add_all('ZADD', 'timers', timers)
+index_terms(searchable)
+db('HSETNX', 'fleet', 'indexed_from', digits(sequence + 1))
 if #by_rank > 0 then db('ZADD', 'lanes', 'NX', 0, lane(A)) end
 if #by_age > 0 then
   local app = record('app', A.app)

@@ -31,7 +31,7 @@ class Lists:
         cursor: str | None = None,
     ) -> Page[Result]:
         """Newest first; a batch's in the order of its rows."""
-        _check_page(limit, cursor, r"[0-9]{1,14}")
+        check_page(limit, cursor, r"[0-9]{1,14}")
         wanted = {status} if isinstance(status, str) else set(status or STATUSES)
         if not wanted <= set(STATUSES):
             raise UsageError(f"A status is one of {', '.join(STATUSES)}.")
@@ -53,7 +53,7 @@ class Lists:
 
     def batches(self, limit: int = 50, cursor: str | None = None) -> Page[BatchStatus]:
         """Newest first."""
-        _check_page(limit, cursor, r"[0-9]{1,14}")
+        check_page(limit, cursor, r"[0-9]{1,14}")
         with self._store.translated():
             found: list[tuple[str, float]] = self._store.redis.zrevrangebyscore(
                 f"{PREFIX}batches", f"({cursor or '+inf'}", "-inf", 0, limit + 1, withscores=True
@@ -65,7 +65,7 @@ class Lists:
 
     def audit(self, limit: int = 50, cursor: str | None = None) -> Page[AuditEntry]:
         """Newest first."""
-        _check_page(limit, cursor, r"[1-9][0-9]{0,14}-[0-9]{1,14}")
+        check_page(limit, cursor, r"[1-9][0-9]{0,14}-[0-9]{1,14}")
         with self._store.translated():
             found: list[tuple[str, dict[str, str]]] = self._store.redis.xrevrange(
                 f"{PREFIX}audit", f"({cursor}" if cursor else "+", "-", limit + 1
@@ -91,7 +91,7 @@ class Lists:
         self._store.call("audit", action=action, subject=subject, by=by, detail=sealed)
 
 
-def _check_page(limit: int, cursor: str | None, form: str) -> None:
+def check_page(limit: int, cursor: str | None, form: str) -> None:
     if not 1 <= limit <= MAX_PAGE:
         raise UsageError(f"A page holds 1 to {MAX_PAGE} entries.")
     if cursor is not None and not re.fullmatch(form, cursor):

@@ -17,6 +17,7 @@ from ...capabilities.runs.result import (
     Written,
 )
 from ..cipher import Cipher
+from .search_terms import output_terms
 
 M = TypeVar("M", bound=Model)
 SPEC = "order"
@@ -69,6 +70,7 @@ class RunRecord(Model):
     status: Status
     written: Written
     rank: int
+    seq: int = 0
     submitted: int
     started: int | None = None
     finished: int | None = None
@@ -77,6 +79,8 @@ class RunRecord(Model):
     epoch: int = 0
     batch: str | None = None
     row: int | None = None
+    control: str | None = None
+    """The batch whose pause holds it."""
     by: str | None = None
     worker: str | None = None
     holder: str | None = None
@@ -181,4 +185,6 @@ def ending_fields(cipher: Cipher, result: Result) -> dict[str, object]:
         "sealed": cipher.seal(ending.model_dump_json(), result.run_id),
         "finished": milliseconds(result.finished_at or result.submitted_at),
     }
+    if terms := output_terms(cipher, result.outputs):
+        fields["terms"] = terms
     return fields if result.duration_ms is None else fields | {"duration": result.duration_ms}

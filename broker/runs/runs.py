@@ -8,12 +8,14 @@ from typing import NamedTuple, get_args
 
 from pydantic import ConfigDict, JsonValue, TypeAdapter
 
+from ...capabilities.model.capability import Capability
 from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import Event, Result, Status
 from ..errors import NotFound, Unavailable
 from ..store import PREFIX, Store, checked_id
 from ..views import Priority, RunInfo
 from .records import SPEC, RunRecord, ending_fields, milliseconds, moment
+from .search_terms import InputTerms, term
 
 EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
 _PRIORITIES: tuple[Priority, ...] = get_args(Priority)
@@ -57,6 +59,8 @@ class NewRun(NamedTuple):
     """A digest of the inputs, used to warn of a repeat when the capability has no key."""
     same_as: str | None = None
     """A run whose inputs equal its own, though their digests differ."""
+    terms: str | None = None
+    """The digests by which a search finds it."""
 
 
 class Mismatch(NamedTuple):
@@ -114,6 +118,9 @@ class Runs:
         """A keyed hash, by which Redis can match a value that it must not hold in the clear."""
         return self._store.cipher.digest(*parts)
 
+    def input_terms(self, capability: Capability) -> InputTerms:
+        return InputTerms(self._store.cipher, capability)
+
     def submit(
         self,
         options: QueueOptions,
@@ -134,6 +141,7 @@ class Runs:
             not_before=options.not_before and milliseconds(options.not_before),
             deadline=options.deadline and milliseconds(options.deadline),
             by=options.by,
+            by_term=options.by and term(self._store.cipher, "submitter", options.by),
             key_inputs=options.key_inputs,
             rows=[_without_none(row) for row in rows],
             batch=batch and _without_none(batch),

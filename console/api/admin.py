@@ -2,12 +2,14 @@
 
 from ...broker.accounts.users import User
 from ...broker.accounts.webhooks import EventType, Webhook
+from ...broker.runs.search import AuditQuery
 from ...broker.views import AuditEntry, Page
 from ...capabilities.model.base import Model, OneOrMany
 from ..auth import Admin, Operator, Viewer
 from ..routing import api_router
 from ..services import Services
 from .parameters import Cursor, Id, Limit
+from .searching import Name, Period
 
 router = api_router("Administration")
 
@@ -90,7 +92,15 @@ def remove_webhook(id: Id, services: Services, user: Admin) -> None:
 
 @router.get("/audit")
 def list_audit(
-    services: Services, _: Operator, limit: Limit = 50, cursor: Cursor = None
+    services: Services,
+    _: Operator,
+    period: Period,
+    subject: Name = "",
+    by: Name = "",
+    action: Name = "",
+    limit: Limit = 50,
+    cursor: Cursor = None,
 ) -> Page[AuditEntry]:
-    """Who did what and when, newest first."""
-    return services.broker.lists.audit(limit, cursor)
+    """Who did what and when, newest first. Under a filter, a short page may not be the last."""
+    query = AuditQuery(subject or None, by or None, action or None, period.since, period.before)
+    return services.broker.search.audit(query, limit, cursor)

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ...broker.accounts.users import User
 from ...broker.errors import Forbidden, NotFound, Unavailable, WaitTimeout
+from ...broker.runs.search import RunQuery
 from ...broker.views import Page
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, Values
@@ -22,6 +23,7 @@ from ..masking import is_operator_or_submitter, may_reveal, result_for_user
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, RunOptions, Wait
+from .searching import Period, SearchText, search_runs
 
 router = api_router("Runs")
 Filter = Annotated[str | None, Query(max_length=100)]
@@ -75,15 +77,24 @@ async def start_run(
 def list_runs(
     services: Services,
     user: Viewer,
+    period: Period,
     status: Annotated[list[Status] | None, Query()] = None,
     capability: Filter = None,
     app: Filter = None,
     batch: Filter = None,
+    q: SearchText = "",
+    submitter: Filter = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Page[Result]:
-    """Newest first; a batch's in the order of its rows."""
-    page = services.broker.lists.runs(status or (), capability, app, batch, limit, cursor)
+    """Newest first; a batch's in the order of its rows, unless it is searched.
+
+    `q` finds no run by a value that is hidden from you.
+    """
+    query = RunQuery(
+        q.strip(), submitter, period.since, period.before, status or (), capability, app, batch
+    )
+    page = search_runs(services, user, query, limit, cursor)
     items = tuple(result_for_user(services, user, result) for result in page.items)
     return Page[Result](items=items, cursor=page.cursor)
 

@@ -100,6 +100,7 @@ class Submission:
         check_pair(capability, profile)
         self.capability = capability
         self._locale = profile.locale
+        self._terms = broker.runs.input_terms(capability)
         given = {**options, "tags": _tags(options)}
         spec = RunSpec(inputs={}, **_only(given, ReplayOptions.model_fields))
         self._rehearse = spec.rehearse
@@ -257,7 +258,7 @@ class Submission:
             label = record_key_label(self.capability, inputs)[:MAX_KEY]
             hide_key = key_is_sensitive(self.capability)
         run = runs.new_run(new_id(), spec, label and (REDACTED if hide_key else label))
-        run = run._replace(serial=serial, number=number)
+        run = run._replace(serial=serial, number=number, terms=self._terms.of(inputs, key))
         return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
 
 

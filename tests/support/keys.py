@@ -38,6 +38,8 @@ def _owned(redis, key):
         return redis.zscore("dh1:workers", match[1]) is not None
     if _RUNS_IN_ZSET.fullmatch(name):
         return runs_exist(member.rpartition(":")[2] for member in redis.zrange(key, 0, -1))
+    if kind == "search":
+        return runs_exist(re.findall(r"=(\w+)", redis.get(key)))
     if kind == "key":
         return runs_exist([redis.get(key)])
     if kind == "serials":
