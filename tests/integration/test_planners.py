@@ -11,7 +11,7 @@ import pytest
 from deskhand.capabilities.errors import UsageError
 from deskhand.capabilities.runs.result import Fault
 from deskhand.jobs.discovery.planners.command import CommandPlanner
-from deskhand.jobs.discovery.planners.protocol import BadDecision, Prompt
+from deskhand.jobs.discovery.planners.protocol import BadDecision, Prompt, parse_decision
 from support.discovery import OTHER, REVIEW_GOAL, SAMPLE, TO_THE_REVIEW
 from support.model_server import KEY, ModelServer, strict_faults
 
@@ -21,16 +21,18 @@ APIS = [("openai", True), ("azure", True), ("openai", False)]
 
 
 @pytest.fixture
-async def hosted(site, monkeypatch):
+async def hosted(site, monkeypatch, tmp_path):
     from deskhand.jobs.discovery.planners.hosted import HostedPlanner
 
     for name in [name for name in os.environ if "OPENAI" in name]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)  # away from any .env in the checkout
     made = []
 
-    def make(script, name="openai", responses=True, timeout_s=60):
+    def make(script, name="openai", responses=True, timeout_s=60, api_version=None):
         server = ModelServer(site, script, responses=responses)
+        server.api_version = api_version or server.api_version
         for variable, value in server.env(name).items():
             monkeypatch.setenv(variable, value)
         made.append(HostedPlanner(name, "some-model", timeout_s))
@@ -94,6 +96,92 @@ async def test_an_error_names_its_cause_and_shows_no_key_or_body(name, script, s
     assert server.script == []
     assert KEY not in str(raised.value)
     assert "private-detail" not in str(raised.value)
+
+
+async def test_azures_stable_version_is_asked_by_chat_with_the_older_token_limit(hosted, site):
+    planner, _ = hosted([CLICK, CLICK], "azure", api_version="2024-10-21")
+
+    assert [(await planner.decide(PROMPT)).ref for _ in range(2)] == [7, 7]
+
+    assert [r.path.rpartition("/")[2] for r in site.requests] == ["responses", *["completions"] * 3]
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [("content_filter", "400 (content_filter). Its content filter"), (KEY, "400. Check")],
+)
+async def test_an_errors_code_is_shown_if_it_is_a_plain_word(code, said, hosted):
+    planner, _ = hosted([{"code": code}], "azure", api_version="2024-10-21")
+
+    with pytest.raises(Fault) as raised:
+        await planner.decide(PROMPT)
+
+    assert said in str(raised.value)
+    assert KEY not in str(raised.value)
+
+
+async def test_commentary_is_never_taken_for_the_answer(hosted):
+    draft, final = (json.dumps({"action": "click", "ref": ref}) for ref in (1, 7))
+    around = [("commentary", draft), ("final_answer", final), ("commentary", draft)]
+    planner, _ = hosted([around, [("commentary", draft)]])
+
+    assert (await planner.decide(PROMPT)).ref == 7
+    with pytest.raises(BadDecision):
+        await planner.decide(PROMPT)
+
+
+async def test_a_server_that_ignores_the_format_is_told_the_shape_then_asked_by_chat(hosted, site):
+    free = '<think>{"action": "done"}?</think>{"action": "click", "ref": 7, "commit": null}'
+    planner, _ = hosted(
+        [[(None, free)], [(None, "Click Search.")], CLICK], responses="unconstrained"
+    )
+
+    assert (await planner.decide(PROMPT)).ref == 7
+    with pytest.raises(BadDecision):
+        await planner.decide(PROMPT)
+    assert (await planner.decide(PROMPT)).ref == 7
+
+    asked = json.loads(site.requests[0].body)
+    for key in asked["text"]["format"]["schema"]["properties"]:
+        assert f'- "{key}": ' in asked["instructions"]
+    assert parse_decision(asked["instructions"]).action == "fill", "the example is a decision"
+    assert site.requests[-1].path.endswith("/chat/completions")
+
+
+@pytest.mark.parametrize(
+    ("reply", "ref"),
+    [
+        ('I use {member_id}, so:\n```json\n{"action": "click", "ref": 7}\n```', 7),
+        ('Maybe {"action": "click", "ref": 1}.</think>{"action": "click", "ref": 7}', 7),
+        ('{"reason": null, "action": "fill", "ref": 7, "value": "</think>{\\"a\\": 1}"}', 7),
+        ('<think>Maybe {"action": "click", "ref": 1}, or', None),
+        ('Maybe {"action": "click", "ref": 1}.</think>I give up.', None),
+        ('{"action": "click", "ref": 1} and then {"action": "click", "ref": 7}', None),
+        pytest.param('{"a":' * 50_000, None, id="nested"),
+    ],
+)
+def test_only_the_one_object_after_the_thinking_is_the_decision(reply, ref):
+    if ref:
+        assert parse_decision(reply).ref == ref
+    else:
+        with pytest.raises(BadDecision):
+            parse_decision(reply)
+
+
+@pytest.mark.parametrize("name", ["openai", "azure"])
+async def test_the_sdks_variables_are_read_from_dot_env(name, hosted, site, tmp_path, monkeypatch):
+    from deskhand.jobs.discovery.planners.hosted import HostedPlanner
+
+    variables = ModelServer(site, [CLICK]).env(name) | {"OPENAI_MODEL": "from-the-file"}
+    lines = "".join(f"{variable}={value}\r\n" for variable, value in variables.items())
+    (tmp_path / ".env").write_text(lines, encoding="utf-8-sig")
+    monkeypatch.setenv("OPENAI_MODEL", "from-the-environment")
+    planner = HostedPlanner(name, None, 60)
+    try:
+        assert (await planner.decide(PROMPT)).ref == 7
+    finally:
+        await planner.close()
+    assert json.loads(site.requests[0].body)["model"] == "from-the-environment"
 
 
 async def test_a_server_that_never_answers_is_given_up_on(hosted):

@@ -39,18 +39,21 @@ class ModelServer:
     """Plays `script`: a step as a ScriptedPlanner takes it, or the name of something that fails."""
 
     def __init__(self, site, script, *, responses=True):
+        """`responses` may be "unconstrained": llama.cpp's route, which drops the format."""
+        self.responses, self.api_version = responses, "2025-04-01-preview"
         self.site, self.script, self.prompts = site, list(script), []
         for base in ("/v1", "/openai"):
             if responses:
                 site.pages[f"{base}/responses"] = self._answer
-        site.pages["/v1/chat/completions"] = self._answer
+        for base in ("/v1", "/openai/deployments/some-model"):
+            site.pages[f"{base}/chat/completions"] = self._answer
 
     def env(self, planner):
         if planner == "azure":
             return {
                 "AZURE_OPENAI_ENDPOINT": self.site.url,
                 "AZURE_OPENAI_API_KEY": KEY,
-                "OPENAI_API_VERSION": "2025-04-01-preview",
+                "OPENAI_API_VERSION": self.api_version,
             }
         return {"OPENAI_BASE_URL": f"{self.site.url}/v1", "OPENAI_API_KEY": KEY}
 
@@ -58,6 +61,13 @@ class ModelServer:
         body, chat = json.loads(request.body), request.path.endswith("/completions")
         if KEY not in (request.headers["api-key"] or request.headers["Authorization"]):
             return _error(401)
+        if self.api_version < "2025-03-01":  # Azure's words, as its users report them
+            if not chat:
+                said = "Responses API is enabled only for api-version 2025-03-01-preview and later"
+                return _json({"error": {"code": "BadRequest", "message": said}}, 400)
+            if "max_completion_tokens" in body:
+                said = "Unrecognized request argument supplied: max_completion_tokens"
+                return _json({"error": {"code": None, "message": said}}, 400)
         wanted = body["response_format"]["json_schema"] if chat else body["text"]["format"]
         named = re.fullmatch(r"[\w-]{1,64}", wanted["name"])
         if not (wanted["strict"] and named) or strict_faults(wanted["schema"]):
@@ -67,6 +77,8 @@ class ModelServer:
         turn = self.script.pop(0) if self.script else ("done", None)
         if isinstance(turn, int):
             return _error(turn)
+        if isinstance(turn, dict):
+            return _json({"error": {"message": f"{KEY}: private-detail", **turn}}, 400)
         if turn == "silence":
             return self.site.never(request)
         if turn == "html":
@@ -76,7 +88,16 @@ class ModelServer:
             decision = decision_for(prompt, *turn)
             jsonschema.validate(decision, wanted["schema"])
             text = json.dumps(decision)
-        return _json(_completion(turn, text) if chat else _response(turn, text))
+        if chat:
+            return _json(_completion(turn, text))
+        response = _response(turn, text)
+        if isinstance(turn, list):  # messages, each a phase and a text
+            response["output"] = [
+                _response("", said)["output"][-1] | {"phase": phase} for phase, said in turn
+            ]
+        if self.responses != "unconstrained":
+            response["text"] = body["text"]
+        return _json(response)
 
 
 def decision_for(prompt, action, name, more=()):

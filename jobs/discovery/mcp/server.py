@@ -14,19 +14,16 @@ from ....broker.errors import NotFound, Unavailable, WaitTimeout
 from ....capabilities.errors import DeskhandError, UsageError
 from ....capabilities.model.base import Model
 from ....capabilities.model.capability import Capability
-from ....capabilities.redaction import masked_result
-from ....capabilities.runs.result import EXIT_CODES
 from ....capabilities.settings import Settings
 from ....capabilities.values.json_schema import inputs_schema
 from ...client.client import Client
-from ...client.handles import Run
 from ..planners.prompt_text import step_instructions
 from ..planners.protocol import Decision
 from ..request import checked
+from .calls import KEY, RESULT_TOOL, CapabilityCalls
 from .guided import GuidedDiscovery, GuideOptions, GuideReply, GuideRequest
 
-_START, _STEP, _RESULT = "deskhand_discover", "deskhand_step", "deskhand_result"
-_KEY = "idempotency_key"
+_START, _STEP = "deskhand_discover", "deskhand_step"
 _WAIT_S = 45
 """Clients give up on a call after about a minute."""
 
@@ -63,6 +60,7 @@ class _Tools:
     def __init__(self, guide: GuidedDiscovery, client: Client | None) -> None:
         self._guide = guide
         self._client = client
+        self._calls = client and CapabilityCalls(client)
         self._one_step = asyncio.Lock()
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
@@ -71,11 +69,13 @@ class _Tools:
             _tool(_STEP, Decision, f"Take one step of the discovery. {step_instructions()}"),
         ]
         if self._client:
-            tools.append(_tool(_RESULT, _Lookup, _Lookup.__doc__))
+            tools.append(_tool(RESULT_TOOL, _Lookup, _Lookup.__doc__))
             with suppress(Unavailable):
                 published = await asyncio.to_thread(self._client.broker.registry.capabilities)
                 tools += [
-                    _capability_tool(c) for c in published if c.id not in (_START, _STEP, _RESULT)
+                    _capability_tool(c)
+                    for c in published
+                    if c.id not in (_START, _STEP, RESULT_TOOL)
                 ]
         return types.ListToolsResult(tools=tools)
 
@@ -90,41 +90,17 @@ class _Tools:
             if name == _STEP:
                 async with self._one_step:
                     return _guide_result(await self._guide.step(checked(Decision, arguments)))
-            if self._client is None:
+            if self._client is None or self._calls is None:
                 raise NotFound(f"There is no tool {name[:100]!a}.")
-            run = await asyncio.to_thread(_run_for, self._client, name, arguments)
+            if name == RESULT_TOOL:
+                run = await asyncio.to_thread(self._client.run, checked(_Lookup, arguments).run_id)
+            else:
+                run = await asyncio.to_thread(self._calls.start, name, arguments)
             with suppress(WaitTimeout):
                 await run.wait_async(_WAIT_S, until=("waiting_approval", "waiting_operator"))
-            return await asyncio.to_thread(_run_result, self._client, run)
+            return self._calls.reply(await asyncio.to_thread(self._calls.result, run))
         except DeskhandError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-
-
-def _run_for(client: Client, name: str, arguments: dict[str, Any]) -> Run:
-    if name == _RESULT:
-        return client.run(checked(_Lookup, arguments).run_id)
-    capability = client.broker.registry.capability(name)
-    key = None if _KEY in capability.inputs else arguments.pop(_KEY, None)
-    return client.submit(name, arguments, key=key, read_files=False, by="mcp")
-
-
-def _run_result(client: Client, run: Run) -> types.CallToolResult:
-    """What an agent reads goes to its model, so sensitive outputs stay hidden."""
-    result = run.result()
-    capability = None
-    with suppress(NotFound):
-        capability = client.broker.registry.capability(result.capability, result.version)
-    shown = result.model_copy(update={"outputs": masked_result(capability, result).outputs})
-    text = shown.model_dump_json(exclude_none=True)
-    if result.status == "in_doubt":
-        text += "\nA write may have landed. Do not call again: a person must look in the app."
-    elif not result.finished:
-        text += f"\nIt is not over. Do not call again: follow it with {_RESULT}."
-    return types.CallToolResult(
-        content=[types.TextContent(text=text)],
-        structured_content=shown.model_dump(mode="json"),
-        is_error=bool(EXIT_CODES.get(result.status)),
-    )
 
 
 def _guide_result(reply: GuideReply) -> types.CallToolResult:
@@ -144,7 +120,7 @@ def _tool(name: str, arguments: type[Model], description: str | None) -> types.T
 def _capability_tool(capability: Capability) -> types.Tool:
     schema = inputs_schema(capability.inputs)
     key = {"type": "string", "description": "A second call with this key returns the first run."}
-    schema["properties"].setdefault(_KEY, key)
+    schema["properties"].setdefault(KEY, key)
     return types.Tool(
         name=capability.id,
         description=capability.description or capability.id,

@@ -6,9 +6,8 @@ from .prompt_text import in_words, instructions
 from .protocol import BadDecision, Decision, Prompt, Usage, parse_decision
 
 _FORM = (
-    'The picture shows the same screen. Your answer has the keys "reason" and "action", and as '
-    'needed "ref", "value", "output", "expect" and "commit". For a control that is in the picture '
-    'and not in the list, give no "ref" but "describe": a few words that tell it from all others.'
+    "The picture shows the same screen. For a control that is in the picture and not in the list, "
+    'give no "ref" but one more key, "describe": a few words that tell it from all others.'
 )
 
 

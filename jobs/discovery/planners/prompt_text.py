@@ -1,5 +1,6 @@
 """A prompt in words, and the schema of the answer, for a planner that is a language model."""
 
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,21 @@ _ROLE = (
     "that would work for any inputs.\n\n"
     "Answer with one decision, as a JSON object and nothing else."
 )
+_EXAMPLE = '{"reason": "Enter the name.", "action": "fill", "ref": 7, "value": "{name}"}'
 
 
 def instructions() -> str:
-    return f"{_ROLE}\n\n{step_instructions()}"
+    return f"{_ROLE} {_answer_shape()}\n\n{step_instructions()}"
+
+
+def _answer_shape() -> str:
+    """The schema in words, for a server that ignores the response format."""
+    lines = ["It has these keys, and no others. Leave out a key that you don't need, or give null."]
+    for name, spec in decision_schema()["properties"].items():
+        first = spec.get("anyOf", [spec])[0]
+        kind = " | ".join(map(json.dumps, first["enum"])) if "enum" in first else first["type"]
+        lines.append(f'- "{name}": {kind}. {spec.get("description", "")}'.rstrip())
+    return "\n".join([*lines, f"For example: {_EXAMPLE}"])
 
 
 @cache

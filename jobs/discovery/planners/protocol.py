@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from ....capabilities.errors import DeskhandError
 from ....capabilities.model.actions import ACTIONS
 from ....capabilities.model.base import Model
+from .replies import answers_in
 
 Verb = Literal[
     "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press", "type",
@@ -47,6 +48,12 @@ class Decision(Model):
     """How to answer the dialog that this step opens."""
     dialog_value: str | None = None
     """What to enter, if that dialog asks for text."""
+
+    @field_validator("reason", "commit", mode="before")
+    @classmethod
+    def _null_is_the_default(cls, value: object, info: ValidationInfo) -> object:
+        """A model that is held to no schema writes null for every key that it does not use."""
+        return cls.model_fields[info.field_name or ""].default if value is None else value
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -146,10 +153,12 @@ class Planner(Protocol):
 
 
 def parse_decision(text: str) -> Decision:
-    """From JSON, which a model may have put in a code fence or between sentences."""
-    start, end = text.find("{"), text.rfind("}")
+    """From JSON, which may be in a code fence, between sentences or after the model's thinking."""
+    answers = answers_in(text)
+    if len(answers) != 1:
+        raise BadDecision("That was not a valid decision: answer with exactly one JSON object.")
     try:
-        return Decision.model_validate_json(text[start : end + 1] if 0 <= start < end else text)
+        return Decision.model_validate_json(answers[0])
     except ValidationError as error:
         faults = (
             f"{'.'.join(str(part)[:40] for part in fault['loc'])} {fault['msg']}".strip()
