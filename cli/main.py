@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..capabilities.errors import DeskhandError, UsageError
+from ..capabilities.system import refuse_windows
 from .commands import (
     batch,
     cases,
@@ -58,12 +59,15 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """A typed API for business software that has none."""
+    if context.invoked_subcommand in ("up", "worker", "keeper", "flower", "locate"):
+        refuse_windows(f"`deskhand {context.invoked_subcommand}`")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from ..capabilities.model.profile import AppProfile
 from ..capabilities.secrets import Secrets
+from ..capabilities.system import refuse_windows
 from .protocol import Surface
 
 
@@ -34,5 +35,6 @@ class LocalSessions(Protocol):
 
 def local_sessions(profile: AppProfile, secrets: Secrets, options: LocalOptions) -> LocalSessions:
     """Only the profile's own surface is imported."""
+    refuse_windows("A run on this machine")
     module = import_module(f".{profile.surface}.local", __package__)
     return module.sessions(profile, secrets, options)

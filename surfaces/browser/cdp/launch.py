@@ -3,14 +3,21 @@
 import asyncio
 import json
 import os
+import re
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings
+
 from ....capabilities.errors import UsageError
 from ....capabilities.runs.result import Fault
+from ....capabilities.settings import Settings
+from ....capabilities.system import refuse_windows
 from .pipe import DevToolsPipe
 
 if TYPE_CHECKING:
@@ -49,7 +56,12 @@ FLAGS = (
     # WebRTC's UDP packets would bypass the origin proxy.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # launcher.py joins this list with Playwright's own.
     f"--disable-features={','.join(_FEATURES_OFF)}",
+)
+# Playwright's summary, and Chromium's own words where Playwright does not know them.
+_NO_SANDBOX = re.compile(
+    "sandboxing failed|No usable sandbox|Failed to move to new namespace|SUID sandbox helper"
 )
 # The only environment variables that Chromium gets. Others may hold keys and passwords.
 _ENVIRONMENT = (
@@ -61,6 +73,7 @@ _ENVIRONMENT = (
 
 def find_chromium(setting: str | None, *, headed: bool) -> Path:
     """The browser that `setting` names, else the one that costs least CPU."""
+    refuse_windows("A browser session")
     for name in (setting,) if setting else _FULL if headed else _SHELLS + _FULL:
         if found := shutil.which(Path(name).expanduser()):
             return Path(found).absolute()
@@ -84,36 +97,78 @@ class ChromiumProcess:
     """Also the id of the group that holds all of Chromium's processes."""
 
 
+class _LaunchSettings(BaseSettings):
+    model_config = Settings.model_config
+
+    browser_sandbox: bool = True
+    """Turn it off only where Chromium can't have one, as with no user namespaces."""
+
+
+def sandboxed() -> bool:
+    """Whether Chromium gets its sandbox. As root it refuses to start with one."""
+    try:
+        return os.geteuid() != 0 and _LaunchSettings().browser_sandbox
+    except ValidationError:
+        raise UsageError("DESKHAND_BROWSER_SANDBOX must be true or false.") from None
+
+
 async def launch(executable: Path, headed: bool) -> ChromiumProcess:
     from playwright.async_api import Error
 
+    sandbox = sandboxed()
     playwright = await _start_driver()
     pipe = DevToolsPipe()
     try:
-        with tempfile.TemporaryDirectory(prefix="deskhand-") as name:
-            folder = Path(name)
-            await pipe.open(folder)
+        with tempfile.TemporaryDirectory(prefix="deskhand-", dir=_socket_parent()) as name:
+            address = Path(name) / "socket"
             environment = {key: os.environ[key] for key in _ENVIRONMENT if key in os.environ}
-            browser = await playwright.chromium.launch(
-                executable_path=_launcher(folder),
-                headless=not headed,
-                args=FLAGS,
-                env={**environment, "FIFO_DIR": name, "CHROMIUM_PATH": str(executable)},
-                chromium_sandbox=os.geteuid() != 0,
-                handle_sigint=False,
-                handle_sigterm=False,
-                handle_sighup=False,
-            )
-            return ChromiumProcess(playwright, browser, pipe, int((folder / "pid").read_text()))
+            environment |= {
+                "LAUNCHER_PYTHON": sys.executable,
+                "LAUNCHER_SCRIPT": str(_HERE / "launcher.py"),
+                "WORKER_SOCKET": str(address),
+                "CHROMIUM_PATH": str(executable),
+            }
+            accepting = pipe.listen(address)
+            try:
+                browser = await playwright.chromium.launch(
+                    executable_path=_launcher(Path(name)),
+                    headless=not headed,
+                    args=FLAGS,
+                    env={**environment},
+                    chromium_sandbox=sandbox,
+                    handle_sigint=False,
+                    handle_sigterm=False,
+                    handle_sighup=False,
+                )
+                return ChromiumProcess(playwright, browser, pipe, await accepting)
+            finally:
+                accepting.cancel()
+                await asyncio.gather(accepting, return_exceptions=True)
     except BaseException as error:
         pipe.close()
         await asyncio.shield(playwright.stop())
         if not isinstance(error, Error):
             raise
-        said = [line.partition("[err]")[2].strip() for line in error.message.splitlines()]
-        reason = " ".join(list(dict.fromkeys(filter(None, said)))[-3:])
-        reason = reason or error.message.splitlines()[0]
-        raise Fault("surface_lost", f"{executable} did not start: {reason}") from None
+        raise Fault(
+            "surface_lost", f"{executable} did not start: {_reason(error.message)}"
+        ) from None
+
+
+def _reason(log: str) -> str:
+    if _NO_SANDBOX.search(log):
+        return (
+            "it has no usable sandbox. Allow unprivileged user namespaces, or install Chromium's "
+            "setuid helper (Debian: chromium-sandbox). To run without a sandbox, set "
+            "DESKHAND_BROWSER_SANDBOX=false."
+        )
+    said = [line.partition("[err]")[2].strip() for line in log.splitlines()]
+    return " ".join(list(dict.fromkeys(filter(None, said)))[-3:]) or log.splitlines()[0]
+
+
+def _socket_parent() -> str:
+    """A Unix socket's whole path must fit in 104 bytes on macOS, and in 108 on Linux."""
+    usual = tempfile.gettempdir()
+    return usual if len(os.fsencode(usual)) <= 75 else "/tmp"
 
 
 def _launcher(folder: Path) -> Path:
@@ -129,7 +184,8 @@ def _launcher(folder: Path) -> Path:
 async def _start_driver() -> "Playwright":
     from playwright.async_api import async_playwright
 
-    # The environment is the only way to give the driver an option.
+    # The environment is the only way to give the driver an option. Playwright can't start it in a
+    # process group of its own, and Node resets the signals that its parent ignores or blocks.
     option = f"--require {json.dumps(str(_HERE / 'driver.js'), ensure_ascii=False)}"
     before = os.environ.get("NODE_OPTIONS")
     os.environ["NODE_OPTIONS"] = option
