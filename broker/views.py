@@ -64,6 +64,10 @@ class BatchStatus(Model):
     """All its rows were queued."""
     abandoned: bool = False
     """Its client stopped before all rows were queued."""
+    source_run: str | None = None
+    """In a chain, the run whose list output gave the rows."""
+    source_batch: str | None = None
+    """Or the batch whose runs' list outputs did."""
 
     @property
     def done(self) -> int:

@@ -24,6 +24,8 @@ class BatchLabel(Model):
 
     schema_version: int = 1
     name: str = ""
+    fed_by: str | None = None
+    """In a chain, "run ID" or "batch ID": the source whose list output gave the rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +55,18 @@ class Batches:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def new_batch(self, name: str, stop_after: int | None) -> NewBatch:
+    def new_batch(self, label: BatchLabel, stop_after: int | None) -> NewBatch:
         """A batch with a new id. `Runs.submit` stores it, with its first rows."""
         batch_id = new_id()
-        label = self._store.cipher.seal(BatchLabel(name=name).model_dump_json(), batch_id)
-        return NewBatch(batch_id, label, stop_after)
+        sealed = self._store.cipher.seal(label.model_dump_json(exclude_none=True), batch_id)
+        return NewBatch(batch_id, sealed, stop_after)
 
     def statuses(self, ids: Sequence[str]) -> list[BatchStatus]:
         statuses: list[BatchStatus] = []
         for batch in self._store.call("read_batches", ids=ids)["batches"]:
             text = self._store.cipher.open(batch["label"], batch["id"])
             label = BatchLabel.model_validate_json(text)
+            kind, _, source = (label.fed_by or "").partition(" ")
             complete, counts = "complete" in batch, dict(batch["counts"])
             statuses.append(
                 BatchStatus(
@@ -78,6 +81,8 @@ class Batches:
                     counts=counts,
                     followed=batch["followed"],
                     paused="paused" in batch and any(s not in EXIT_CODES for s in counts),
+                    source_run=source if kind == "run" else None,
+                    source_batch=source if kind == "batch" else None,
                     complete=complete,
                     abandoned=not complete and batch["now"] - int(batch["grown"]) > _ABANDONED_MS,
                 )
@@ -98,12 +103,18 @@ class Batches:
 
     def table(self, batch_id: str) -> Iterator[str]:
         for index in count():
-            with self._store.translated():
-                sealed = self._store.redis.lindex(f"{PREFIX}batch:{batch_id}:table", index)
-            if sealed is None:
+            if not (lines := self.table_chunk(batch_id, index)):
                 return
-            packed = base64.b64decode(self._store.cipher.open(sealed, batch_id))
-            yield from json.loads(zlib.decompress(packed))
+            yield from lines
+
+    def table_chunk(self, batch_id: str, index: int) -> list[str]:
+        """Empty past the last chunk."""
+        with self._store.translated():
+            sealed = self._store.redis.lindex(f"{PREFIX}batch:{batch_id}:table", index)
+        if sealed is None:
+            return []
+        packed = base64.b64decode(self._store.cipher.open(sealed, batch_id))
+        return json.loads(zlib.decompress(packed))
 
     def seal_table(self, batch_id: str, lines: Sequence[str]) -> str:
         packed = zlib.compress(json.dumps(lines).encode(), 1)

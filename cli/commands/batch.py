@@ -1,6 +1,5 @@
 """A spreadsheet in, and a spreadsheet out."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...capabilities.errors import UsageError
-from ..support import options, queueing
+from ..support import options, queueing, sheet_options
 from ..support.terminal import say, say_json
 
 app = typer.Typer()
@@ -30,33 +29,25 @@ def batch(
     capability_id: Annotated[
         str, typer.Argument(metavar="ID", help="A published capability; with --check, or a file.")
     ],
-    file: Annotated[str, typer.Argument(help="CSV, TSV, xlsx, JSON or JSON Lines; - is stdin.")],
-    key_column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Makes each row's key, besides the capability's own."),
+    file: Annotated[
+        str | None, typer.Argument(help="CSV, TSV, xlsx, JSON or JSON Lines; - is stdin.")
     ] = None,
-    stop_after: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Pause after N failures in a row.")
-    ] = None,
+    key_column: sheet_options.KeyColumns = None,
+    stop_after: sheet_options.StopAfter = None,
     out: Out = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only print the rows as understood, as JSON Lines.")
     ] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the last result.")] = True,
-    group_by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Rows that share it make one run."),
-    ] = None,
-    renames: Annotated[
-        list[str] | None,
-        typer.Option("--map", metavar="COLUMN=INPUT", help="Rename a column."),
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1251; else detected.")] = None,
-    skip_invalid: Annotated[
-        bool,
-        typer.Option("--skip-invalid", help="Queue the valid rows."),
-    ] = False,
+    group_by: sheet_options.GroupBy = None,
+    renames: sheet_options.Renames = None,
+    constants: sheet_options.Constants = None,
+    source: sheet_options.Source = None,
+    source_output: sheet_options.SourceOutput = None,
+    source_inputs: sheet_options.SourceInputs = None,
+    sheet: sheet_options.SheetName = None,
+    encoding: sheet_options.Encoding = None,
+    skip_invalid: sheet_options.SkipInvalid = False,
     date_order: options.DateOrder = None,
     decimal: options.DecimalMark = None,
     priority: queueing.PriorityOption = queueing.Priority.NORMAL,
@@ -70,23 +61,29 @@ def batch(
     screenshots: queueing.Screenshots = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Queue a run per row of a file, and wait for them.
+    """Queue a run per row of a file, or per record of another run's list, and wait for them.
 
     Every row is checked before any is queued. The exit code is 0 only if every row's would be.
     """
     from ...broker.errors import NotFound
     from ...capabilities.loading.load import load_capability
+    from ...jobs.client import chains
     from ...jobs.client.client import Client
     from ...jobs.client.submission import Options
     from ...jobs.sheets import SheetOptions, check_destination, read_sheet
+    from ..support.chain import is_id, start_source
     from ..support.follow import wait_and_report
 
+    sheet_options.check_source_options(source, source_output, source_inputs)
+    if file is None and source is None:
+        raise UsageError("Give the FILE that has the rows, or --from.")
     if out:
         check_destination(out, file)
     reading = SheetOptions(
         key_columns=tuple(key_column or ()),
         group_by=tuple(group_by or ()),
-        rename=_renames(renames or ()),
+        rename=sheet_options.parse_renames(renames),
+        constants=sheet_options.parse_pairs(constants, "--set"),
         sheet=sheet,
         date_order=date_order,
         decimal=decimal,
@@ -98,11 +95,10 @@ def batch(
         if Path(capability_id).suffix.lower() not in {".yaml", ".yml", ".json"}:
             client = stack.enter_context(Client())
             capability = client.broker.registry.capability(capability_id, version)
-        elif check:
+        elif check and source is None:
             capability = load_capability(Path(capability_id))
         else:
             raise UsageError(f"A batch takes an id. First: deskhand publish {capability_id}")
-        rows = stack.enter_context(read_sheet(file, capability, reading))
         terms = Options(
             retry=retry,
             priority=priority.value,
@@ -114,6 +110,22 @@ def batch(
             deadline=deadline,
             screenshot_each_step=screenshots,
         )
+        records = None
+        if client is not None and source is not None:
+            chains.require_key(capability, reading)
+            inputs = sheet_options.parse_pairs(source_inputs, "--input")
+            if check and not is_id(source) and client.broker.registry.capability(source).commits:
+                raise UsageError(f"--check would run {source}, which writes. Give a run's id.")
+            feed = start_source(
+                client, capability, source, source_output, inputs, file, reading, terms
+            )
+            reading = chains.records_reading(reading, feed)
+            if not (records := chains.records_of(client.broker, feed, source_output)):
+                say("The list is empty, so there is nothing to queue.", err=True)
+                if as_json:
+                    say_json({"batch_id": None, "total": 0, "finished": True})
+                return
+        rows = stack.enter_context(read_sheet(records or file or "", capability, reading))
         if client is not None:
             # --check needs no published profile. If one is missing, queueing reports it below.
             with suppress(NotFound):
@@ -126,7 +138,7 @@ def batch(
             raise typer.Exit(1 if rows.skipped else 0)
         queueing.warn_if_no_worker(client, capability.surface)
         try:
-            name = Path(file).name
+            name = Path(file).name if file else f"From {source}"
             queued = client.batch(capability.id, rows, name=name, stop_after=stop_after, **terms)
         except KeyboardInterrupt:
             say(_CUT_SHORT, err=True)
@@ -157,14 +169,3 @@ def results(
             client, client.get_batch(batch_id), wait=wait, out=out, as_json=as_json
         )
     raise typer.Exit(code)
-
-
-def _renames(pairs: Sequence[str]) -> dict[str, str]:
-    renames: dict[str, str] = {}
-    for pair in pairs:
-        column, _, name = pair.rpartition("=")
-        if not (column and name):
-            raise UsageError(f'--map "{pair}" is not COLUMN=INPUT.')
-        if renames.setdefault(column, name) != name:
-            raise UsageError(f'--map names the column "{column}" twice.')
-    return renames

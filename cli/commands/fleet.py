@@ -119,7 +119,7 @@ def _set_paused(subject: str, paused: bool) -> None:
 
     with Client() as client:
         view = client.broker.fleet
-        apps = [profile.app for profile in client.broker.registry.profiles()]
+        apps = [each.app for each in view.apps()]
         if subject in apps:
             (view.pause if paused else view.resume)(subject)
             return

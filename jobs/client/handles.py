@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _OUTAGE_S = 120
 
 
-class _Wait(Countdown):
-    """A wait that outlasts a restart of Redis."""
+class Wait(Countdown):
+    """A wait that outlasts a restart of Redis, or of the console."""
 
     def __init__(self, timeout: float | None) -> None:
         super().__init__(timeout)
@@ -63,7 +63,7 @@ class Run:
 
     def wait(self, timeout: float | None = None, *, until: Collection[Status] = ()) -> Result:
         """Block until the run is finished, or has a status in `until`."""
-        wait = _Wait(timeout)
+        wait = Wait(timeout)
         while True:
             with (
                 wait.tolerating_outage(),
@@ -80,7 +80,7 @@ class Run:
         """As `wait`, holding no thread. Raises Unavailable as soon as Redis is away."""
         import asyncio
 
-        wait = _Wait(timeout)
+        wait = Wait(timeout)
         async with listening_async(self._broker.store, f"changed:{self.id}") as receive:
             while True:
                 result = await asyncio.to_thread(self.result)
@@ -117,6 +117,16 @@ class Run:
         """
         if not isinstance(done, bool):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise TypeError("done must be True or False")  # "not-done" would count as true
+        return self._resolve(done, by, reason, attempt, outputs)
+
+    def _resolve(
+        self,
+        done: bool,
+        by: str | None,
+        reason: str,
+        attempt: int | None,
+        outputs: Mapping[str, object] | None,
+    ) -> Result:
         return endings.resolve(
             self._broker, self.id, done=done, by=by, reason=reason, attempt=attempt, outputs=outputs
         )
@@ -137,7 +147,7 @@ class Batch:
 
     def results(self, timeout: float | None = None) -> Iterator[Result]:
         """Each row's result, once, as they finish. `timeout` is for them all."""
-        wait, position, seen = _Wait(timeout), "0", bytearray()
+        wait, position, seen = Wait(timeout), "0", bytearray()
         status = self.status()
         expected, given, blocking = status.total if status.complete else None, 0, False
         while given != expected:
@@ -167,7 +177,7 @@ class Batch:
 
     def wait(self, timeout: float | None = None) -> BatchStatus:
         """Block until every row is finished, or the batch is paused and nothing of it runs."""
-        wait = _Wait(timeout)
+        wait = Wait(timeout)
         while True:
             with wait.tolerating_outage():
                 position = self._broker.batches.position(self.id)
@@ -219,8 +229,8 @@ class Batch:
 
     def _results(self, rows: Sequence[StoredRow | FinishedRow]) -> list[Result | None]:
         """None for a run that has passed its retention."""
-        records = self._broker.runs.records([row.run_id for row in rows]) if rows else []
-        results = {record.id: record.result() for record in records}
+        kept = self._kept_results([row.run_id for row in rows]) if rows else []
+        results = {result.run_id: result for result in kept}
         # A run that an earlier batch made is shown in its place in this one.
         return [
             result.model_copy(update={"batch_id": self.id, "row": row.number})
@@ -228,6 +238,9 @@ class Batch:
             else None
             for row in rows
         ]
+
+    def _kept_results(self, ids: Sequence[str]) -> list[Result]:
+        return [record.result() for record in self._broker.runs.records(ids)]
 
 
 def _stopped(status: BatchStatus) -> bool:

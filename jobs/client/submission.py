@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, get_args
 from pydantic_core import to_json
 
 from ...broker.errors import KeyConflict, Unavailable
+from ...broker.runs.batches import BatchLabel
 from ...broker.runs.records import ReplayOptions, RunSpec, milliseconds
 from ...broker.runs.runs import NewRun, QueueOptions
 from ...broker.store import new_id
@@ -55,6 +56,9 @@ def prefetched(chunks: Iterator[list[T]]) -> Generator[list[T]]:
 if TYPE_CHECKING:
     from ...broker.broker import Broker
     from ..sheets import Sheet, SpooledRun
+    from .received_rows import ReceivedRows
+
+    Rows = Sheet | ReceivedRows
 
 MAX_KEY = 1000
 MAX_TAGS = 50
@@ -90,10 +94,18 @@ class Options(TypedDict, total=False):
 
 
 class Submission:
-    """One call's capability and options, under which it queues a run or a batch."""
+    """One call's capability and options, under which it queues a run or a batch.
 
-    def __init__(self, broker: "Broker", capability_id: str, options: Options) -> None:
-        _check(options)
+    A caller that may have to repeat the call gives a `request_id`. It keys the runs that have no
+    other key, so that the repeat follows them.
+    """
+
+    def __init__(
+        self, broker: "Broker", capability_id: str, options: Options, request_id: str | None = None
+    ) -> None:
+        check_options(options)
+        self._request_id = request_id
+        self.warnings: list[str] = []
         self._broker = broker
         capability = broker.registry.capability(capability_id, options.get("version"))
         profile = broker.registry.profile(options.get("app") or capability.app)
@@ -101,7 +113,7 @@ class Submission:
         self.capability = capability
         self._locale = profile.locale
         self._terms = broker.runs.input_terms(capability)
-        given = {**options, "tags": _tags(options)}
+        given = {**options, "tags": tags_of(options)}
         spec = RunSpec(inputs={}, **_only(given, ReplayOptions.model_fields))
         self._rehearse = spec.rehearse
         self._shared_spec = {name: value for name, value in spec if value}
@@ -118,8 +130,7 @@ class Submission:
 
     def queue_run(self, inputs: Values, key: str | None) -> tuple[str, bool]:
         """The run's id, and whether it is a new run."""
-        if key is not None and not 0 < len(key.strip()) <= MAX_KEY:
-            raise UsageError(f"A key has 1 to {MAX_KEY} characters.")
+        check_key(key)
         hide_key = key is not None and self._contains_sensitive_input(key, inputs)
         run = self._sealed(inputs, key and key.strip(), hide_key)
         if not self._rehearse:
@@ -128,12 +139,14 @@ class Submission:
         for reason in answer.conflicts.values():
             raise KeyConflict(f"This {reason}")
         for _, earlier, status in answer.repeats if key is None else ():
-            logging.getLogger("deskhand").warning(
-                "Run %s has no key, and repeats the inputs of run %s (%s).", run.id, earlier, status
+            warning = (
+                f"Run {run.id} has no key, and repeats the inputs of run {earlier} ({status})."
             )
-        return answer.ids[0], answer.ids[0] == run.id
+            self.warnings.append(warning)
+            logging.getLogger("deskhand").warning("%s", warning)
+        return answer.ids[0], answer.ids[0] == run.id or not (key or self.capability.key)
 
-    def check_batch(self, sheet: "Sheet") -> None:
+    def check_batch(self, sheet: "Rows") -> None:
         """Compare the rows with earlier runs. Adds to the sheet's notes, and leaves rows out."""
         capability = self.capability
         if self._queue_options.retry and not (sheet.has_keys or sheet.has_run_ids):
@@ -157,11 +170,11 @@ class Submission:
             raise InputError([*sheet.notes, "No row is left to queue."])
         sheet.checked_under = self._queue_options
 
-    def queue_batch(self, sheet: "Sheet", name: str, stop_after: int | None) -> str:
+    def queue_batch(self, sheet: "Rows", label: BatchLabel, stop_after: int | None) -> str:
         """Queue a sheet that has passed `check_batch`, and return the batch's id."""
         # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
         self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
-        batch = self._broker.batches.new_batch(name, stop_after)
+        batch = self._broker.batches.new_batch(label, stop_after)
         queued = 0
         rows = (
             (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
@@ -201,7 +214,7 @@ class Submission:
         plain = _letters(key)
         return any(_letters(spelling) in plain for spelling in redactor.spellings)
 
-    def _compare(self, sheet: "Sheet", entries: Sequence["SpooledRun"]) -> list[str]:
+    def _compare(self, sheet: "Rows", entries: Sequence["SpooledRun"]) -> list[str]:
         """Compare these rows with earlier runs, and return a message for each conflict."""
         entries = self._without_forgotten(sheet, entries)
         rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
@@ -218,7 +231,7 @@ class Submission:
         return [f"Row {entries[i].row}: its {reason}" for i, reason in answer.conflicts.items()]
 
     def _without_forgotten(
-        self, sheet: "Sheet", entries: Sequence["SpooledRun"]
+        self, sheet: "Rows", entries: Sequence["SpooledRun"]
     ) -> Sequence["SpooledRun"]:
         """Leave out rows whose run may have written but is past retention, and so can't be
         checked."""
@@ -259,15 +272,22 @@ class Submission:
             hide_key = key_is_sensitive(self.capability)
         run = runs.new_run(new_id(), spec, label and (REDACTED if hide_key else label))
         run = run._replace(serial=serial, number=number, terms=self._terms.of(inputs, key))
+        if key is None and self._request_id and not self.capability.key:
+            key = f"request {self._request_id} {number}"
         return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
 
 
-def _check(options: Options) -> None:
+def check_key(key: str | None) -> None:
+    if key is not None and not 0 < len(key.strip()) <= MAX_KEY:
+        raise UsageError(f"A key has 1 to {MAX_KEY} characters.")
+
+
+def check_options(options: Options) -> None:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {name!r}")
     if options.get("priority", "normal") not in get_args(Priority):
         raise UsageError("A priority is high, normal or low.")
-    tags = _tags(options)
+    tags = tags_of(options)
     if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG for tag in tags):
         raise UsageError(f"A run has at most {MAX_TAGS} tags of at most {MAX_TAG} characters each.")
     start, end = options.get("not_before"), options.get("deadline")
@@ -281,7 +301,7 @@ def _only(options: Mapping[str, object], names: Iterable[str]) -> dict[str, Any]
     return {name: options[name] for name in names if name in options}
 
 
-def _tags(options: Options) -> tuple[str, ...]:
+def tags_of(options: Options) -> tuple[str, ...]:
     tags = options.get("tags", ())
     return (tags,) if isinstance(tags, str) else tuple(tags)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...capabilities.errors import InputError
 from ...capabilities.model.fields import FieldSpec
 from ...capabilities.values.messages import nearest, quoted, suggestion
+from .constants import parse_constants
 from .headers import ColumnTarget, InputNames, same_header
 from .options import SheetOptions
 
@@ -32,6 +33,12 @@ class ColumnLayout:
             ]
         self.columns = columns
         self.targets = self._match(grouped=bool(options.group_by))
+        self.constants, self.fed_by = parse_constants(names, options), options.fed_by
+        self._faults += [
+            f'the column {quoted(columns[index])} and --set both give "{target}". Remove one.'
+            for index, target in self.targets.items()
+            if target in self.constants
+        ]
         self.run_id = self._result_column("run_id")
         self.status = self._result_column("status")
         self.keys = [self._find(column, "--key-column") for column in options.key_columns]
@@ -86,7 +93,7 @@ class ColumnLayout:
         return str(self.targets.get(index, self.columns[index])).casefold(), index
 
     def _has(self, name: str) -> bool:
-        return any(target.input == name for target in self.targets.values())
+        return any(target.input == name for target in (*self.targets.values(), *self.constants))
 
     def _match(self, grouped: bool) -> dict[int, ColumnTarget]:
         columns, names = self.columns[: self.user_column_count], self._names
@@ -150,7 +157,7 @@ class ColumnLayout:
         spare = [
             column for i, column in enumerate(self.columns) if column and i not in self.targets
         ]
-        for target in wanted:
+        for target in (each for each in wanted if each not in self.constants):
             spec = self._names.spec(target)
             if spec.required and spec.default is None and target not in self.targets.values():
                 column = nearest(target.field or target.input, spare) or "COLUMN"

@@ -29,6 +29,10 @@ class SheetOptions:
     """Rows that agree in these columns are one run, and the items of its list input."""
     rename: Mapping[str, str] = field(default_factory=dict[str, str])
     """From a column's header to the input that it holds."""
+    constants: Mapping[str, object] = field(default_factory=dict[str, object], repr=False)
+    """Inputs that every row shares: `--set`."""
+    fed_by: str | None = None
+    """In a chain, "run ID" or "batch ID": the source whose list output gave the rows."""
     sheet: str | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None

@@ -42,10 +42,13 @@ class RunBuilder:
                 ColumnTarget(name, field): spec for field, spec in inputs[name].fields.items()
             }
         self._sources: dict[tuple[str, str | None], tuple[int | None, JsonValue]] = {
-            target: (self._columns.get(target), parser.value(None, spec, "", False))
+            target: (
+                self._columns.get(target),
+                layout.constants.get(target, parser.value(None, spec, "", False)),
+            )
             for target, spec in specs.items()
         }
-        """For each input or item field: its column, and its default."""
+        """For each input or item field: its column, and its default or `--set` value."""
 
     def group_of(self, row: Row, line: ParsedRow) -> str | None:
         """None if it can't be told which group the row belongs to."""

@@ -42,6 +42,7 @@ class Sheet:
         self.has_keys = bool(layout.keys or checker.capability.key)
         self.has_run_ids = checker.has_run_ids
         self.key_is_sensitive = layout.key_is_sensitive
+        self.fed_by = layout.fed_by
         self.skips_invalid = skips
         self.checked_under: object = None
         """The run options with which its rows were compared to earlier runs, to do that once."""
