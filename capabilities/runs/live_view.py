@@ -43,7 +43,9 @@ class OperatorInput(Model):
     """One thing that a person did in the live view."""
 
     epoch: int
-    type: Literal["click", "move", "down", "up", "wheel", "text", "key", "choose", "dialog"]
+    type: Literal[
+        "click", "move", "down", "up", "wheel", "text", "key", "choose", "dialog", "back", "reload"
+    ]  # fmt: skip
     x: float = Field(default=0, ge=0, le=100_000)
     y: float = Field(default=0, ge=0, le=100_000)
     button: Literal["left", "middle", "right"] = "left"

@@ -61,6 +61,10 @@ _STYLES = {
     "rejected": _EventStyle("bad", ["{by} rejected it"]),
     "screen_freed": _EventStyle("plain", ["Freed the screen while it waits"]),
     "denied": _EventStyle("bad", ["Policy denied {what}"], is_denial=True),
+    "reload_refused": _EventStyle(
+        "bad", ["Loading that page again could repeat a write"], is_denial=True
+    ),
+    "done_by_hand": _EventStyle("plain", ["The operator took this step"]),
     "intent": _EventStyle("plain", ["Recorded that the {by} is about to write"]),
     "repeat_held": _EventStyle("wait", ["Held back a second sending of {what}"]),
     "landed": _EventStyle("good", ["The write landed"]),

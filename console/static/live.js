@@ -65,7 +65,12 @@ function draw() {
   panel.classList.toggle("mine", inControl());
   if (part("state").textContent !== situation()) part("state").textContent = situation();
   for (const button of panel.querySelectorAll("[data-call]")) {
-    button.hidden = button.dataset.call === "claim" ? Boolean(state.holder) : !mine();
+    if (button.dataset.call === "claim") button.disabled = Boolean(state.holder) || !state.status;
+    else button.hidden = !mine();
+  }
+  for (const button of panel.querySelectorAll("[data-send]")) {
+    button.hidden = !frame?.url; // a desktop has no pages
+    button.disabled = !inControl();
   }
   part("window").hidden = !frame;
   part("address").textContent = [frame?.title, frame?.url].filter(Boolean).join(" · ");
@@ -121,6 +126,7 @@ function onDialogAnswer(event) {
 }
 
 async function onButton({ target }) {
+  if (target.dataset.send) return send({ type: target.dataset.send });
   const name = target.dataset.call;
   if (!name || calling || (name === "abort" && !confirm("End this run?"))) return;
   calling = name;

@@ -1,5 +1,7 @@
 """Exceptions that unwind the steps under way for a reason other than a fault."""
 
+from ...surfaces.protocol import View
+
 
 class ControlFlow(Exception):
     """Raised to leave the steps under way for a reason that is no fault."""
@@ -29,3 +31,11 @@ class FinishedByHand(ControlFlow):
 
 class NeedsReconcile(ControlFlow):
     """Nothing has failed, but only a reconcile can tell what was written. The text says why."""
+
+
+class StepDoneByHand(ControlFlow):
+    """An operator took the step under way, and `view` shows its effect."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.view = view

@@ -151,6 +151,12 @@ class CommitTracker:
             self._seen = self._seen.model_copy(update={"by_hand": True})
             await self._save(facts=CommitFacts(by_hand=True))
 
+    def operator_tries_again(self) -> None:
+        """A try that the app turned down with a 4xx wrote nothing, so only the next is judged."""
+        sent = self._requests.commit
+        if sent and sent.all_answered and sent.delivery(socket_open=False) == "rejected":
+            self._requests.begin_commit()
+
     async def record_answer(self) -> None:
         """Keep the app's answer while the proof is still awaited: a crash must not lose it."""
         facts = self.facts

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple
 
 from ....capabilities.model.base import Values
-from ....capabilities.model.steps import Step
+from ....capabilities.model.steps import Step, walk
+from ....capabilities.model.targets import Condition
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Found, View
 from ..attempt import Attempt
@@ -16,6 +19,40 @@ from ..steps.entries import Recheck
 from .operator_writes import OperatorWrites
 from .typed_values import TypedValues
 
+UNREADABLE = "The screen can't be read: it is loading, or a dialog is open."
+
+
+class WantedScreen(NamedTuple):
+    """The screen that a parked run waits for."""
+
+    probes: Probes
+    ready: Callable[[View], bool]
+    """Judges a view of `probes`."""
+    explain: Callable[[View], Fault]
+    """Says what such a view lacks."""
+    before_action: bool
+    """The step under way has not acted yet."""
+
+
+class _StepEffect:
+    """What shows that an operator has taken the step at which the run stopped."""
+
+    def __init__(self, attempt: Attempt, step: Step, probes: Probes) -> None:
+        steps = list(walk(attempt.capability.steps))
+        after = next(iter(steps[steps.index(step) + 1 :]), None) if step in steps else None
+        conditions = step.expect
+        if not conditions and after and after.target and not after.if_:
+            scope = {"row": after.row, "frame": after.frame, "within": after.within}
+            conditions = (Condition.model_validate({"visible": after.target, **scope}),)
+        self._check = probes.check(conditions)
+        self.in_words = describe(conditions, attempt.bindings)
+
+    def shows(self, view: View) -> bool:
+        return bool(self._check.conditions) and view.settled and self._check.holds(view)
+
+    def held_before(self, view: View) -> bool:
+        return self._check.holds_for_now(view)
+
 
 class ResumeCheck:
     """Says why the robot can't go on from the screen that an operator gives back."""
@@ -23,17 +60,33 @@ class ResumeCheck:
     def __init__(
         self,
         attempt: Attempt,
-        probes: Probes,
-        ready: Callable[[View], bool],
+        wanted: WantedScreen,
+        watched: Probes,
         writes: OperatorWrites,
+        typed: TypedValues,
     ) -> None:
-        """`ready` judges a view of `probes`."""
+        """It adds to `watched` what shows that the step under way was taken by hand."""
         self._attempt = attempt
-        self._probes = probes
-        self._ready = ready
+        self._wanted = wanted
         self._writes = writes
+        self._typed = typed
+        self._effect: _StepEffect | None = None
+        step = attempt.cursor.step
+        is_own = step is attempt.cursor.main and wanted.before_action
+        if step and is_own and step.spec.sends and not (step.commit or step.output or step.value):
+            with suppress(Unbound):
+                self._effect = _StepEffect(attempt, step, watched)
         self.kept = list(attempt.entries.unsent)
         """The values that must still be as the run left them."""
+        self.step_done: View | None = None
+        """The latest view, if it shows that the operator has taken the step under way."""
+
+    def begin(self, view: View | None) -> None:
+        if self._effect and (view is None or self._effect.held_before(view)):
+            self._effect = None
+
+    def note(self, view: View) -> None:
+        self.step_done = view if self._effect and self._effect.shows(view) else None
 
     async def refusal(self) -> str | None:
         writes, pending = self._writes, self._attempt.tracker.progress.pending
@@ -46,29 +99,46 @@ class ResumeCheck:
             )
         if writes.may_have_written:
             return None
-        probes = self._probes.copy()
+        attempt = self._attempt
+        done = takewhile(lambda step: step is not attempt.cursor.main, attempt.capability.steps)
+        if mistake := self._typed.mistake(changed_in={step.id for step in done}):
+            return f"This may not be this run's record. {mistake} Open the right one."
+        if self.step_done:
+            return None
+        probes = self._wanted.probes.copy()
         kept = Recheck(self.kept, probes)
         view = await try_look(self._attempt.surface, probes)
         try:
-            if view is not None and (change := kept.change(view)):
+            if view is None:
+                return UNREADABLE
+            if change := kept.change(view):
                 raise change
-            if view is None or not self._ready(view):
-                return "This is not the screen that the run needs in order to go on."
+            if not self._wanted.ready(view):
+                return f"This is not the screen that the run needs. {self._needs(view)}"
         except Fault as fault:
             return _with_values(fault)
         return None
+
+    def _needs(self, view: View) -> str:
+        step, expected = self._attempt.cursor.step, self._wanted.explain(view).expected
+        who = f'Step "{step.id}"' if step else "It"
+        if self._effect:
+            return f"{who} needs {expected}. Or take that step by hand, to {self._effect.in_words}."
+        return f"{who} needs {expected}."
 
 
 class VerifyCheck:
     """Says why a task that an operator finished by hand can't be taken as done."""
 
-    def __init__(self, attempt: Attempt, probes: Probes, writes: OperatorWrites) -> None:
+    def __init__(
+        self, attempt: Attempt, probes: Probes, writes: OperatorWrites, typed: TypedValues
+    ) -> None:
         """It adds to `probes` where the outputs stand, to read them as the person passes them."""
         self._attempt = attempt
         self._writes = writes
         self._reads: list[tuple[Step, Callable[[View], Found]]] = []
         self._read: Values = {}
-        self._typed = TypedValues(attempt.capability.steps, attempt.bindings, probes)
+        self._typed = typed
         self._by_ocr: dict[str, Step] = {}
         specs = attempt.capability.outputs
         for step in attempt.capability.steps:
@@ -78,8 +148,6 @@ class VerifyCheck:
                     self._reads.append((step, probes.find(find)))
 
     def note(self, view: View) -> None:
-        if not self._writes.receipt_seen:
-            self._typed.note(view)
         bindings, specs = self._attempt.bindings, self._attempt.capability.outputs
         for step, found in self._reads:
             name, element = step.output or "", only_match(found(view), fall_back=False)
@@ -125,6 +193,7 @@ class VerifyCheck:
         finally:
             bindings.reset_outputs(before)
         # The success conditions may have held all along.
+        await self._writes.end()
         if self._writes.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
             return "The task is not finished: nothing shows that its write was made."
         if self._writes.commits and (mistake := self._typed.mistake()):

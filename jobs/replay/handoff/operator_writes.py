@@ -18,6 +18,7 @@ from ..policy.subjects import in_words, subject_of
 from ..screen.locator_fallback import Hit, only_match
 from ..screen.probes import Probes, try_look
 from ..steps.resolved_target import ResolvedTarget
+from .navigation import Navigation
 
 
 class _Control(NamedTuple):
@@ -26,6 +27,11 @@ class _Control(NamedTuple):
     step: Step
     element: Element
     view: View
+
+
+def is_activation(event: OperatorInput) -> bool:
+    """Whether this input may send a form."""
+    return event.type in ("click", "down") or (event.type == "key" and event.key == "Enter")
 
 
 class OperatorWrites:
@@ -49,7 +55,8 @@ class OperatorWrites:
                     self._receipts.append(probes.check(proof).holds)
         self._found = [(commit, probes.find(find)) for commit, find in self._targets]
         self._destinations: dict[str, _Control] = {}
-        self._last_input: Literal["click", "keys"] | None = None
+        self._navigation = Navigation(attempt, probes, next(iter(self.commits), None))
+        self._last_input: Literal["click", "keys", "history"] | None = None
         """None if no input has come through the live view, as at the machine itself."""
         self._intending = asyncio.Lock()
         self.intended = False
@@ -63,6 +70,7 @@ class OperatorWrites:
         if view:
             self._receipts = [holds for holds in self._receipts if not holds(view)]
             self._note_destinations(view)
+            self._navigation.note(view)
         if not self._attempt.surface.traits.sees_requests:
             # No request shows what is done on a desktop, least of all at the machine itself.
             await self._intend()
@@ -73,9 +81,27 @@ class OperatorWrites:
         if any(holds(view) for holds in self._receipts):
             self.receipt_seen = True
             await self._intend(may_be_the_write=True)
+        self._navigation.note(view)
+        if self._navigation.went_astray:
+            await self._may_write()
+
+    @property
+    def is_unexplained(self) -> bool:
+        """A request may have been the write, unless the next known screen shows otherwise."""
+        return self._navigation.is_unexplained and not self.may_have_written
+
+    async def end(self) -> None:
+        """The operator has left, so a request that is still unexplained may be the write."""
+        if self.is_unexplained:
+            await self._may_write()
 
     async def admits(self, event: OperatorInput) -> bool:
+        if event.type in ("back", "reload"):
+            self._last_input = "history"
+            return event.type == "back" or self._may_send_again()
         is_click = event.type in ("click", "down")
+        if is_activation(event):
+            self._navigation.note_input()
         if is_click or event.type in ("key", "text"):
             self._last_input = "click" if is_click else "keys"
         control = await (self._clicked(event) if is_click else self._keyed(event))
@@ -83,8 +109,7 @@ class OperatorWrites:
             return True
         if self._is_barred(control):
             return False
-        self.may_have_written = True
-        await self._intend(may_be_the_write=True)
+        await self._may_write()
         return True
 
     async def admits_request(self, request: Request) -> bool:
@@ -97,10 +122,32 @@ class OperatorWrites:
         requests = self._attempt.requests
         if requests.ignores(request):
             return True
-        carries = not self.at_blocker and bool(requests.values_in(request))
-        self.may_have_written |= bool(self.commits) and bool(control or carries)
-        await self._intend(may_be_the_write=bool(control or carries))
+        if self._last_input == "history" and request.kind in ("page", "frame"):
+            return self._may_send_again()
+        values = frozenset[str]() if self.at_blocker else requests.values_in(request)
+        if values and self.commits:
+            self._navigation.note_request(values)
+        if control or (values and (self._destinations or self._navigation.went_astray)):
+            await self._may_write()
+        else:
+            await self._intend()
+        if self.may_have_written and request.redirect_of is None:
+            self._attempt.tracker.operator_tries_again()
         return True
+
+    def _may_send_again(self) -> bool:
+        """Loading a page anew posts the form that led to it once more, which may be a write."""
+        attempt = self._attempt
+        progress = attempt.tracker.progress
+        is_clean = not progress.landed and (not progress.pending or attempt.tracker.is_precaution)
+        if is_clean and not self._navigation.is_unexplained:
+            return True
+        attempt.recorder.event("reload_refused", attempt.cursor.step)
+        return False
+
+    async def _may_write(self) -> None:
+        self.may_have_written |= bool(self.commits)
+        await self._intend(may_be_the_write=True)
 
     def _is_barred(self, control: _Control) -> bool:
         """Only a rule bars it: an operator who makes a commit needs no further approval."""

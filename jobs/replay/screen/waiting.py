@@ -15,6 +15,7 @@ from ....surfaces.protocol import View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import LoginShown, OutcomeShown
+from ..handoff.hand_back import WantedScreen
 from ..handoff.visit import hand_over
 from .probes import Check, Probes, describe, error_page_fault
 from .refusals import REFUSED
@@ -78,19 +79,20 @@ class Waiter:
             signal = any(signal.check.holds(view) for signal in signals) or refusal(view)
             return bool(signal) or spec.judge(view, math.inf) is not None
 
+        wanted = WantedScreen(spec.probes, ready, spec.explain, spec.before_action)
         while True:
             try:
                 answer = await self._watch(spec, signals, refusal)
             except Fault as fault:
                 if not self._asks_a_person(fault):
                     raise
-                await hand_over(attempt, f"{fault} Expected: {fault.expected}.", spec.probes, ready)
+                await hand_over(attempt, f"{fault} Expected: {fault.expected}.", wanted)
                 continue
             if isinstance(answer, _Signal):
                 handled[answer.name] += 1
-                await self._deal_with(answer, handled[answer.name], spec.probes, ready)
+                await self._deal_with(answer, handled[answer.name], wanted)
             elif spec.before_action and attempt.journal.claimed:
-                await hand_over(attempt, "An operator claimed the run.", spec.probes, ready)
+                await hand_over(attempt, "An operator claimed the run.", wanted)
             else:
                 return answer
 
@@ -182,9 +184,7 @@ class Waiter:
                         signals.append(_Signal(kind, name, probes.check(conditions)))
         return signals
 
-    async def _deal_with(
-        self, signal: _Signal, count: int, probes: Probes, ready: Callable[[View], bool]
-    ) -> None:
+    async def _deal_with(self, signal: _Signal, count: int, wanted: WantedScreen) -> None:
         if signal.kind == "login":
             self._attempt.tracker.saw_login()
             raise LoginShown
@@ -200,7 +200,7 @@ class Waiter:
             raise Fault("interruption_persisted", message, expected=absent)
         blocker = interruption.when if signal.check.conditions else ()
         if interruption.handoff:
-            await hand_over(attempt, interruption.handoff, probes, ready, blocker)
+            await hand_over(attempt, interruption.handoff, wanted, blocker)
             return
         step = attempt.cursor.step
         with attempt.entries.keeping_unsent(), self.ignoring("interruption", "outcome"):

@@ -10,7 +10,7 @@ from ....capabilities.policy.decide import PolicySubject, decide_entry
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Act, Acted, Element, NotActed
 from ..attempt import Attempt
-from ..control_flow import Rehearsed
+from ..control_flow import Rehearsed, StepDoneByHand
 from ..journal import Claimed, LocatorUsed, PastLogin
 from ..policy.subjects import address, decide_drop, decide_step, in_words, permit, subject_of
 from ..screen.probes import NO_VIEW
@@ -55,9 +55,12 @@ class Actor:
         if step.action == "wait":
             resolved = await self._wait(step)
         else:
-            resolved = await (
-                read(attempt, waiter, step) if step.action == "read" else self._act(step)
-            )
+            try:
+                resolved = await (
+                    read(attempt, waiter, step) if step.action == "read" else self._act(step)
+                )
+            except StepDoneByHand as done:
+                return ResolvedTarget(done.view)
             if step.expect and not step.commit:
                 look_ahead(attempt, later)
             await verify(attempt, waiter, step, resolved)

@@ -87,6 +87,10 @@ class LiveView:
                 await select.driver.call_after_input(
                     "select.finish", select.ref, [event.index], "set"
                 )
+        elif event.type in ("back", "reload"):
+            with contextlib.suppress(CdpError, TimeoutError):
+                async with asyncio.timeout(_INPUT_S):
+                    await (_go_back(window) if event.type == "back" else _reload(window))
         elif event.type == "key":
             # Ignore keys that cannot be sent to a page.
             with contextlib.suppress(Fault):
@@ -162,3 +166,14 @@ class LiveView:
             shot = window.channel.send("Page.captureScreenshot", {"format": "jpeg", "quality": 70})
             return (await asyncio.wait_for(shot, _INPUT_S))["data"]
         return None
+
+
+async def _go_back(window: BrowserWindow) -> None:
+    history = await window.channel.send("Page.getNavigationHistory", {})
+    earlier = history["entries"][: history["currentIndex"]]
+    if earlier and earlier[-1]["url"].startswith("http"):
+        await window.channel.send("Page.navigateToHistoryEntry", {"entryId": earlier[-1]["id"]})
+
+
+async def _reload(window: BrowserWindow) -> None:
+    await window.channel.send("Page.reload", {})
