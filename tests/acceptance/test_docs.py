@@ -104,11 +104,7 @@ def test_the_tutorial_works_word_for_word(tmp_path):
     script = ""
     for kind, text in blocks(ROOT / "docs" / "tutorial.md"):
         if kind == "sh":
-            script += text.replace("8100", "$PORT").replace("<<'END'", "<<END")
-        elif kind == "yaml":
-            # The one edit that the reader makes by hand.
-            (tmp_path / "addition").write_text(re.sub("(?m)^(?=.)", "    ", text))
-            script += "sed -i.old '/^    commit: true/r addition' add-group.yaml\n"
+            script += text.replace("8100", "$PORT")
     script = script.replace("deskhand up", f"deskhand up --port {free_port()}")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = bare_env(PATH=path, PORT=str(free_port()))

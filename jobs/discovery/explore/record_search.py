@@ -5,7 +5,8 @@ says that there is none for the proof's key, which was never written.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urldefrag
 
@@ -16,7 +17,7 @@ from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Screen
 from ..compile.samples import Samples
-from ..compile.trail import Trail, shows
+from ..compile.trail import Trail, scope_of, shows
 from ..compile.words import similarity, stable_text, stems
 from .explorer import Explorer
 from .journal import StepRefused
@@ -29,6 +30,8 @@ _LEAVES = re.compile(r"log\W?(out|off)|sign\W?(out|off)|abmeld|d.connex|password
 _NOTHING = re.compile(
     r"(?<![\w.,])(0|no|none|nothing|not found|empty|keine?|aucune?|ning\w+|geen)(?![\w.,]\w)", re.I
 )
+_SOMEWHERE = (Locator(css="body"),)
+"""Stands in for a step's target until the real one has been chosen."""
 _HOPELESS = ("surface_lost", "cancelled", "login_failed", "session_expired")
 
 
@@ -150,7 +153,7 @@ class RecordSearch:
     async def _step(
         self, name: str, action: str, item: Item, screen: Screen, value: str | None = None
     ) -> Step:
-        given = {"id": name, "action": action, "target": [{"text": name}], "value": value}
+        given = {"id": name, "action": action, "target": _SOMEWHERE, "value": value}
         return await self._explorer.drafter.retargeted(Step.model_validate(given), item, screen)
 
     async def _run(self, search: _Search, values: Mapping[str, str]) -> Screen:
@@ -161,7 +164,7 @@ class RecordSearch:
         return await self._explorer.look()
 
     async def _reconcile(self, search: _Search) -> Reconcile | None:
-        explorer, absent = self._explorer, self._absent.spelled
+        absent = self._absent.spelled
         found = await self._run(search, {})
         signs = [sign for sign in self._signs(found) if await self._runner.holds(sign)]
         if not signs:
@@ -173,7 +176,7 @@ class RecordSearch:
             for_absent = [_with_values(condition, absent) for condition in sign]
             if await self._runner.holds(for_absent) or await self._runner.holds(sign):
                 continue
-            if (nothing := self._says_nothing(empty, found)) is None:
+            if (not_done := await self._absence(search, sign, empty, found)) is None:
                 return None
             direct = self._address(found.url)
             by_address = direct and set(templates.names(direct)) & set(self._key)
@@ -181,12 +184,11 @@ class RecordSearch:
                 await self._open(direct)
                 if await self._runner.holds(sign):
                     search = _Search(direct, ())
-            await explorer.look()
             return Reconcile(
                 entry=search.entry,
                 steps=search.steps,
                 done=tuple(sign),
-                not_done=(nothing,),
+                not_done=not_done,
                 precheck=True,
                 confirm=True,
             )
@@ -206,20 +208,48 @@ class RecordSearch:
         signs.append([Condition(visible=(Locator(text=text),)) for text in shown])
         return signs
 
-    def _says_nothing(self, empty: Screen, found: Screen) -> Condition | None:
-        """The app's own words for an empty result. Mere absence might be a list's first page."""
+    async def _absence(
+        self, search: _Search, sign: list[Condition], empty: Screen, found: Screen
+    ) -> tuple[Condition, ...] | None:
+        """What the app says when the record is not there. That it is not on the screen would not
+        do, as the screen may be the first page of many. The empty result is open now."""
+        holds, absent = self._runner.holds, self._absent.spelled
+        said = [
+            words
+            for item in empty.items
+            for words in self._words_for_nothing(item, found)
+            if await holds([_with_values(words, absent)])
+        ]
+        counts = [count async for count in self._small_counts(empty)] if len(sign) == 1 else []
+        await self._run(search, {})
+        for count in counts:
+            # This also answers where the search finds other records that contain the key.
+            if await holds([count]):
+                return count, Condition.model_validate({"not": sign[0]})
+        return next(((words,) for words in said), None)
+
+    def _words_for_nothing(self, item: Item, found: Screen) -> Iterator[Condition]:
+        text = item.value if item.kind == "text" else ""
+        if len(text) > 200 or not _NOTHING.search(text) or shows(found, text):
+            return
+        template = self._absent.mask(text)
+        if not re.search(r"[1-9]|\d\d", template):
+            # Whole, since "0 results" is also part of "10 results".
+            yield Condition(visible=(Locator(text=template),))
+        part = stable_text(template)
+        if part and _NOTHING.search(part) and not shows(found, part):
+            yield Condition(text=part)
+
+    async def _small_counts(self, empty: Screen) -> AsyncIterator[Condition]:
+        """For each "0 results": that it counts fewer than ten, which fit on any one page."""
         for item in empty.items:
-            text = item.value if item.kind == "text" else ""
-            if len(text) > 200 or not _NOTHING.search(text) or shows(found, text):
-                continue
-            template = self._absent.mask(text)
-            if not re.search(r"[1-9]|\d\d", template):
-                # Whole, since "0 results" is also part of "10 results".
-                return Condition(visible=(Locator(text=template),))
-            part = stable_text(template)
-            if part and _NOTHING.search(part) and not shows(found, part):
-                return Condition(text=part)
-        return None
+            if item.kind == "text" and re.fullmatch(r"0 \D+", item.value):
+                with suppress(StepRefused):
+                    read = Step(id="count", action="read", target=_SOMEWHERE, output="count")
+                    read = await self._explorer.drafter.retargeted(read, item, empty)
+                    count = Condition(value=read.target, matches=r"\d \D+", **scope_of(read))
+                    if await self._runner.holds([count]):
+                        yield count
 
 
 def _named(name: str, field: Item) -> float:
