@@ -23,6 +23,7 @@ from .explorer import Explorer
 from .journal import StepRefused
 
 _MOST_PAGES = 12
+_MOST_FORMS = 3
 _SEARCHES = re.compile(r"search|find|filter|look ?up|query|such|recherch|busca|\bq\b", re.I)
 _GOES = re.compile(r"go|show|list|display|redisplay|continue|view", re.IGNORECASE)
 _LISTS = stems("search find list all report index overview browse transaction")
@@ -69,9 +70,9 @@ class RecordSearch:
             try:
                 screen = await self._open(entry)
                 self._note_links(screen, ahead, 0.9)
-                search = await self._search_on(entry, screen)
-                if search and (reconcile := await self._reconcile(search)):
-                    return reconcile
+                for search in await self._searches_on(entry, screen):
+                    if reconcile := await self._reconcile(search):
+                        return reconcile
             except (Fault, StepRefused) as error:
                 if isinstance(error, Fault) and error.code in _HOPELESS:
                     raise
@@ -106,8 +107,9 @@ class RecordSearch:
         await self._runner.open(entry)
         return await self._explorer.look()
 
-    async def _search_on(self, entry: str, screen: Screen) -> _Search | None:
-        """The page's best search form, with the key's inputs in its fields."""
+    async def _searches_on(self, entry: str, screen: Screen) -> list[_Search]:
+        """The page's likeliest ways to search for the key."""
+        searches: list[_Search] = []
         fields = [
             item
             for item in screen.items
@@ -127,13 +129,14 @@ class RecordSearch:
                 steps.append(await self._step("find", "click", button, screen))
             else:
                 steps.append(await self._step("find", "press", field, screen, "Enter"))
-            return _Search(entry, tuple(steps))
-        return None
+            searches.append(_Search(entry, tuple(steps)))
+        return searches[:_MOST_FORMS]
 
     def _fit(self, field: Item) -> float:
         named = max(_named(name, field) for name in self._key)
         is_box = field.role == "searchbox" or _SEARCHES.search(f"{field.name} {field.hint}")
-        return named if named >= 0.5 else 0.4 if is_box else 0
+        # A box in no form often filters only a menu.
+        return named if named >= 0.5 else (0.4 if field.form else 0.2) if is_box else 0
 
     def _search_button(self, field: Item, screen: Screen) -> Item | None:
         detector = self._explorer.drafter.write_detector
