@@ -1,9 +1,8 @@
 """Everything that the fleet keeps in Redis, behind one object."""
 
-import redis
-
 from ..capabilities.settings import Settings
 from .accounts.notices import Notices
+from .checkup import check_redis
 from .fleet.keeper import KeeperCalls
 from .fleet.reconciles import Reconciles
 from .fleet.registry import Registry
@@ -15,12 +14,6 @@ from .runs.operator_controls import OperatorControls
 from .runs.runs import Runs
 from .runs.search import Search
 from .store import Store
-
-_SAFE = {
-    "appendonly": ("yes", "a restart loses runs and intents"),
-    "appendfsync": ("always", "a power cut may lose an intent, and its write be made again"),
-    "maxmemory-policy": ("noeviction", "a full Redis drops runs"),
-}
 
 
 class Broker:
@@ -46,20 +39,7 @@ class Broker:
 
     def problems(self) -> list[str]:
         """The ways in which this Redis is not set up to keep our guarantees."""
-        with self.store.translated():
-            version = str(self.store.redis.info("server")["redis_version"])
-            if int(version.partition(".")[0]) < 7:
-                return [f"Redis is version {version}, and 7.0 or later is needed."]
-            try:
-                config: dict[str, str] = self.store.redis.config_get(*_SAFE)
-            except redis.ResponseError:
-                wanted = ", ".join(f"{name} {value}" for name, (value, _) in _SAFE.items())
-                return [f"Redis does not show its configuration. Make sure of: {wanted}."]
-        return [
-            f"Redis has {name} {config.get(name)}, so {risk}. Set it to {value}."
-            for name, (value, risk) in _SAFE.items()
-            if config.get(name) != value
-        ]
+        return check_redis(self.store).problems
 
     def close(self) -> None:
         self.store.close()

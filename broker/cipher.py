@@ -4,11 +4,15 @@ import base64
 import hmac
 import json
 import os
+from collections.abc import Callable, Iterator
+from typing import Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pydantic import Field
 
 from ..capabilities.errors import UsageError
+from ..capabilities.model.base import Model
 from .errors import WrongKey
 
 _FORMAT = "1"
@@ -16,19 +20,40 @@ _NONCE = 12
 _SHORTEST_KEY = 16
 
 
-class Cipher:
-    """Seals (encrypts and authenticates) and opens text with keys derived from DESKHAND_KEY."""
+class _Keyring(Model):
+    """What a fleet keeps of its earlier keys, in hexadecimal. It is sealed with the current one."""
 
-    def __init__(self, key: str) -> None:
+    schema_version: Literal[1] = 1
+    digests: str = Field(repr=False)
+    """From the fleet's first key. Digests can't be made again, as their values are not stored."""
+    earlier: tuple[str, ...] = Field(default=(), repr=False)
+    """The encryption keys, newest first. They only open."""
+
+
+class Cipher:
+    """Seals (encrypts and authenticates) and opens text with keys derived from DESKHAND_KEY.
+
+    `stored` reads the fleet's key fingerprint and sealed keyring from Redis.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        stored: Callable[[], tuple[str | None, str | None]],
+        setting: str = "DESKHAND_KEY",
+    ) -> None:
         key = key.strip()
         if len(key) < _SHORTEST_KEY:
             raise UsageError(
-                f"DESKHAND_KEY needs at least {_SHORTEST_KEY} characters. "
+                f"{setting} needs at least {_SHORTEST_KEY} characters. "
                 "Make one with: openssl rand -base64 32"
             )
-        self._aes = AESGCM(hmac.digest(key.encode(), b"deskhand encryption", "sha256"))
-        self._mac = hmac.digest(key.encode(), b"deskhand digests", "sha256")
-        self.fingerprint = self.digest("fingerprint")
+        self._key = hmac.digest(key.encode(), b"deskhand encryption", "sha256")
+        self._aes = AESGCM(self._key)
+        self._own_digests = hmac.digest(key.encode(), b"deskhand digests", "sha256").hex()
+        self._stored = stored
+        self._known_keyring: _Keyring | None = None
+        self.fingerprint = _digest(self._own_digests, ("fingerprint",))
 
     def seal(self, text: str, context: str) -> str:
         """The result opens only with the same `context`, so it can't be moved to another run."""
@@ -38,13 +63,49 @@ class Cipher:
         return _FORMAT + base64.urlsafe_b64encode(sealed).decode()
 
     def open(self, token: str, context: str) -> str:
-        try:
-            sealed = base64.urlsafe_b64decode(token.removeprefix(_FORMAT))
-            plain = self._aes.decrypt(sealed[:_NONCE], sealed[_NONCE:], context.encode())
-        except (InvalidTag, ValueError):
-            raise WrongKey from None
-        return plain.decode(errors="surrogatepass")
+        return _open(token, context, self._all_keys())
 
     def digest(self, *parts: str) -> str:
         """Keyed, so that a short value can't be found by trying them all."""
-        return hmac.digest(self._mac, json.dumps(parts).encode(), "sha256")[:16].hex()
+        return _digest(self._keyring().digests, parts)
+
+    def keyring_for(self, successor: "Cipher") -> str:
+        """The sealed keyring with which `successor` opens and matches all that this cipher does."""
+        ring = self._keyring()
+        if successor._key.hex() in ring.earlier:
+            raise UsageError("This fleet has used the new key before. Make a fresh one.")
+        handed_on = _Keyring(digests=ring.digests, earlier=(self._key.hex(), *ring.earlier))
+        return successor.seal(handed_on.model_dump_json(), "keyring")
+
+    def _all_keys(self) -> Iterator[AESGCM]:
+        yield self._aes
+        for key in self._keyring().earlier:
+            yield AESGCM(bytes.fromhex(key))
+
+    def _keyring(self) -> _Keyring:
+        if self._known_keyring is None:
+            fingerprint, sealed = self._stored()
+            ring = _Keyring(digests=self._own_digests)
+            if fingerprint is None:  # an empty Redis, which may yet be restored from a backup
+                return ring
+            if fingerprint != self.fingerprint:
+                raise WrongKey
+            if sealed is not None:
+                ring = _Keyring.model_validate_json(_open(sealed, "keyring", iter([self._aes])))
+            self._known_keyring = ring
+        return self._known_keyring
+
+
+def _open(token: str, context: str, keys: Iterator[AESGCM]) -> str:
+    for aes in keys:
+        try:
+            sealed = base64.urlsafe_b64decode(token.removeprefix(_FORMAT))
+            plain = aes.decrypt(sealed[:_NONCE], sealed[_NONCE:], context.encode())
+        except (InvalidTag, ValueError):
+            continue
+        return plain.decode(errors="surrogatepass")
+    raise WrongKey
+
+
+def _digest(key: str, parts: tuple[str, ...]) -> str:
+    return hmac.digest(bytes.fromhex(key), json.dumps(parts).encode(), "sha256")[:16].hex()

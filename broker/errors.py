@@ -33,6 +33,10 @@ class Unavailable(DeskhandError):
     """Redis is unreachable or out of memory."""
 
 
+class ScriptError(Unavailable):
+    """Redis answers, but a command failed on what is stored there."""
+
+
 class LeaseLost(DeskhandError):
     """The caller's lease has expired, and nothing was changed."""
 

@@ -4,16 +4,17 @@ import hashlib
 import json
 import re
 import secrets
+import time
 from collections.abc import Generator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from ..capabilities.errors import DeskhandError, UsageError
+from .address import not_a_redis_url, redis_address
 from .cipher import Cipher
-from .errors import Conflict, Forbidden, LeaseLost, NotFound, Unavailable, WrongKey
+from .errors import Conflict, Forbidden, LeaseLost, NotFound, ScriptError, Unavailable, WrongKey
 
 if TYPE_CHECKING:
     from ..capabilities.settings import Settings
@@ -30,8 +31,16 @@ _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 _READ_ONLY = {"read", "read_batches", "list", "overview", "search", "search_audit"}
 _REPEATABLE = {
     *_READ_ONLY, "take", "heartbeat", "sweep", "purge", "close", "set_quiet_hours", "sign_off",
+    "alert_state",
 }  # fmt: skip
 """Idempotent scripts. Any other call carries an id, and a repeat gets the first reply."""
+_HAVE_OWN_RETRIES = {"heartbeat", "sweep", "sign_off", "alert_state"}
+"""These, and calls under a lease, do not wait for a failover to end."""
+FAILOVER_S = 30
+_CONFIRM_MS = 2000
+_PASSING = re.compile(r"\b(BUSY|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|UNBLOCKED)\b")
+"""Redis's codes for a state of its own, which says nothing about our command."""
+_NOT_ALLOWED = re.compile(r"NOPERM|The user executing the script|ACL failure")
 _REFUSALS: dict[str, type[DeskhandError]] = {
     "not_found": NotFound,
     "conflict": Conflict,
@@ -56,13 +65,8 @@ def checked_id(text: str, noun: str) -> str:
     return text
 
 
-def redis_url(settings: "Settings") -> str:
-    if settings.redis_url is None:
-        raise UsageError(
-            "DESKHAND_REDIS_URL is not set. Start a fleet with `deskhand up`, and load the env "
-            "file that it writes."
-        )
-    return settings.redis_url.get_secret_value().strip()
+class _Full(Unavailable):
+    """Redis is out of memory, which no failover mends."""
 
 
 class Store:
@@ -73,15 +77,19 @@ class Store:
 
     def __init__(self, settings: "Settings") -> None:
         # Imported late, because redis takes as long to import as all the rest of a client.
-        import redis
         from redis.backoff import ConstantBackoff
         from redis.retry import Retry
 
-        self.url = redis_url(settings)
+        self.address = redis_address(settings)
         if settings.key is None:
             raise UsageError("DESKHAND_KEY is not set. It is in the env file of `deskhand up`.")
         self.settings = settings
-        self.cipher = Cipher(settings.key.get_secret_value())
+        default_replicas = 1 if self.address.primary_name else 0
+        self.cipher = Cipher(settings.key.get_secret_value(), self._stored_key)
+        self.replicas: int = (
+            default_replicas if settings.redis_replicas is None else settings.redis_replicas
+        )
+        """How many replicas must have a change before it counts."""
         self.options: dict[str, Any] = {
             "decode_responses": True,
             "protocol": 2,
@@ -89,21 +97,42 @@ class Store:
             "socket_connect_timeout": TIMEOUT_S,
             "max_connections": 10_000,
         }
+        sentinel_options: dict[str, Any] = {}
+        if self.address.primary_name:
+            from .failover import PatientRedis
+
+            sentinel_options["redis_class"] = PatientRedis
         try:
-            parts = urlsplit(self.url)
-            self._address = f"{parts.hostname}:{parts.port or 6379}" if parts.netloc else parts.path
-            client: Any = redis.Redis
             # The one retry replaces a connection that a restart has left dead.
-            self.redis: Any = client.from_url(
-                self.url, retry=Retry(ConstantBackoff(0.05), 1), **self.options
+            self.redis = self.address.client(
+                retry=Retry(ConstantBackoff(0.05), 1), **self.options, **sentinel_options
             )
         except ValueError:
-            raise UsageError(
-                "DESKHAND_REDIS_URL is not a Redis URL, such as redis://:password@host:6379/0."
-            ) from None
+            raise not_a_redis_url() from None
 
     def close(self) -> None:
         self.redis.close()
+
+    def rotate_key(self, new_key: str) -> bool:
+        """Make `new_key` the fleet's key. False if it already was. This store is then of no use."""
+        successor = Cipher(new_key, self._stored_key, "DESKHAND_NEW_KEY")
+        if successor.fingerprint in (before := self._stored_key()[0], self.cipher.fingerprint):
+            if before not in (None, successor.fingerprint):
+                raise WrongKey
+            return False
+        keyring = self.cipher.keyring_for(successor)
+        try:
+            self.call("rotate_key", fingerprint=successor.fingerprint, keyring=keyring)
+        except WrongKey:
+            # A call whose reply was lost is sent again, and by then its key is the old one.
+            if self._stored_key()[0] != successor.fingerprint:
+                raise
+        return True
+
+    def _stored_key(self) -> tuple[str | None, str | None]:
+        with self.translated():
+            fingerprint, keyring = self.redis.hmget(f"{PREFIX}fleet", "key", "keyring")
+        return fingerprint, keyring
 
     @contextmanager
     def translated(self) -> Generator[None]:
@@ -112,27 +141,62 @@ class Store:
 
         try:
             yield
-        except redis.AuthenticationError:
-            raise UsageError(
-                f"Redis at {self._address} refuses the password in DESKHAND_REDIS_URL."
-            ) from None
-        except redis.OutOfMemoryError:
-            raise Unavailable(
-                f"Redis at {self._address} is full, and took nothing of this request. Raise its "
-                "maxmemory, or lower DESKHAND_RETENTION_DAYS."
-            ) from None
-        except (redis.ConnectionError, redis.TimeoutError, redis.InvalidResponse) as error:
-            raise Unavailable(
-                f"Redis at {self._address} does not answer ({type(error).__name__}). Check that "
-                "it runs, and DESKHAND_REDIS_URL."
-            ) from None
         except redis.RedisError as error:
-            raise Unavailable(f"Redis at {self._address} refused a command: {error}") from None
+            raise self._translation(error) from None
+
+    def _translation(self, error: Exception) -> DeskhandError:
+        from redis import exceptions
+        from redis.sentinel import MasterNotFoundError
+
+        name, text = f"Redis at {self.address}", str(error)
+        if isinstance(error, exceptions.AuthenticationError):
+            return UsageError(f"{name} refuses the password in DESKHAND_REDIS_URL.")
+        if isinstance(error, exceptions.OutOfMemoryError):
+            return _Full(
+                f"{name} is full, and took nothing of this request. Raise its maxmemory, or lower "
+                "DESKHAND_RETENTION_DAYS."
+            )
+        if isinstance(error, MasterNotFoundError):
+            if "AuthenticationError" in text:
+                return UsageError(f"{name} refuses `sentinel_password` in DESKHAND_REDIS_URL.")
+            return Unavailable(
+                f"{name} does not answer: no Sentinel knows a live primary of that name. Unless a "
+                "failover is under way, check DESKHAND_REDIS_URL."
+            )
+        if not isinstance(error, exceptions.ResponseError):
+            return Unavailable(
+                f"{name} does not answer ({type(error).__name__}). Check that it runs, and "
+                "DESKHAND_REDIS_URL."
+            )
+        if isinstance(error, exceptions.NoPermissionError) or _NOT_ALLOWED.search(text):
+            return UsageError(
+                f"{name} refuses its user something that Deskhand needs: {text}. Give the user "
+                "these rights: ~* &* +@all -@dangerous +info"
+            )
+        if "Error compiling script" in text and "near '#'" in text:
+            return UsageError(f"{name} is older than version 7.0, and 7.0 or later is needed.")
+        if "DB index is out of range" in text:
+            return UsageError(f"{name} has no database {self.address.db}. See DESKHAND_REDIS_URL.")
+        passing = exceptions.ReadOnlyError | exceptions.MasterDownError
+        if isinstance(error, passing) or _PASSING.search(text):
+            return Unavailable(f"{name} refused a command: {text}")
+        return ScriptError(
+            f"{name} answers, but a command failed on damaged data or a fault in Deskhand: {text}"
+        )
 
     def call(self, script: str, /, **arguments: object) -> Any:
-        """Run a file of `lua/`. An argument that is None arrives as nil."""
-        from redis.exceptions import NoScriptError
+        """Run a file of `lua/`. An argument that is None arrives as nil.
 
+        With replicas, a change returns only when they have it. So does the renewal of a lease: a
+        primary that has been cut off and replaced must not keep a worker going.
+        """
+        confirm = bool(arguments.get("leases")) or not (
+            script in _REPEATABLE or arguments.get("check")
+        )
+        patient = self.address.primary_name and not (
+            script in _HAVE_OWN_RETRIES or "token" in arguments
+        )
+        give_up_at = time.monotonic() + (FAILOVER_S if patient else 0)
         if script not in _REPEATABLE:
             arguments.setdefault("op", new_id())
         arguments["key_check"] = self.cipher.fingerprint
@@ -140,17 +204,50 @@ class Store:
         given = {name: value for name, value in arguments.items() if value is not None}
         # Redis can't parse half of a surrogate pair, which a name from outside may hold.
         payload = json.dumps(given, ensure_ascii=False).encode(errors="replace")
-        source, sha = _script(script)
-        with self.translated():
+        while True:
             try:
-                text = self.redis.evalsha(sha, 0, payload)
-            except NoScriptError:
-                text = self.redis.eval(source, 0, payload)
+                text = self._send(script, payload, self.replicas if confirm else 0)
+                break
+            except Unavailable as error:
+                if isinstance(error, ScriptError | _Full) or time.monotonic() >= give_up_at:
+                    raise
+                time.sleep(0.2)
         # Lua encodes an empty list as {}. Only the reply itself can be an empty mapping.
         reply: Any = json.loads(text, object_hook=lambda fields: fields or ()) or {}
         if refusal := reply.get("refused"):
             raise WrongKey() if refusal == "wrong_key" else _REFUSALS[refusal](reply["message"])
         return reply
+
+    def _send(self, script: str, payload: bytes, replicas: int) -> str:
+        from redis.exceptions import NoScriptError
+
+        source, sha = _script(script)
+        with self.translated():
+            try:
+                return self._execute(("EVALSHA", sha, 0, payload), replicas)
+            except NoScriptError:
+                return self._execute(("EVAL", source, 0, payload), replicas)
+
+    def _execute(self, command: tuple[object, ...], replicas: int) -> str:
+        if not replicas and not self.address.primary_name:
+            return self.redis.execute_command(*command)
+        # WAIT covers only the writes of its own connection, which a pipeline keeps.
+        both = self.redis.pipeline(transaction=False).execute_command(*command)
+        if replicas:
+            both.wait(replicas, _CONFIRM_MS)
+        # An error that the pipeline raised itself would quote the command's arguments.
+        replies: list[Any] = both.execute(raise_on_error=False)
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        text, confirmed = replies[0], replies[-1] if replicas else 0
+        if confirmed < replicas:
+            raise Unavailable(
+                f"Redis at {self.address} took a change, but only {confirmed} of the {replicas} "
+                "replicas that must confirm it did. It may yet take effect: repeat a submission "
+                "only with its key."
+            )
+        return text
 
 
 @cache

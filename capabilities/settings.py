@@ -32,8 +32,12 @@ class Settings(BaseSettings):
     )
 
     redis_url: SecretStr | None = None
+    redis_replicas: int | None = Field(default=None, ge=0, le=100)
+    """How many replicas must confirm a change. By default 1 with Sentinel, and else 0."""
     key: SecretStr | None = None
     """Encrypts what Redis holds."""
+    new_key: SecretStr | None = None
+    """The key that `deskhand key rotate`, or `deskhand up`, changes to."""
     evidence: str = "evidence"
     """A folder, or an object store's URL."""
     console_url: str | None = None

@@ -15,7 +15,7 @@ import typer
 
 from ...capabilities.runs.result import Result
 from .audit import Invoice, audit
-from .driver import KINDS, LEDGERS, ChaosDriver, make_invoices, plan_faults
+from .driver import KINDS, LEDGERS, SENTINEL_KINDS, ChaosDriver, make_invoices, plan_faults
 from .fleet import FleetStuck, chaos_fleet
 
 
@@ -32,12 +32,17 @@ def chaos(
     lease: Annotated[float, typer.Option(min=0.5, help="In seconds.")] = 3,
     reconcile: Annotated[bool, typer.Option(help="Keep the capability's reconcile.")] = True,
     intents: Annotated[bool, typer.Option(help="Without them, duplicates must appear.")] = True,
+    sentinel: Annotated[
+        bool, typer.Option("--sentinel", help="Use Sentinels, and add the fault kill_primary.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Post invoices while things die. Exits with 0 only if the ledger's database is clean."""
+    sentinel = sentinel or "kill_primary" in (only or ())
+    kinds = SENTINEL_KINDS if sentinel else KINDS
     if short:
-        invoices, faults = 3 * len(KINDS), len(KINDS)
-    if unknown := set(only or ()) - set(KINDS):
+        invoices, faults = 3 * len(kinds), len(kinds)
+    if unknown := set(only or ()) - set(kinds):
         raise typer.BadParameter(f"There is no fault {min(unknown)}.")
     if faults > invoices:
         raise typer.BadParameter("Each fault needs an invoice of its own.")
@@ -48,7 +53,7 @@ def chaos(
     plans = {
         name: (
             make_invoices(random, invoices, first=index * invoices + 1),
-            plan_faults(random, faults, only or KINDS),
+            plan_faults(random, faults, only or kinds),
         )
         for index, name in enumerate(dict.fromkeys(ledger or LEDGERS))
     }
@@ -62,7 +67,7 @@ def chaos(
     struck: Counter[str] = Counter()
     by_ledger: dict[str, object] = {}
     stuck = None
-    with chaos_fleet(folder, workers, lease, intents=intents) as fleet:
+    with chaos_fleet(folder, workers, lease, intents=intents, sentinel=sentinel) as fleet:
         for name, (work, strikes) in plans.items():
             say(f"ledger: {name}")
             driver = ChaosDriver(fleet, LEDGERS[name], random, say)

@@ -16,7 +16,12 @@ from .audit import Invoice
 from .faults import APP_FAULTS, FLEET_FAULTS
 from .fleet import SLOTS, ChaosFleet, Worker
 
-KINDS = (*FLEET_FAULTS, *APP_FAULTS)
+_ALL_KINDS = (*FLEET_FAULTS, *APP_FAULTS)
+KINDS = tuple(kind for kind in _ALL_KINDS if kind != "kill_primary")
+SENTINEL_KINDS = tuple(
+    kind for kind in _ALL_KINDS if kind not in ("kill_redis", "cut_off_worker", "stall_worker_link")
+)
+"""Sentinels tell a worker the primary's own address, so no relay can stand between them."""
 LEDGERS = {"forms": "post-invoice", "script": "post-invoice-js"}
 """The ledger's two sets of pages, each with the capability that posts through it."""
 _LIST_ERRORS = 0.2

@@ -38,6 +38,12 @@ def kill_redis(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
     _kill(fleet, fleet.redis)
 
 
+def kill_primary(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
+    assert fleet.group is not None
+    fleet.group.mend()
+    fleet.group.kill_primary()
+
+
 def freeze_worker(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
     process = psutil.Process(_pid(fleet, worker.child))
     process.send_signal(signal.SIGSTOP)
@@ -72,7 +78,7 @@ def deliver_twice(fleet: ChaosFleet, worker: Worker, random: Random) -> None:
 FLEET_FAULTS: dict[str, Callable[[ChaosFleet, Worker, Random], None]] = {
     fault.__name__: fault
     for fault in (
-        *(kill_worker, kill_chromium, kill_keeper, kill_redis),
+        *(kill_worker, kill_chromium, kill_keeper, kill_redis, kill_primary),
         *(freeze_worker, cut_off_worker, stall_worker_link, deliver_twice),
     )
 }

@@ -13,6 +13,7 @@ from ...broker.store import new_key
 from ...capabilities.settings import Settings
 from ...jobs.client.client import Client
 from ...tests.support.apps.ledger import Ledger
+from ...tests.support.sentinels import SentinelGroup
 from ...workers.up.child import Child
 from ...workers.up.fleet import DESKHAND
 from ...workers.up.home import new_secret, occupy
@@ -44,18 +45,29 @@ class ChaosFleet:
     """Redis, a keeper and workers, which are restarted when a fault kills them."""
 
     def __init__(
-        self, stack: ExitStack, folder: Path, workers: int, lease_s: float, *, intents: bool
+        self,
+        stack: ExitStack,
+        folder: Path,
+        workers: int,
+        lease_s: float,
+        *,
+        intents: bool,
+        sentinel: bool,
     ) -> None:
         home = stack.enter_context(occupy(folder))
         self.ledger = stack.enter_context(Ledger("no_duplicate_check"))
         port, password = choose_ports({"redis": 0}, {})["redis"], new_secret()
+        self.group = (
+            stack.enter_context(SentinelGroup(folder / "sentinel", "always")) if sentinel else None
+        )
+        """With a group, the relays and `redis` are not used."""
         relays = [stack.enter_context(Relay(port)) for _ in range(workers)]
         self._supervisor = stack.enter_context(Supervisor(home, say=lambda _: None))
         self._repairs: list[tuple[float, Callable[[], None]]] = []
         shared = {"key": new_key(), "lease_s": lease_s, "evidence": home.folder("evidence")}
 
         def settings_by(port: int) -> dict[str, str]:
-            url = f"redis://:{password}@127.0.0.1:{port}/0"
+            url = self.group.url if self.group else f"redis://:{password}@127.0.0.1:{port}/0"
             return {"redis_url": url} | {name: str(value) for name, value in shared.items()}
 
         def child(name: str, command: list[str], port: int, ready: Callable[[int], bool]) -> Child:
@@ -64,7 +76,8 @@ class ChaosFleet:
             return Child(name, command, log, ready, env | self.ledger.env)
 
         self.redis = private_redis(home, port, password)
-        self._supervisor.start([self.redis])
+        own_redis = [] if sentinel else [self.redis]
+        self._supervisor.start(own_redis)
         self.settings = Settings.model_validate(settings_by(port))
         self.client = stack.enter_context(Client(self.settings))
         registry = self.client.broker.fleet
@@ -77,8 +90,8 @@ class ChaosFleet:
             Worker(child(f"worker-{n}", work, relay.port, lambda pid: pid in self._pids()), relay)
             for n, relay in enumerate(relays, 1)
         ]
-        self._children = [self.redis, self.keeper, *(worker.child for worker in self.workers)]
-        self._supervisor.start(self._children[1:])
+        self._children = [*own_redis, self.keeper, *(worker.child for worker in self.workers)]
+        self._supervisor.start(self._children[len(own_redis) :])
 
     def wait_for(self, what: str, condition: Callable[[], T | None]) -> T:
         """Meanwhile, dead processes are started again and repairs fall due."""
@@ -132,7 +145,7 @@ class ChaosFleet:
 
 @contextmanager
 def chaos_fleet(
-    folder: Path, workers: int, lease_s: float, *, intents: bool
+    folder: Path, workers: int, lease_s: float, *, intents: bool, sentinel: bool
 ) -> Generator[ChaosFleet]:
     with ExitStack() as stack:
-        yield ChaosFleet(stack, folder, workers, lease_s, intents=intents)
+        yield ChaosFleet(stack, folder, workers, lease_s, intents=intents, sentinel=sentinel)

@@ -4,7 +4,7 @@
 -- The keys, each under "dh1:" (the 1 is the format's version). "Sealed" means encrypted.
 --
 --   Kept for good
---   fleet                      hash    the key's fingerprint, sequences, the registry's revision
+--   fleet                      hash    the key's fingerprint, sealed keyring, sequences, revision
 --   capabilities, apps         set     names
 --   capability:ID              hash    version -> sealed capability; "current"
 --   profile:APP                string  sealed profile
@@ -15,6 +15,7 @@
 --   distrusted                 hash    "CAPABILITY|VERSION|STEP" -> the run whose record it missed
 --   keyed                      hash    shard -> the inputs by which all its runs have a key
 --   audit, notices             stream  capped
+--   alerts:state               string  sealed; see fleet/alerts.py
 --
 --   Owned by a run, and removed with it
 --   run:ID                     hash    its state; short plain values only, to stay compact
@@ -40,6 +41,7 @@
 --
 --   Owned by a batch
 --   batch:ID                   hash;  batches, retained_batches  zset
+--   growing_batches            zset    not complete, by when they count as abandoned
 --   batch:ID:rows              list    "RUN NUMBER"
 --   batch:ID:table             list    sealed chunks of its file's cells
 --   batch:ID:STATUS            zset    "RUN:INDEX:NUMBER" by index
@@ -162,9 +164,14 @@ local function alive(worker)
   return number(db('ZSCORE', 'workers', worker)) > now
 end
 
+-- Every message is only a hint. If Redis's user may not publish, the script must still finish.
+local function publish(channel, text)
+  redis.pcall('PUBLISH', 'dh1:' .. channel, text)
+end
+
 -- Only a hint: a worker that misses it learns the same from its next renewal or poll.
 local function notify_worker(worker, subject)
-  if worker then db('PUBLISH', 'nudge:' .. worker, subject) end
+  if worker then publish('nudge:' .. worker, subject) end
 end
 
 local function audit(action, subject, by, sealed)
@@ -194,7 +201,11 @@ local function respond(main)
   end
   -- A reply may be lost on the way, and the call sent again: it then gets the first reply.
   local reply = A.op and db('GET', 'op:' .. A.op)
-  if reply then return reply end
+  if reply then
+    -- A write, so that a WAIT on this connection covers the first call too.
+    db('PEXPIRE', 'op:' .. A.op, 120000)
+    return reply
+  end
   local result = main() or {}
   reply = cjson.encode(result)
   if A.op and not result.refused then db('SET', 'op:' .. A.op, reply, 'PX', 120000) end

@@ -53,7 +53,7 @@ local function move_in_batch(run, old, batch, index, row)
 end
 
 local function publish_change(run)
-  db('PUBLISH', 'changed:' .. run.id, run.status)
+  publish('changed:' .. run.id, run.status)
 end
 
 local function set_status(run, status)

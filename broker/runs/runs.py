@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, get_args
@@ -173,7 +174,10 @@ class Runs:
 
     def require_room(self, size: int) -> None:
         """Refuse a batch of `size` bytes up front if Redis would run out of memory part-way."""
-        with self._store.translated():
+        from redis import ResponseError
+
+        memory: dict[str, int] = {}
+        with self._store.translated(), suppress(ResponseError):  # an ACL user may lack INFO
             memory = self._store.redis.info("memory")
         limit = memory.get("maxmemory", 0)
         if limit and memory["used_memory"] + size > limit:

@@ -27,6 +27,7 @@ class WebhookEvent(StrEnum):
 
     FINISHED = "run.finished"
     NEEDS_PERSON = "run.needs_person"
+    BATCH_FINISHED = "batch.finished"
 
 
 @app.command(epilog="Example: deskhand console --port 8400")

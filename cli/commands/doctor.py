@@ -116,14 +116,19 @@ def _no_fleet(_: "Settings") -> Iterator[Finding]:
 
 
 def _fleet(settings: "Settings") -> Iterator[Finding]:
+    from ...broker.checkup import check_redis, require_channels
     from ...jobs.client.client import Client
 
     with Client(settings) as client:
         broker = client.broker
         broker.ping()
         yield "ok", "Redis answers, and DESKHAND_KEY fits its data."
-        for problem in broker.problems():
+        checkup = check_redis(broker.store)
+        for problem in checkup.problems:
             yield "problem", problem
+        for warning in checkup.warnings:
+            yield "warning", warning
+        require_channels(broker.store)
         if count := len(broker.fleet.workers()):
             yield "ok", f"Workers: {count}"
         else:

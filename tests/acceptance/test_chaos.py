@@ -42,3 +42,10 @@ def test_without_the_intent_the_same_driver_finds_a_duplicate(tmp_path):
     few = ["--invoices=1", "--faults=1", "--workers=2", "--only=kill_worker"]
     code, report = chaos(tmp_path, "--no-intents", *few)
     assert (code, report["duplicates"]) == (1, ["C-1", "C-2"])
+
+
+@pytest.mark.long
+def test_killing_the_primary_again_and_again_leaves_each_invoice_once(tmp_path):
+    few = ["--invoices=12", "--faults=4", "--workers=2", "--ledger=forms", "--only=kill_primary"]
+    code, report = chaos(tmp_path, *few)
+    assert (code, report["posted"], report["faults_by_kind"]) == (0, 12, {"kill_primary": 4})

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 import structlog
 
 from ...broker.broker import Broker
+from ...broker.checkup import require_channels
 from ...broker.fleet.worker_registration import WorkerRegistration
 from ...broker.pubsub import Countdown
 from ...capabilities.errors import DeskhandError, UsageError, kind_and_place
@@ -54,6 +55,7 @@ def serve(
     Evidence(settings.evidence)  # refuses a place that no run's evidence could go to
     with closing(Broker(settings)) as broker:
         if process.await_redis(broker):
+            require_channels(broker.store)
             registration = WorkerRegistration(broker.store, [f"{kind}.{surface}" for kind in kinds])
             _Host(process, broker, registration, source, kinds, concurrency).serve()
 

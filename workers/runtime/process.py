@@ -8,7 +8,8 @@ import time
 import structlog
 
 from ...broker.broker import Broker
-from ...broker.errors import Unavailable
+from ...broker.checkup import check_redis
+from ...broker.errors import ScriptError, Unavailable
 
 _log = structlog.get_logger()
 
@@ -39,15 +40,17 @@ class Process:
         said = False
         while not self.signals:
             try:
-                problems = broker.problems()
                 broker.ping()
+                checkup = check_redis(broker.store)
+            except ScriptError:
+                raise
             except Unavailable as error:
                 if not said:
                     _log.warning("waiting for Redis", reason=str(error))
                 said = True
                 time.sleep(0.25)
             else:
-                for problem in problems:
+                for problem in (*checkup.problems, *checkup.warnings):
                     _log.warning(problem)
                 return True
         return False

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from ...broker.broker import Broker
 from ...broker.errors import Unavailable
-from ...broker.store import new_key
+from ...broker.store import Store, new_key
 from ...capabilities.settings import Settings
 from .child import Child
 from .home import Home, State, occupy
@@ -42,7 +44,7 @@ class LocalFleet:
         self.home = home
         self.supervisor = supervisor
         self._plan = plan
-        state = _state(plan, given, home)
+        state = self._state = _state(plan, given, home)
         self._ports = state.ports
         own_evidence = "evidence" in given.model_fields_set
         values = {
@@ -63,6 +65,8 @@ class LocalFleet:
     def start(self) -> None:
         """Returns once every process is ready, and the env file says so."""
         self.supervisor.start([self._redis])
+        if self.settings.new_key is not None:
+            self._rotate_key(self.settings.new_key)
         with closing(Broker(self.settings)) as broker:
             fleet = broker.fleet
             self._services = [
@@ -82,6 +86,15 @@ class LocalFleet:
             ]
             self.supervisor.start([*self._services, *self._workers])
         self.home.write_env(self.variables)
+
+    def _rotate_key(self, key: SecretStr) -> None:
+        """If this is interrupted, the next start with the same new key finishes it."""
+        text = key.get_secret_value().strip()
+        with closing(Store(self.settings)) as store:
+            store.rotate_key(text)
+        self.home.write_state(self._state.model_copy(update={"key": text}))
+        self.settings = self.settings.model_copy(update={"key": key})
+        self.variables["DESKHAND_KEY"] = text
 
     def drain(self) -> None:
         """Let running runs finish, which may take a person at the console, and then stop."""
