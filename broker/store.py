@@ -28,13 +28,21 @@ _LUA = Path(__file__).parent / "lua"
 _SHARED = ("_base", "_status", "_search", "_queue", "_admit", "_attempt", "_keys")
 _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 """A full Redis refuses these scripts. All others still run, so that work under way can end."""
-_READ_ONLY = {"read", "read_batches", "list", "overview", "search", "search_audit"}
+_READ_ONLY = {
+    "read",
+    "read_batches",
+    "list",
+    "overview",
+    "read_schedules",
+    "search",
+    "search_audit",
+}
 _REPEATABLE = {
     *_READ_ONLY, "take", "heartbeat", "sweep", "purge", "close", "set_quiet_hours", "sign_off",
     "alert_state",
 }  # fmt: skip
 """Idempotent scripts. Any other call carries an id, and a repeat gets the first reply."""
-_HAVE_OWN_RETRIES = {"heartbeat", "sweep", "sign_off", "alert_state"}
+_HAVE_OWN_RETRIES = {"heartbeat", "sweep", "sign_off", "alert_state", "confirm"}
 """These, and calls under a lease, do not wait for a failover to end."""
 FAILOVER_S = 30
 _CONFIRM_MS = 2000

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
 from ..capabilities.model.base import Model, Values
+from ..capabilities.runs.alert_kinds import AlertKind
 from ..capabilities.runs.result import EXIT_CODES, ErrorCode, Result, Status
-from ..capabilities.settings import AlertKind
 
 T = TypeVar("T")
 Priority = Literal["high", "normal", "low"]

@@ -7,12 +7,10 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from .errors import UsageError
+from .runs.alert_kinds import AlertKind
 
 UP_DIR = Path(".deskhand")
 """Where `deskhand up` keeps its files unless told otherwise."""
-AlertKind = Literal[
-    "needs_person", "batch_finished", "broken_step", "app_down", "no_worker", "storage", "schedule"
-]
 
 
 def _words(value: object) -> object:

@@ -5,7 +5,7 @@ from typing import Any
 
 import redis
 
-from ...capabilities.settings import AlertKind
+from ...capabilities.runs.alert_kinds import AlertKind
 from ..runs.records import moment
 from ..store import BLOCK_S, PREFIX, Store
 from ..views import BatchNotice, Notice, RaisedAlert

@@ -7,7 +7,7 @@ dh1:alerts:lock    string  the keeper that gathers and sends; expires
 from pydantic import Field
 
 from ...capabilities.model.base import Model
-from ...capabilities.settings import AlertKind
+from ...capabilities.runs.alert_kinds import AlertKind
 from ..store import Store
 
 _LOCK_MS = 30_000

@@ -15,6 +15,8 @@
 --   distrusted                 hash    "CAPABILITY|VERSION|STEP" -> the run whose record it missed
 --   keyed                      hash    shard -> the inputs by which all its runs have a key
 --   audit, notices             stream  capped
+--   schedules, schedule:NAME   set, hash   names; sealed spec and state
+--   damaged                    hash    entries that were set aside; see _isolate.lua
 --   alerts:state               string  sealed; see fleet/alerts.py
 --
 --   Owned by a run, and removed with it

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ...broker.fleet.alerts import AlertItem
-from ...capabilities.settings import AlertKind
+from ...capabilities.runs.alert_kinds import AlertKind
 
 _HEADINGS: dict[AlertKind, str] = {
     "needs_person": "Needs a person",

@@ -18,7 +18,7 @@ from ...broker.fleet.alerts import AlertItem, AlertState, AlertStore, UnsentMess
 from ...broker.store import new_id
 from ...broker.views import BatchNotice, Notice, RaisedAlert
 from ...capabilities.errors import DeskhandError, kind_and_place
-from ...capabilities.settings import AlertKind
+from ...capabilities.runs.alert_kinds import AlertKind
 from .alert_channels import Channel, channels
 from .alert_message import compose, grouped
 from .drift import BROKEN
