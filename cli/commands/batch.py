@@ -30,7 +30,7 @@ def batch(
         str, typer.Argument(metavar="ID", help="A published capability; with --check, or a file.")
     ],
     file: Annotated[
-        str | None, typer.Argument(help="CSV, TSV, xlsx, JSON or JSON Lines; - is stdin.")
+        str | None, typer.Argument(help="CSV, TSV, Excel, ods, JSON or JSONL; - is stdin.")
     ] = None,
     key_column: sheet_options.KeyColumns = None,
     stop_after: sheet_options.StopAfter = None,
@@ -67,6 +67,7 @@ def batch(
     """
     from ...broker.errors import NotFound
     from ...capabilities.loading.load import load_capability
+    from ...capabilities.redaction import masked
     from ...jobs.client import chains
     from ...jobs.client.client import Client
     from ...jobs.client.submission import Options
@@ -133,8 +134,12 @@ def batch(
         for line in (*rows.notes, *rows.faults):
             say(line, err=True)
         if check or client is None:
+            hidden = {
+                name: spec for name, spec in capability.inputs.items() if spec.holds_sensitive
+            }
             for entry in rows:
-                say_json(entry.inputs)
+                sensitive = {name: value for name, value in entry.inputs.items() if name in hidden}
+                say_json(entry.inputs | masked(hidden, sensitive))
             raise typer.Exit(1 if rows.skipped else 0)
         queueing.warn_if_no_worker(client, capability.surface)
         try:

@@ -8,8 +8,10 @@ from itertools import islice
 from typing import TextIO
 
 from ...capabilities.errors import InputError
-from .grid import Cell, Row, UnreadableCell, trimmed
+from .grid import MAX_COLUMNS, Cell, Row, UnreadableCell, check_line_count, too_wide, trimmed
 from .headers import SEARCHED_ROWS, InputNames
+
+MAX_ROW_CHARACTERS = 2**20
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n?', re.IGNORECASE)
@@ -20,6 +22,7 @@ _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[1-9][0-9]")
 
 def delimited_rows(text: TextIO, name: str, names: InputNames) -> Iterator[Row]:
     """The rows that are not empty, split by whichever delimiter gives the best header."""
+    check_line_count(text, name)
     declared = _SEP_LINE.fullmatch(text.readline(100))
     delimiter = (
         declared[1]
@@ -52,12 +55,29 @@ def _delimiter_score(text: TextIO, delimiter: str, names: InputNames) -> tuple[i
 
 def _rows(text: TextIO, name: str, delimiter: str) -> Iterator[Row]:
     text.seek(0)
-    number = 0
+    number = length = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal length
+        while line := text.readline(MAX_ROW_CHARACTERS + 1):
+            length += len(line)
+            if length > MAX_ROW_CHARACTERS:
+                raise InputError(
+                    f"{name}, row {number + 1}: is longer than the limit of "
+                    f"{MAX_ROW_CHARACTERS:,} characters."
+                )
+            yield line
+
     # Strict, or a quote that is never closed would swallow the rows after it.
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for number, fields in enumerate(reader, 1):
-            cells = [text_cell(field) for field in fields]
+            length = 0
+            if not any(fields):
+                continue
+            if any(fields[MAX_COLUMNS:]):
+                raise too_wide(name, number)
+            cells = [text_cell(field) for field in fields[:MAX_COLUMNS]]
             if any(cells):
                 yield Row(number, cells)
     except csv.Error as error:

@@ -8,8 +8,10 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from numbers import Integral
 from pathlib import PurePath
-from typing import NamedTuple, cast
+from typing import NamedTuple, TextIO, cast
 from uuid import UUID
+
+from ...capabilities.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 """Of a file, and of a workbook once it is unpacked."""
@@ -53,6 +55,23 @@ class Grid:
     """CSV or a workbook, which may have totals and local formats; not JSON or Python rows."""
     from_excel: bool = False
     """Its results should carry the byte order mark that Excel needs."""
+
+
+def too_wide(name: str, row: int) -> InputError:
+    return InputError(
+        f"{name}, row {row}: has a cell past the limit of {MAX_COLUMNS:,} columns. Delete it."
+    )
+
+
+def check_line_count(text: TextIO, name: str) -> None:
+    """Counting line ends refuses a long file far sooner than reading its rows would."""
+    text.seek(0)
+    lines = 0
+    while block := text.read(2**20):
+        lines += block.count("\n")
+        if lines > MAX_ROWS + 1:  # and a header
+            raise InputError(f"{name}: passes the limit of {MAX_ROWS:,} lines. Split it.")
+    text.seek(0)
 
 
 def trimmed(text: str) -> str:

@@ -8,9 +8,18 @@ from typing import TextIO, cast
 
 from ...capabilities.errors import InputError
 from ...capabilities.values.messages import quoted
-from .grid import MAX_COLUMNS, Cell, Grid, Row, trimmed
+from .grid import MAX_COLUMNS, Cell, Grid, Row, check_line_count, trimmed
 from .headers import InputNames
 
+MAX_RECORD_CHARACTERS = 36 * 2**20
+"""Room for the largest file input, as base64."""
+MAX_RECORD_COMMAS = 500_000
+"""Bounds the values in a record, each of which takes far more memory than its text."""
+
+_TOO_LARGE = (
+    f"passes the limit of {MAX_RECORD_CHARACTERS:,} characters or {MAX_RECORD_COMMAS:,} commas "
+    "for one JSON object"
+)
 _BLOCK = 2**16
 _SPACE = re.compile(r"\s*")
 _BAD_JSON = (ValueError, RecursionError, ArithmeticError)
@@ -54,18 +63,38 @@ def record_grid(records: Iterable[Record], name: str) -> Grid:
 def json_records(text: TextIO, name: str, names: InputNames) -> Iterator[Record]:
     """An array of objects, an object on each line, or one object that may hold the array."""
     first = next((line for line in iter(lambda: text.readline(_BLOCK), "") if line.strip()), "")
-    several = text.readline(_BLOCK).lstrip().startswith("{")
-    text.seek(0)
     if first.lstrip().startswith("["):
+        text.seek(0)
         return enumerate(_array(text, name), 1)
+    for _ in range(MAX_RECORD_CHARACTERS // _BLOCK):  # to the end of a long first line
+        if first.endswith("\n") or not (rest := text.readline(_BLOCK)):
+            break
+        first = first[-100:] + rest
+    several = text.read(_BLOCK).lstrip().startswith("{")
+    text.seek(0)
     if not several or first.rstrip().endswith("["):
-        whole = _decoded(text.read())
+        content = text.read(MAX_RECORD_CHARACTERS + 1)
+        if _is_too_large(content):
+            raise InputError(f"{name}: {_TOO_LARGE}. Save its rows as an array, or as JSON Lines.")
+        whole = _decoded(content)
         if isinstance(whole, dict):
             return enumerate(_unwrapped(cast(dict[str, object], whole), names), 1)
         if not first.rstrip().endswith("}") and name.lower().endswith(".json"):
             raise InputError(f"{name}, line {getattr(whole, 'lineno', 1)}: {_not_json(whole)}")
-        text.seek(0)
-    return ((n, _decoded(line)) for n, line in enumerate(text, 1) if line.strip())
+    check_line_count(text, name)
+    return _lines(text, name)
+
+
+def _lines(text: TextIO, name: str) -> Iterator[Record]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
+        if _is_too_large(line):
+            raise InputError(f"{name}, row {number}: {_TOO_LARGE}.")
+        if not line.isspace():
+            yield number, _decoded(line)
+
+
+def _is_too_large(record: str) -> bool:
+    return len(record) > MAX_RECORD_CHARACTERS or record.count(",") > MAX_RECORD_COMMAS
 
 
 def _decoded(text: str) -> object:
@@ -94,7 +123,9 @@ def _array(text: TextIO, name: str) -> Iterator[object]:
 
     def more() -> bool:
         nonlocal buffer, position
-        block = text.read(max(_BLOCK, len(buffer) - position))  # doubling keeps the time linear
+        held = len(buffer) - position
+        # Doubling keeps the time linear.
+        block = text.read(max(_BLOCK, min(held, MAX_RECORD_CHARACTERS - held)))
         buffer, position = buffer[position:] + block, 0
         return bool(block)
 
@@ -115,6 +146,9 @@ def _array(text: TextIO, name: str) -> Iterator[object]:
                 item, position = _DECODER.raw_decode(buffer, position)
                 break
             except _BAD_JSON as error:
+                if _is_too_large(buffer[position:]):
+                    reason = f"{_not_json(error).removesuffix('.')}, or it {_TOO_LARGE}"
+                    raise InputError(f"{name}, row {number}: {reason}.") from None
                 if not isinstance(error, json.JSONDecodeError) or not more():
                     raise InputError(f"{name}, row {number}: {_not_json(error)}") from None
         yield item

@@ -39,11 +39,13 @@ class RowParser:
         self, layout: ColumnLayout, conventions: Mapping[int, Conventions], folder: Path | None
     ) -> None:
         self._layout = layout
+        # In a row whose cells have shifted, a sensitive one may be under any header.
+        sensitive = any(map(layout.is_sensitive, layout.targets))
         self._columns = [
             (
                 index,
                 layout.spec(index),
-                layout.is_sensitive(index),
+                sensitive,
                 InputParser(conventions.get(index, Conventions()), folder),
             )
             for index in sorted({*layout.targets, *layout.keys, *layout.groups})

@@ -13,16 +13,16 @@ from ...capabilities.errors import InputError
 from ...capabilities.values.messages import quoted
 from .charsets import open_text
 from .delimited import delimited_rows
-from .grid import MAX_BYTES, Grid, Row, cell_text
+from .grid import MAX_BYTES, MAX_COLUMNS, Grid, Row, cell_text, too_wide
 from .headers import Header, InputNames, find_header, normalize_header
 from .options import SheetOptions, Source, Upload
 from .records import json_records, record_grid
+from .workbook import COMPOUND_FILE, ZIP, workbook_header
 
 _JSON = re.compile(r"\s*(?:\[\s*(?:[]{[\"\d]|$)|\{\s*[\"'}])")
 _LATE_JSON = re.compile(r"\A\s*(?:```|//|/\*|#).*\n\s*(?:\[\s*)?\{\s*\"")
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table|meta|style|head)", re.IGNORECASE)
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"%PDF": "a PDF",
     b"\x1f\x8b": "compressed",
     b"PAR1": "a Parquet file",
@@ -54,9 +54,7 @@ def open_grid(
         return record_grid(enumerate(source, 1), name)
     file = _seekable(source, name, stack)
     head = file.read(4)
-    if head == b"PK\x03\x04":
-        from .workbook import workbook_header
-
+    if head in (ZIP, COMPOUND_FILE):
         header = workbook_header(file, name, options.sheet, names, stack)
         return _sheet_grid(header, name, names, notes, fixed_width=False, from_excel=True)
     for mark, kind in _OTHER_FORMATS.items():
@@ -118,17 +116,21 @@ def _sheet_grid(
             f"{name}: no row is a header that names an input "
             f"({', '.join(map(quoted, names.inputs))}). Add one, or pass --map COLUMN=INPUT."
         )
+    if len(header.row.cells) > MAX_COLUMNS:
+        raise too_wide(name, header.row.number)
     if header.above:
         notes.append(f"{name}: the header is row {header.row.number}; the rows above are not runs.")
     columns = header.columns
-    rows = _below(header, columns, fixed_width)
+    rows = _below(header, columns, name, fixed_width)
     return Grid(columns, rows, is_spreadsheet=True, from_excel=from_excel)
 
 
-def _below(header: Header, columns: list[str], fixed_width: bool) -> Iterator[Row]:
+def _below(header: Header, columns: list[str], name: str, fixed_width: bool) -> Iterator[Row]:
     known = [normalize_header(column) for column in columns]
     first = next((index for index, column in enumerate(known) if column), 0)
     for number, cells, _ in header.below:
+        if len(cells) > MAX_COLUMNS:
+            raise too_wide(name, number)
         # Each page of a report, and each of several files joined, repeats the header.
         is_alike = (
             first < len(cells) and known and normalize_header(str(cells[first])) == known[first]

@@ -117,7 +117,7 @@ REFUSED = {
     "--encoding": CLEAN.encode() + "8,René,1,2026-04-03".encode("cp1252"),
     'row 3, column "name": "B\\u0000o" holds': CLEAN.replace("Bo", "B\0o"),
     "Remove what comes before": f"// April\n{LINES}",
-    "old .xls": b"\xd0\xcf\x11\xe0" + bytes(600),
+    "is a damaged": b"\xd0\xcf\x11\xe0" + bytes(600),
     "not CSV, xlsx or JSON": "<html><table>",
     "damaged workbook": workbook(Data=ROWS)[:900],
     "unpacks to": repacked(workbook(Data=ROWS), b"<sheetData>", b"<sheetData>" + b" " * 11_000_000),
