@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /tmp/source
-RUN pip install --no-cache-dir -c /tmp/source/requirements.txt /tmp/source \
+RUN pip install --no-cache-dir -c /tmp/source/requirements.txt "/tmp/source[discovery,s3]" \
     && rm -rf /tmp/source
 
 RUN useradd --create-home --uid 1000 deskhand \

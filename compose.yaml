@@ -4,7 +4,13 @@
 x-settings: &settings
   DESKHAND_REDIS_URL: "redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0"
   DESKHAND_KEY: "${DESKHAND_KEY:?see docs/operations.md}"
-  DESKHAND_EVIDENCE: /data/evidence
+  DESKHAND_EVIDENCE: "${DESKHAND_EVIDENCE:-/data/evidence}"
+  # A variable with no value is passed on only if it is set.
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_DEFAULT_REGION:
+  AWS_ENDPOINT_URL:
   DESKHAND_ALERT_URLS: "${DESKHAND_ALERT_URLS:-}"
 
 x-demo-password: &demo-password
@@ -55,6 +61,14 @@ services:
     # Add the variables that your app profiles name as secrets.
     environment:
       <<: [*settings, *demo-password]
+      DESKHAND_BROWSER_SANDBOX:
+      DESKHAND_PLANNER:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      OPENAI_MODEL:
+      OPENAI_API_VERSION:
+      AZURE_OPENAI_ENDPOINT:
+      AZURE_OPENAI_API_KEY:
     volumes: ["evidence:/data/evidence"]
     shm_size: 1gb
     # Chromium's sandbox needs user namespaces, which Docker's default profile refuses.

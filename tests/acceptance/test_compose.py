@@ -6,6 +6,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -36,12 +37,35 @@ def config(folder, variables):
 
 def test_no_secret_has_a_default(tmp_path):
     uses = re.findall(r"(?<!\$)\$\{(\w+)(:.)?", (ROOT / "compose.yaml").read_text())
-    assert {
-        use for use in uses if use[0] not in ("DESKHAND_CONCURRENCY", "DESKHAND_CONSOLE_URL")
-    } == {(s, ":?") for s in SECRETS}
+    plain = (
+        "DESKHAND_CONCURRENCY",
+        "DESKHAND_CONSOLE_URL",
+        "DESKHAND_EVIDENCE",
+        "DESKHAND_ALERT_URLS",
+    )
+    assert {use for use in uses if use[0] not in plain} == {(s, ":?") for s in SECRETS}
     refused = config(tmp_path, {**SECRETS, "DESKHAND_KEY": ""})
     assert refused.returncode != 0
     assert "DESKHAND_KEY" in refused.stderr
+
+
+def test_workers_get_what_s3_and_a_hosted_planner_need(tmp_path):
+    given = {
+        "DESKHAND_EVIDENCE": "s3://b/p",
+        "AWS_ACCESS_KEY_ID": "id",
+        "OPENAI_API_KEY": "made-up",
+    }
+
+    services = YAML(typ="safe").load(config(tmp_path, SECRETS | given).stdout)["services"]
+
+    assert given.items() <= services["worker"]["environment"].items()
+    assert "OPENAI_API_KEY" not in services["console"]["environment"]
+    extras = re.search(r"/tmp/source\[(.*)]", (ROOT / "Dockerfile").read_text())[1].split(",")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    installed = " ".join(
+        each for extra in extras for each in project["optional-dependencies"][extra]
+    )
+    assert {"openai", "s3fs"} <= set(re.findall(r"\w+", installed))
 
 
 @pytest.mark.timeout(600)
@@ -55,7 +79,8 @@ def test_the_services_commands_make_a_healthy_fleet_that_replays_the_demo(tmp_pa
     (tmp_path / "demo").mkdir()
 
     def inside(service):
-        env = bare_env(**services[service]["environment"])
+        given = services[service]["environment"].items()
+        env = bare_env(**{name: value for name, value in given if value is not None})
         env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
         return {"env": env, "cwd": tmp_path}
 
