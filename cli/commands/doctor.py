@@ -73,6 +73,7 @@ def _browser(settings: "Settings") -> Iterator[Finding]:
     import asyncio
     import os
 
+    from ...surfaces.browser.cdp.launch import sandboxed
     from ...surfaces.browser.chromium import Browser, find_chromium
 
     async def start_and_stop() -> None:
@@ -83,6 +84,8 @@ def _browser(settings: "Settings") -> Iterator[Finding]:
     yield "ok", f"Chromium starts: {path}"
     if os.geteuid() == 0:
         yield "warning", "As root, Chromium runs without its sandbox. Use an ordinary account."
+    elif not sandboxed():
+        yield "warning", "DESKHAND_BROWSER_SANDBOX is false: Chromium runs without its sandbox."
 
 
 def _evidence(settings: "Settings") -> Iterator[Finding]:
