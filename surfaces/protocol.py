@@ -140,6 +140,29 @@ class Table:
 
     headers: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+    """An item is a row with one cell, which holds its text."""
+    parts: tuple[tuple[tuple[str, ...], ...], ...] = ()
+    """For each row and each of `ListQuery.parts`, the values of what it matches in the row."""
+    stated: int | None = None
+    """How many rows the screen says that the list has, over all of its pages."""
+    seen: int | None = None
+    """How many of those were read, if some are not in `rows`, as blank ones are not."""
+    failed: tuple[str, ...] = ()
+    """The addresses of requests that failed while it was scrolled, and may have held rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListQuery:
+    """What `read_table` reads. Its templates are already filled in."""
+
+    items: tuple[Locator, ...] = ()
+    """What makes a row, if the element is no table."""
+    parts: tuple[tuple[Locator, ...], ...] = ()
+    """Targets to search for inside each row."""
+    most: int = 1_000_000
+    """More rows than this are `limit_exceeded`."""
+    resume: bool = False
+    """Go on with the read that the act before left unfinished."""
 
 
 ActKind = Literal[
@@ -162,6 +185,7 @@ class Act:
     timeout_s: float = 10
     commit: bool = False
     """It makes a write, so even a fill may change the whole screen."""
+    listing: ListQuery = ListQuery()
     to: Element | None = None
     """For a `drag`: where to drop `element`."""
     wheel: tuple[int, int] | None = None
@@ -177,6 +201,7 @@ class Acted:
     the field was gone by then."""
     file: File | None = None
     table: Table | None = None
+    """None after a `read_table` that has more to scroll through."""
     read_by: str | None = None
     """For the record, where a surface has several ways to get `value`."""
 

@@ -43,6 +43,9 @@ def _fields(specs: Mapping[str, FieldSpec], at: Location) -> Iterator[LoadProble
         yield from unusable
         if spec.equals is not None and at != ("outputs",):
             yield LoadProblem((*here, "equals"), 'may not have "equals", which is for an output.')
+        if spec.target is not None and (at[0] != "outputs" or len(at) == 1):
+            reason = 'may not have "target", which is for a field of a list output.'
+            yield LoadProblem((*here, "target"), reason)
         if spec.default is not None and not unusable:
             parser = InputParser(Conventions(), None)
             try:

@@ -13,6 +13,7 @@ from ..values import templates
 from ..values.messages import quoted, suggestion
 from ..values.patterns import compiled
 from .documents import Location
+from .list_checks import list_read_problems
 from .problems import LoadProblem
 
 
@@ -115,6 +116,7 @@ class NameScope:
         elif not (step.action == "select" and self.list_named(step.value)):
             yield from self.template(step.value, (*at, "value"))
             yield from self.steps(step.steps, (*at, "steps"))
+        yield from self._list_keys(step, at)
         yield from self._output(step, (*at, "output"))
         yield from self.conditions(step.until, (*at, "until"))
         yield from self.conditions(step.expect, (*at, "expect"))
@@ -143,6 +145,18 @@ class NameScope:
             if item or not (problem.unknown_name or "").startswith(prefix):
                 yield problem
         self.known |= {name: each for name, each in body.known.items() if name in self.outputs}
+
+    def _list_keys(self, step: Step, at: Location) -> Iterator[LoadProblem]:
+        """A read's `items` and `where`, and the targets of its output's fields."""
+        spec = self.outputs.get(step.output or "")
+        if spec is None or step.action != "read":
+            return
+        yield from list_read_problems(step, spec, self.surface, at)
+        yield from self.target(step.items, (*at, "items"))
+        for name, each in spec.fields.items():
+            yield from self.target(each.target, ("outputs", step.output or "", "fields", name))
+        in_record = replace(self, inputs={**self.inputs, **spec.fields})
+        yield from in_record.conditions(step.where, (*at, "where"))
 
     def _output(self, step: Step, at: Location) -> Iterator[LoadProblem]:
         if step.output is None:

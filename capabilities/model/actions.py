@@ -56,7 +56,7 @@ ACTIONS: dict[Action, ActionSpec] = {
     "read": ActionSpec(
         "Read {target} as {{{output}}}",
         ("target", "output"),
-        ("pattern", "expect"),
+        ("pattern", "items", "where", "expect"),
         only_looks=True,
     ),
     "upload": ActionSpec("Attach {value} to {target}", _TARGET + _VALUE, _ACTS),

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from .base import Model, Name, Text
+from .targets import Target
 
 FieldType = Literal["string", "integer", "decimal", "boolean", "date", "enum", "file", "list"]
 
@@ -34,6 +35,8 @@ class FieldSpec(Model):
     """The fields of a list's items."""
     header: Text | None = None
     """For a field of a list read from a table: its column's header, if that is not its name."""
+    target: Target | None = None
+    """For a field of a list that is read: where its value stands inside an item or a row."""
     equals: str | None = None
     """For an output: a template that it must equal, else the run ends as `output_mismatch`."""
 

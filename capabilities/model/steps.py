@@ -51,6 +51,10 @@ class Step(Scoped):
     output: Name | None = None
     pattern: str | None = None
     """For `read`: keep the first group of this regular expression."""
+    items: Target | None = None
+    """For `read`: each match inside `target` is one record of the list in `output`."""
+    where: Conditions = ()
+    """For `read`: keep only the records that these hold for."""
     expect: Conditions = ()
     if_: Conditions = Field(default=(), alias="if")
     """The step is skipped unless these hold."""

@@ -20,7 +20,7 @@ ErrorCode = Literal[
     "permission_denied", "session_expired", "login_failed", "secret_missing", "app_changed",
     "app_unreachable", "app_error", "needs_operator", "timeout", "deadline_passed", "cancelled",
     "limit_exceeded", "surface_lost", "worker_lost", "partial_write", "discovery_failed",
-    "app_refused", "internal_error",
+    "app_refused", "incomplete_read", "internal_error",
 ]  # fmt: skip
 
 EXIT_CODES: dict[Status, int] = {

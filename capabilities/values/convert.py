@@ -24,7 +24,7 @@ __all__ = [
     "parse_inputs", "read_value", "same_value", "spell",
 ]  # fmt: skip
 
-MAX_ITEMS = 10_000
+MAX_ITEMS = 100_000
 _NO_CONVENTIONS = Conventions()
 
 

@@ -22,6 +22,7 @@ from .screen.probes import Probes
 from .screen.refusals import Refusals
 from .steps.cursor import Cursor
 from .steps.entries import FieldEntries
+from .steps.list_collector import ListCollector
 
 T = TypeVar("T")
 
@@ -45,6 +46,7 @@ class Attempt:
         self.entries = FieldEntries()
         self.prefetch = Prefetch(surface)
         self.bindings = bindings = Bindings(job)
+        self.lists = ListCollector(job.capability, bindings)
         self.dialogs = Dialogs(job.capability, bindings)
         self.recorder = recorder = Recorder(job.capability, bindings, surface, journal)
         self.refusals = Refusals(job.profile.refusal, bindings)

@@ -263,7 +263,7 @@ class AttemptFlow:
         written = attempt.tracker.progress.landed is not None
         if missing := ", ".join(f'"{n}"' for n in attempt.capability.missing_outputs(read)):
             note = f"The reconcile found the write in the app. Outputs that are missing: {missing}."
-        note = " ".join(filter(None, (note, self._caveat))) or None
+        note = " ".join(filter(None, (note, self._caveat, *attempt.lists.notes()))) or None
         ending = Ending(
             status="success", written="all" if written else "none", outputs=read, message=note
         )

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...capabilities.model.targets import Locator
 from ...capabilities.values import text
-from ..protocol import Element, Find, Found, Scope, Table, TextProbe
+from ..protocol import Element, Find, Found, ListQuery, Scope, Table, TextProbe
 from .nodes import FIELDS, Node, visible_text, walk
 from .page import MemoryPage
 
@@ -31,9 +31,22 @@ def find(page: MemoryPage, asked: Find) -> Found:
     return Found(tuple(tuple(_element(page, n, asked) for n in m) for m in matches), ambiguous)
 
 
-def read_table(node: Node) -> Table:
-    head, *rows = (tuple(cell.text for cell in row.children) for row in node.children)
-    return Table(head, tuple(rows))
+def read_table(page: MemoryPage, node: Node, asked: ListQuery) -> Table:
+    def inside(root: Node, target: Sequence[Locator]) -> list[Node]:
+        nodes = list(walk(root.children))
+        return next(filter(None, (_matching(page, nodes, each) for each in target)), [])
+
+    if asked.items:
+        lines = inside(node, asked.items)
+        head, rows = ("",), [(visible_text([item]),) for item in lines]
+    else:
+        lines = node.children[1:]
+        head, *rows = (tuple(cell.text for cell in row.children) for row in node.children)
+    parts = tuple(
+        tuple(tuple(found.text for found in inside(line, part)) for part in asked.parts)
+        for line in lines
+    )
+    return Table(head, tuple(rows), parts if asked.parts else ())
 
 
 def _roots(page: MemoryPage, scope: Scope) -> Sequence[Node]:

@@ -206,7 +206,7 @@ class MemorySurface:
             case "read":
                 return Acted(node.value or node.text)
             case "read_table":
-                return Acted(table=query.read_table(node))
+                return Acted(table=query.read_table(self.window.page, node, act.listing))
             case "fill" | "fill_by_keys" | "type" | "select" | "check" | "uncheck" | "upload":
                 self._enter(node, _entered(node, act))
                 return Acted(node.value)

@@ -54,6 +54,7 @@ class Flow:
                 await self.waiter.holding(step.expect, step.timeout_s, unmet, settled=True)
         else:
             await self.actor.perform(step, later)
+        attempt.lists.check_after(step)
 
     async def logged_in(self, entry: str | None, work: Callable[[], Awaitable[T]]) -> T:
         """Open `entry` and do `work`, logging in and starting again when the app asks for it."""

@@ -1,6 +1,5 @@
 """Outputs: from the screen's text to typed values, and their `equals`."""
 
-import re
 from decimal import Decimal
 from typing import cast
 
@@ -13,8 +12,6 @@ from ....capabilities.model.steps import Step
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.convert import read_value, same_value, spell
 from ....capabilities.values.patterns import first_group
-from ....capabilities.values.text import folded
-from ....surfaces.protocol import Table
 from ..bindings import Bindings, Bound, Unbound
 
 _NUMBERS = ("integer", "decimal")
@@ -28,38 +25,7 @@ def from_text(text: str, step: Step, spec: FieldSpec, bindings: Bindings) -> Jso
         if part is None and spec.required:
             raise _unreadable(f"{name} does not match its pattern.", step.pattern, text, spec)
         text = part or ""
-    return _typed(text, spec, name, bindings.locale)
-
-
-def from_table(table: Table, step: Step, spec: FieldSpec, locale: str) -> list[JsonValue]:
-    headers = [_words(header) for header in table.headers]
-    columns: dict[str, int] = {}
-    for name, field in spec.fields.items():
-        header = _words(field.header or name)
-        if headers.count(header) == 1:
-            columns[name] = headers.index(header)
-        elif field.required or header in headers:
-            raise Fault(
-                "output_unreadable",
-                f'Output "{step.output}" needs exactly one column headed "{header}".',
-                expected=field.header or name,
-                # A table that has no headers shows its first record in their place.
-                observed="other headers" if spec.holds_sensitive else " | ".join(table.headers),
-            )
-    rows: list[JsonValue] = []
-    for number, cells in enumerate(table.rows, 1):
-        # A row whose cells span the columns is a note or a footer, not a record.
-        if len(cells) < len(headers) or not any(cell.strip() for cell in cells):
-            continue
-        row: Values = {}
-        for name, column in columns.items():
-            field = spec.fields[name]
-            field = field.model_copy(update={"sensitive": True}) if spec.sensitive else field
-            where = f'Output "{step.output}", row {number}, field "{name}"'
-            if (value := _typed(cells[column], field, where, locale)) is not None:
-                row[name] = value
-        rows.append(row)
-    return rows
+    return typed_value(text, spec, name, bindings.locale)
 
 
 def check(
@@ -125,7 +91,7 @@ def _same(shown: Bound, wanted: Bound, locale: str) -> bool:
     return same_value(value, typed.value, typed.spec)
 
 
-def _typed(text: str, spec: FieldSpec, name: str, locale: str) -> JsonValue:
+def typed_value(text: str, spec: FieldSpec, name: str, locale: str) -> JsonValue:
     if not spec.required and not text.strip():
         return None
     try:
@@ -139,8 +105,3 @@ def _typed(text: str, spec: FieldSpec, name: str, locale: str) -> JsonValue:
 def _unreadable(message: str, expected: str, text: str, spec: FieldSpec) -> Fault:
     observed = "a sensitive value" if spec.sensitive else text
     return Fault("output_unreadable", message, expected=expected, observed=observed)
-
-
-def _words(header: str) -> str:
-    """`Unit price:` and `unit_price` are one header."""
-    return folded(re.sub(r"[\W_]+", " ", header)) or folded(header)

@@ -1,27 +1,33 @@
 """The `read` action."""
 
 import math
-from typing import cast
-
-from pydantic import JsonValue
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 from ....capabilities.model.base import Values
 from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Locator, Scoped
+from ....capabilities.policy.urls import url_matches
 from ....capabilities.runs.result import Fault
-from ....surfaces.protocol import Act, Element, NotActed
+from ....capabilities.values.convert import MAX_ITEMS
+from ....surfaces.protocol import Act, Element, ListQuery, NotActed, Table
 from ..attempt import Attempt
 from ..policy.subjects import permit
 from ..screen.waiting import GRACE_S, Waiter
 from . import outputs
 from .entries import FieldEntry
+from .list_records import parts_of
 from .locate import locate
 from .resolved_target import ResolvedTarget
+
+_MOST_ROWS = 2 * MAX_ITEMS
+"""Totals and `where` may leave out some of the rows."""
 
 
 async def read(attempt: Attempt, waiter: Waiter, step: Step) -> ResolvedTarget:
     name = step.output or ""
-    is_table = attempt.capability.outputs[name].type == "list"
-    return await (_read_table if is_table else _read_value)(attempt, waiter, step, name)
+    is_list = attempt.capability.outputs[name].type == "list"
+    return await (_read_list if is_list else _read_value)(attempt, waiter, step, name)
 
 
 async def _read_value(attempt: Attempt, waiter: Waiter, step: Step, name: str) -> ResolvedTarget:
@@ -64,21 +70,54 @@ async def _read_value(attempt: Attempt, waiter: Waiter, step: Step, name: str) -
     return resolved
 
 
-async def _read_table(attempt: Attempt, waiter: Waiter, step: Step, name: str) -> ResolvedTarget:
-    bindings, spec = attempt.bindings, attempt.capability.outputs[name]
+async def _read_list(attempt: Attempt, waiter: Waiter, step: Step, name: str) -> ResolvedTarget:
+    def filled(target: tuple[Locator, ...]) -> tuple[Locator, ...]:
+        return attempt.bindings.find(target, Scoped()).locators
+
+    parts = parts_of(step, attempt.capability.outputs[name])
+    query = ListQuery(filled(step.items or ()), tuple(map(filled, parts)), _MOST_ROWS)
     give_up = attempt.deadline(step.timeout_s)
     while True:
         resolved = await waiter.until(locate(attempt, step))
         await permit(attempt, step, resolved)
-        act = Act("read_table", resolved.hit and resolved.hit.element)
+        element = resolved.hit and resolved.hit.element
         try:
-            table = (await attempt.act(act, attempt.deadline(step.timeout_s))).table
+            table = await _scroll_through(
+                attempt, Act("read_table", element, timeout_s=step.timeout_s, listing=query)
+            )
         except NotActed:
             if attempt.clock.now() >= give_up:
-                raise
+                raise Fault("incomplete_read", "The page kept replacing the list.") from None
             await attempt.changed(give_up)
             continue
-        assert table is not None
-        before = cast(list[JsonValue], bindings.outputs.get(name, []))
-        bindings.store({name: before + outputs.from_table(table, step, spec, bindings.locale)})
+        _require_answers(attempt, table)
+        attempt.lists.add(step, table)
         return resolved
+
+
+async def _scroll_through(attempt: Attempt, act: Act) -> Table:
+    """A long list may take all the time that the run has. The step's own is for each part of it."""
+    run_s = attempt.capability.timeout_s
+    try:
+        while (table := (await attempt.act(act, run_s)).table) is None:
+            await attempt.may_go_on()
+            act = replace(act, listing=replace(act.listing, resume=True))
+    except Fault as fault:
+        if fault.code != "timeout" or not act.listing.resume:
+            raise
+        message = f"The list's end was not reached within the run's {run_s:g} s (timeout_s)."
+        raise Fault("incomplete_read", message) from None
+    return table
+
+
+def _require_answers(attempt: Attempt, table: Table) -> None:
+    """A list whose next rows failed to load looks just like one that has ended."""
+    profile = attempt.profile
+    ignored = (*profile.ignore_requests, *profile.browser.skip_urls)
+    for url in table.failed:
+        if not any(url_matches(glob, url, profile.base_url or "") for glob in ignored):
+            raise Fault(
+                "incomplete_read",
+                f"A request for {urlsplit(url).path} failed after {len(table.rows):,} rows. If it "
+                'has no bearing on the list, add it to the profile\'s "ignore_requests".',
+            )

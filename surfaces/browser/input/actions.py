@@ -5,7 +5,7 @@ from typing import assert_never
 
 from ....capabilities.policy.urls import origin
 from ....capabilities.runs.result import Fault
-from ...protocol import Act, Acted, NotActed, Table
+from ...protocol import Act, Acted, NotActed
 from ..cdp.connection import CdpError
 from ..network.config import forbidden, unreachable
 from ..page.window import BrowserWindow
@@ -14,6 +14,7 @@ from . import keys
 from .driver import REPLACED, InputDriver
 from .file_transfer import download, upload
 from .fill import fill, type_keys
+from .list_reader import read_list
 from .select import select, set_checked
 
 
@@ -59,8 +60,7 @@ async def perform(
         case "download":
             acted = Acted(file=await download(driver, element(), act.timeout_s))
         case "read_table":
-            grid = await driver.call_before_input("table.read", element())
-            acted = Acted(table=Table(tuple(grid["headers"]), tuple(map(tuple, grid["rows"]))))
+            acted = Acted(table=await read_list(driver, element(), act.listing, act.timeout_s))
         case "right_click" | "drag" | "scroll":
             raise Fault("value_rejected", f"A browser has no {act.kind}.")
         case "read":

@@ -55,7 +55,7 @@ class FrameDocument:
     """Ids of the child frames whose iframe elements are registered with the resolver."""
 
     def send(self, name: str, *args: object) -> asyncio.Future[Json]:
-        """Start `deskhand.NAME(...)`. For `table.read`, js/table.js is loaded first."""
+        """Start `deskhand.NAME(...)`. For `table.load`, js/table.js is loaded first."""
         addon, dot, _ = name.partition(".")
         expression = f"deskhand.{name}(...{json.dumps(args, separators=(',', ':'))})"
         load = dot and addon not in self.addons

@@ -181,11 +181,11 @@ def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
     if scope.row is not None:
         asked["row"] = scope.row
     if scope.within is not None:
-        asked["within"] = [_locator(locator) for locator in scope.within]
+        asked["within"] = [locator_json(locator) for locator in scope.within]
     if isinstance(probe, TextProbe):
         asked["text"] = probe.text
     else:
-        asked["locators"] = [_locator(locator) for locator in probe.locators]
+        asked["locators"] = [locator_json(locator) for locator in probe.locators]
         asked["purpose"], asked["selectors"] = probe.purpose, probe.selectors
         asked["inPlace"] = probe.in_place
     return asked
@@ -197,7 +197,7 @@ def _by_ref(ref: str, serial: int) -> Json | None:
     return {"ref": int(number)} if owner == str(serial) else None
 
 
-def _locator(locator: Locator) -> tuple[str, object, str | None]:
+def locator_json(locator: Locator) -> tuple[str, object, str | None]:
     kind = locator.kind
     return kind, getattr(locator, kind), locator.name
 

@@ -35,6 +35,8 @@ class SettleDetector:
         self._answered_at = 0.0
         self._watched_s = self._looked_at = 0.0
         self._open: dict[str, tuple[str, float]] = {}
+        self._began: dict[str, float] = {}
+        """When each open request began that is not known as a long poll."""
         self._repeats = Counter[int]()
         self.input_at = 0.0
 
@@ -48,6 +50,7 @@ class SettleDetector:
 
     def new_page(self) -> None:
         self._open.clear()
+        self._began.clear()
         self.input_at = 0.0
 
     def follows_input(self) -> bool:
@@ -66,8 +69,15 @@ class SettleDetector:
         path = urlsplit(str(request["url"])).path
         is_long = self._long_polls.get(path, _LONG_POLL.search(path))
         self._open[params["requestId"]] = path, now + (_LONG_POLL_S if is_long else _REQUEST_S)
+        if not is_long:
+            self._began[params["requestId"]] = now
+
+    def awaits_answer_since(self, moment: float) -> bool:
+        """Whether a request that began after this moment is still open, however long it takes."""
+        return any(began >= moment for began in self._began.values())
 
     def ended(self, request: str, answered: bool) -> bool:
+        self._began.pop(request, None)
         path, due = self._open.pop(request, ("", 0))
         if time.monotonic() < due:
             self._answered_at, self._watched_s = time.monotonic(), 0.0

@@ -6,10 +6,16 @@ from contextlib import suppress
 
 from .adminer import Adminer
 from .django_admin import DjangoAdmin
+from .dokuwiki import DokuWiki
 from .roundup import Roundup
+from .sql_ledger import SqlLedger
 from .tryton import Tryton
+from .wagtail import Wagtail
 
-APPS = {app.folder.name: app for app in (Roundup, DjangoAdmin, Adminer, Tryton)}
+APPS = {
+    app.folder.name: app
+    for app in (Roundup, DjangoAdmin, Adminer, Tryton, DokuWiki, SqlLedger, Wagtail)
+}
 
 parser = argparse.ArgumentParser(prog="python -m support.apps")
 parser.add_argument("name", choices=APPS)

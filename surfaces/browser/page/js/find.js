@@ -208,4 +208,7 @@ function scopeOf({ row, within }) {
   return { roots: roots ?? [document], count: roots?.length ?? 0, rank };
 }
 
-Object.assign(deskhand, { locate, scopeOf, rowsReading, innermost });
+// What an element that the latest `locate` found shows.
+const shownValue = (el) => inlineValues().get(el) ?? valueOf(el);
+
+Object.assign(deskhand, { Invalid, shownValue, locate, scopeOf, rowsReading, innermost });

@@ -1,0 +1,191 @@
+"""A list is read whole, however the page draws it, or the run fails."""
+
+import json
+import time
+
+import pytest
+
+from support import npm
+from support.site import Reply
+
+pytestmark = pytest.mark.slow
+
+NAME_AND_AMOUNT = {"name": {}, "amount": {"type": "integer"}}
+HEAD = "<thead><tr><th>Name<th>Amount</thead>"
+
+
+def task(fields=NAME_AND_AMOUNT, target="#list", **step):
+    read = {"id": "read", "action": "read", "target": [{"css": target}], "output": "rows", **step}
+    return {"outputs": {"rows": {"type": "list", "fields": fields}}, "steps": [read]}
+
+
+def records(count):
+    """With long runs of equal rows, which are records all the same."""
+    return [
+        {"name": "Same", "amount": 5} if 40 <= n < 110 else {"name": f"Row {n}", "amount": n}
+        for n in range(count)
+    ]
+
+
+def rows_html(rows):
+    return "".join(f"<tr><td>{row['name']}<td>{row['amount']}" for row in rows)
+
+
+@pytest.fixture
+def read_page(site, replay_with):
+    async def read(html, capability=None, inputs=None):
+        site.pages["/"] = f"<!doctype html>{html}"
+        return await replay_with(capability or task(), site.url, inputs)
+
+    return read
+
+
+def rows_of(result):
+    assert result.status == "success", result.error
+    return result.outputs["rows"]
+
+
+def wide(count):
+    columns = ["name", *(f"c{n}" for n in range(12)), "amount"]
+    data = [{**dict.fromkeys(columns, "x"), **row} for row in records(count)]
+    return json.dumps(columns), json.dumps(data)
+
+
+async def test_a_grid_that_draws_few_of_its_rows_and_columns_is_read_whole(site, read_page):
+    columns, data = wide(150)
+    tags = npm.serve(site, "ag-grid-community/dist/ag-grid-community.min.js")
+    result = await read_page(f"""{tags}
+        <div id=list class=ag-theme-quartz style="height:500px;width:1100px"></div>
+        <script>agGrid.createGrid(list, {{rowData: {data}, defaultColDef: {{width: 150}},
+          columnDefs: {columns}.map((field, n) => ({{field, pinned: n ? null : "left"}}))}})
+        </script>""")
+    assert rows_of(result) == records(150)
+
+
+async def test_a_grid_that_numbers_neither_rows_nor_columns_is_read_whole(site, read_page):
+    columns, data = wide(150)
+    files = ("js/tabulator.min.js", "css/tabulator.min.css")
+    tags = npm.serve(site, *(f"tabulator-tables/dist/{file}" for file in files))
+    result = await read_page(f"""{tags}<div id=list style="width:1100px"></div>
+        <script>new Tabulator("#list", {{data: {data}, height: 400, renderHorizontal: "virtual",
+          columns: {columns}.map((field) => ({{field, title: field, width: 200}}))}})</script>""")
+    assert rows_of(result) == records(150)
+
+
+async def test_items_that_reuse_their_elements_are_read_whole(read_page):
+    page = f"""<div id=list style="height:300px;overflow:auto"><div id=room
+        style="height:{150 * 20}px;position:relative">{"<p><b></b> <i></i></p>" * 20}</div></div>
+        <script>const data = {json.dumps(records(150))};
+        (list.onscroll = () => {{
+          const first = Math.min(Math.floor(list.scrollTop / 20), 130);
+          for (let n = first; n < first + 20; n++) {{
+            const el = room.children[n % 20];
+            el.style = `position:absolute;margin:0;top:${{n * 20}}px`;
+            [el.firstChild.innerText, el.lastChild.innerText] = [data[n].name, data[n].amount];
+          }}
+        }})()</script>"""
+    fields = {
+        "name": {"target": [{"css": "b"}]},
+        "amount": {"type": "integer", "target": [{"css": "i"}]},
+    }
+    assert rows_of(await read_page(page, task(fields, items=[{"css": "p"}]))) == records(150)
+
+
+FEED = f"""<table id=list>{HEAD}<tbody id=rows>{rows_html(records(60))}</table><p id=end>End
+    <script>let page = 0;
+    new IntersectionObserver(([seen]) => seen.isIntersecting && setTimeout(async () => {{
+      const reply = await fetch(`/more?page=${{++page}}`);
+      if (reply.ok) rows.insertAdjacentHTML("beforeend", await reply.text());
+    }}, 100)).observe(end)</script>"""
+
+
+async def test_a_table_that_loads_more_on_scrolling_is_read_to_its_end(site, read_page):
+    def more(request):
+        time.sleep(0.15)
+        start = 60 * int(request.form["page"])
+        return rows_html(records(540)[start : start + 60])
+
+    site.pages["/more"] = more
+    assert rows_of(await read_page(FEED)) == records(540)
+
+
+@pytest.mark.parametrize("trouble", ["fails", "hangs", "never ends"])
+async def test_a_list_whose_end_cannot_be_reached_is_no_success(site, read_page, trouble):
+    site.pages["/more"] = {
+        "fails": Reply("Sorry", 500),
+        "hangs": site.never,
+        "never ends": rows_html(records(60)),
+    }[trouble]
+    capability = task(timeout_s=3) | {"timeout_s": 8}
+    result = await read_page(FEED, capability)
+    assert (result.status, result.error.code) == ("failure", "incomplete_read")
+
+
+async def test_a_stated_count_must_be_met_after_the_last_page(site, replay_with):
+    def page(request):
+        number = int(request.form.get("page", 0))
+        link = f"<a href='/?page={number + 1}'>Next</a>" if number < 2 else ""
+        shown = rows_html(records(25)[10 * number : 10 * number + 10])
+        return f"<table id=list aria-rowcount=26>{HEAD}{shown}</table>{link}"
+
+    site.pages["/"] = page
+    short = await replay_with(task(), site.url)
+    assert (short.error.code, short.error.observed) == ("incomplete_read", "10 rows")
+
+    paged = task(where=[{"not": {"text": "Row 7"}}])
+    link = [{"role": "link", "name": "Next"}]
+    turn = [{"id": "next", "action": "click", "target": link}, {**paged["steps"][0], "id": "more"}]
+    paged["steps"] += [
+        {"id": "all", "action": "repeat", "until": [{"hidden": link}], "steps": turn}
+    ]
+    assert rows_of(await replay_with(paged, site.url)) == records(7) + records(25)[8:]
+
+
+@pytest.mark.parametrize("target", ["#both", "#head", "#body"])
+async def test_a_header_in_a_table_of_its_own_names_the_columns(read_page, target):
+    page = f"""<div id=both><div><table id=head><tr><th>Name 1-30 of 30 pages<th>Amount (30)</table>
+        </div><div style="height:99px;overflow:auto"><table id=body>{rows_html(records(30))}</table>
+        </div></div>"""
+    assert rows_of(await read_page(page, task(target=target))) == records(30)
+
+
+async def test_totals_are_left_out_with_a_note(read_page):
+    result = await read_page(f"""<table id=list>{HEAD}<tr><td>Ann<td>10<tr><td>Total Oil<td>7
+        <tr><td>Subtotal<td>17<tr><td>Bo<td>17<tr><td><td>34</table>""")
+    assert [row["name"] for row in rows_of(result)] == ["Ann", "Total Oil", "Bo"]
+    assert result.message == 'Left out of "rows" as a total or subtotal: rows 3, 5.'
+
+
+CARDS = """<ul id=list><li><h3>Ann</h3><p>Due: 10</p><button>Pay</button>
+    <li><h3>Bo</h3><p>Due: 20</p><li><h3>Cy</h3><button>Pay</button></ul>"""
+
+
+async def test_cards_are_records_with_a_target_for_each_field(read_page):
+    fields = {
+        "name": {"target": [{"role": "heading"}]},
+        "due": {"type": "integer", "required": False, "target": [{"label": "Due"}]},
+    }
+    payable = [{"visible": [{"role": "button", "name": "Pay"}]}]
+    result = await read_page(CARDS, task(fields, items=[{"role": "listitem"}], where=payable))
+    assert rows_of(result) == [{"name": "Ann", "due": 10}, {"name": "Cy"}]
+    lone = await read_page(CARDS, task({"name": {}}, items=[{"role": "heading"}]))
+    assert rows_of(lone) == [{"name": name} for name in ("Ann", "Bo", "Cy")]
+    fields["due"]["required"] = True
+    lacking = await read_page(CARDS, task(fields, items=[{"role": "listitem"}]))
+    assert 'item 3, field "due"' in lacking.error.message
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"value": [{"label": "State"}], "equals": "{state}"},
+        {"given": "amount", "matches": r"\d+"},
+        {"hidden": [{"css": "s"}]},
+    ],
+)
+async def test_where_drops_rows_before_their_types_are_checked(read_page, condition):
+    page = """<table id=list><tr><th>Name<th>Amount<th>State<tr><td>Ann<td>1<td>Open
+        <tr><td><s>Bo</s><td>n/a<td>Not open</table>"""
+    capability = task(where=[condition]) | {"inputs": {"state": {}}}
+    result = await read_page(page, capability, {"state": "Open"})
+    assert rows_of(result) == [{"name": "Ann", "amount": 1}]
