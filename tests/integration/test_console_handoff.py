@@ -339,7 +339,8 @@ def test_an_admin_approves_the_rows_of_a_batch_together(console, counter, site, 
     path = f"/api/batches/{batch}"
     eventually(lambda: submitter.get(path).json()["counts"].get("waiting_approval") == 3)
     refusal(operator.post(f"{path}/approve"), 403)
-    assert console.admin.post(f"{path}/approve").json() == {"runs": 3}
+    refusal(console.admin.post(f"{path}/approve"), 403)
+    assert console.user("admin", "supervisor").post(f"{path}/approve").json() == {"runs": 3}
     assert submitter.get(path, params={"wait": 80}).json()["counts"]["success"] == 3
     assert sorted(site.saved, key=str) == rows
 

@@ -169,7 +169,7 @@ class CommitTracker:
         sent = self._requests.commit
         if sent is None or self._seen.by_hand:
             return False
-        if sent.frame_values if self._precaution else sent.has_left:
+        if sent.frame_values if self._precaution else sent.has_left or sent.is_waiting:
             return False
         self._requests.end_commit()
         await self._resolve(done=False, known_by=reason)

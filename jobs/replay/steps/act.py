@@ -20,7 +20,7 @@ from .fill import act_for, record_result
 from .locate import locate, look_ahead
 from .read import read
 from .resolved_target import ResolvedTarget
-from .verify import conclude, confirm, verify
+from .verify import await_answers, conclude, confirm, verify
 
 _ENTRY_S = 30
 
@@ -160,6 +160,8 @@ class Actor:
             acted = await attempt.act(act, attempt.deadline(step.timeout_s))
         except NotActed:
             # Part of a gesture, such as a button going down, can be enough to send a request.
+            if step.commit and attempt.surface.traits.sees_requests:
+                await await_answers(attempt, self._waiter, step.timeout_s)
             if not step.commit or await attempt.tracker.withdraw("no input was sent"):
                 cursor.note_not_acted(step)
                 raise
