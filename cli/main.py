@@ -24,6 +24,7 @@ from .commands import (
     processes,
     run,
     runs,
+    schedules,
     upkeep,
 )
 from .support.options import expand_input_pairs
@@ -46,6 +47,7 @@ for commands in (init, doctor, runs, batch, processes, fleet, upkeep, console, d
     app.add_typer(commands.app)
 app.add_typer(connect.app)
 app.add_typer(cases.app)
+app.add_typer(schedules.app, name="schedule")
 app.add_typer(demo.app, name="demo")
 
 

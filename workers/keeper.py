@@ -17,6 +17,7 @@ from ..capabilities.settings import Settings
 from ..jobs.evidence import Evidence
 from ..jobs.fleet.alerts import sending_alerts
 from ..jobs.fleet.endings import close_some
+from ..jobs.schedules.scheduler import firing_schedules
 from .runtime.process import Process
 
 _TICK_S = 0.1
@@ -30,6 +31,7 @@ def serve(settings: Settings) -> None:
     with (
         closing(Broker(settings)) as broker,
         sending_alerts(broker),
+        firing_schedules(broker),
         ThreadPoolExecutor(2) as executor,
     ):
         if not process.await_redis(broker):

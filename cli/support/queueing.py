@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ...jobs.client.client import Client
 
 INTERRUPTED = 130
+_SPAN = re.compile(r"\+?([0-9]{1,6})([smhd])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
@@ -25,11 +26,18 @@ class Priority(StrEnum):
     LOW = "low"
 
 
+def parse_span(text: str) -> float:
+    """`+90m`, in seconds."""
+    if not (span := _SPAN.fullmatch(text.strip())):
+        raise UsageError(f'"{text}" is not a length of time. Write one such as +90m or +4h.')
+    return timedelta(**{_UNITS[span[2]]: int(span[1])}).total_seconds()
+
+
 def parse_time(text: str) -> datetime:
     """`+90m`, or ISO 8601, which is local time unless it has an offset."""
     try:
-        if span := re.fullmatch(r"\+?([0-9]{1,6})([smhd])", text.strip()):
-            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
+        if _SPAN.fullmatch(text.strip()):
+            return datetime.now(UTC) + timedelta(seconds=parse_span(text))
         return datetime.fromisoformat(text.strip()).astimezone(UTC)
     except (ValueError, OverflowError):
         raise UsageError(

@@ -1,0 +1,1 @@
+"""Runs by the clock, and for each file that arrives. Start at `scheduler.py`."""
