@@ -21,10 +21,11 @@ from .api import (
     openapi,
     operator,
     repairs,
+    retries,
     runs,
     tasks,
 )
-from .pages import administration, assets, catalog, inbox, sign_in
+from .pages import administration, assets, catalog, inbox, look_up, sign_in
 from .pages import repairs as repair_pages
 from .pages import runs as run_pages
 from .problems import respond
@@ -34,6 +35,7 @@ from .webhooks import WebhookSender
 
 ROUTERS = (
     runs.router,
+    retries.router,
     operator.router,
     live.router,
     batches.router,
@@ -49,6 +51,7 @@ ROUTERS = (
     assets.router,
     inbox.router,
     run_pages.router,
+    look_up.router,
     catalog.router,
     repair_pages.router,
     administration.router,

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Depends
@@ -43,8 +44,8 @@ def require(user: User, rank: str) -> None:
         raise Forbidden(f"This needs the role {rank}, and you have: {', '.join(user.roles)}.")
 
 
-def require_own_or_operator(user: User, submitter: str | None) -> None:
-    require(user, "submitter" if submitter == user.name else "operator")
+def require_own_or_operator(user: User, submitter: str | None, at: datetime) -> None:
+    require(user, "submitter" if user.is_submitter(submitter, at) else "operator")
 
 
 def _requiring(rank: str) -> Callable[[HTTPConnection], Awaitable[User]]:

@@ -4,6 +4,7 @@ Pages are always masked, and fetch a value on request. `capabilities/redaction.p
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from ..broker.accounts.users import User
 from ..broker.errors import NotFound
@@ -17,8 +18,9 @@ from ..jobs.client.handles import Batch
 from .services import Backend
 
 
-def is_operator_or_submitter(user: User, submitter: str | None) -> bool:
-    return user.ranks_as("operator") or user.name == submitter
+def is_operator_or_submitter(user: User, submitter: str | None, at: datetime) -> bool:
+    """`at` is when the run or the batch was submitted."""
+    return user.ranks_as("operator") or user.is_submitter(submitter, at)
 
 
 def may_approve(user: User, info: RunInfo) -> bool:
@@ -30,7 +32,8 @@ def may_approve(user: User, info: RunInfo) -> bool:
 
 
 def may_reveal(user: User, info: RunInfo) -> bool:
-    return is_operator_or_submitter(user, info.submitter) or may_approve(user, info)
+    is_trusted = is_operator_or_submitter(user, info.submitter, info.result.submitted_at)
+    return is_trusted or may_approve(user, info)
 
 
 def result_for_user(backend: Backend, user: User, result: Result) -> Result:
@@ -41,7 +44,7 @@ def result_for_user(backend: Backend, user: User, result: Result) -> Result:
     if hidden == result:
         return result
     submitter = backend.broker.runs.record(result.run_id).by
-    return result if is_operator_or_submitter(user, submitter) else hidden
+    return result if is_operator_or_submitter(user, submitter, result.submitted_at) else hidden
 
 
 class BatchForUser(Batch):

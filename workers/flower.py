@@ -6,6 +6,8 @@
 import asyncio
 import logging
 import signal
+import time
+from contextlib import suppress
 from typing import Any
 
 from flower.app import Flower
@@ -13,8 +15,9 @@ from flower.options import options
 from flower.urls import settings as application_settings
 from flower.views.monitor import Metrics
 
+from ..broker.broker import Broker
 from ..broker.celery_app import make_app
-from ..capabilities.errors import UsageError
+from ..capabilities.errors import DeskhandError, UsageError
 from ..capabilities.settings import Settings
 
 _DISCOVER_EVERY_S = 2
@@ -50,7 +53,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, flower.stop)
     loop.call_soon(_discover_workers, flower)
+    watching = loop.create_task(_fail_lost_tasks(flower.events.state, Broker(settings)))
     flower.start()
+    watching.cancel()
 
 
 def _discover_workers(flower: Any) -> None:
@@ -59,3 +64,35 @@ def _discover_workers(flower: Any) -> None:
     workers = list(flower.events.state.workers.items())
     if any(worker.alive and name not in flower.workers for name, worker in workers):
         flower.update_workers()
+
+
+async def _fail_lost_tasks(state: Any, broker: Broker) -> None:
+    """A worker that was killed sends no last event, so its tasks would stay STARTED for ever."""
+    while True:
+        await asyncio.sleep(_DISCOVER_EVERY_S)
+        if not _silent_tasks(state):
+            continue
+        # Celery's heartbeats also stop when a machine is only busy, so Redis has the last word.
+        with suppress(DeskhandError):
+            alive = {f"deskhand@{w.id}" for w in await asyncio.to_thread(broker.fleet.workers)}
+            for task in _silent_tasks(state):
+                if task.worker.hostname not in alive:
+                    task.worker.active = 0
+                    state.event(_worker_lost(task))
+
+
+def _silent_tasks(state: Any) -> list[Any]:
+    unfinished = (t for t in list(state.tasks.values()) if t.state in ("RECEIVED", "STARTED"))
+    return [task for task in unfinished if task.worker and not task.worker.alive]
+
+
+def _worker_lost(task: Any) -> dict[str, object]:
+    return {
+        "type": "task-failed",
+        "uuid": task.uuid,
+        "hostname": task.worker.hostname,
+        "clock": task.clock,
+        "timestamp": time.time(),
+        "local_received": None,  # a time here would count as the worker's heartbeat
+        "exception": "RunFailed('worker_lost')",
+    }

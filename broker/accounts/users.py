@@ -8,13 +8,14 @@ import hmac
 import re
 import secrets
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model
 from ...capabilities.values.messages import quoted
 from ..errors import Conflict, NotFound
 from ..runs.lists import Lists
+from ..runs.records import moment
 from ..store import PREFIX, Store
 
 RANKS = ("viewer", "submitter", "operator", "admin")
@@ -41,6 +42,10 @@ class User(Model):
     @property
     def limited(self) -> bool:
         return bool(self.capabilities or self.apps)
+
+    def is_submitter(self, name: str | None, at: datetime) -> bool:
+        """Whether what `name` submitted then is this user's, and not an earlier namesake's."""
+        return name == self.name and (self.created_at is None or self.created_at <= at)
 
     def ranks_as(self, rank: str) -> bool:
         return rank == RANKS[0] or not set(self.roles).isdisjoint(RANKS[RANKS.index(rank) :])
@@ -81,7 +86,7 @@ class Users:
         user = User(
             name=name,
             roles=tuple(dict.fromkeys(roles)),
-            created_at=datetime.now(UTC),
+            created_at=self._now(),
             capabilities=tuple(dict.fromkeys(capabilities)),
             apps=tuple(dict.fromkeys(apps)),
         )
@@ -101,7 +106,7 @@ class Users:
         return token
 
     def revoke(self, name: str, by: str | None = None) -> None:
-        """Also ends the user's sign-ins, since each is tied to the token."""
+        """Also ends the user's sign-ins, since each is tied to the token, and frees their locks."""
         if name == _FIRST_ADMIN.name:
             raise Conflict('To revoke "admin", restart the console with another DESKHAND_TOKEN.')
         account = self._account(name) if _NAME.fullmatch(name) else None
@@ -111,6 +116,7 @@ class Users:
             self._store.redis.pipeline().hdel(_USERS, name).hdel(
                 _TOKENS, account.token_hash
             ).execute()
+        self._store.call("release_all", holder=name)
         Lists(self._store).record("user_revoked", name, by)
 
     def all(self) -> list[User]:
@@ -129,6 +135,12 @@ class Users:
             name: str | None = self._store.redis.hget(_TOKENS, token_hash)
         account = self._account(name) if name else None
         return account.user if account and account.token_hash == token_hash else None
+
+    def _now(self) -> datetime:
+        """By Redis's clock, which also says when a run was submitted."""
+        with self._store.translated():
+            seconds, microseconds = self._store.redis.time()
+        return moment(seconds * 1000 + microseconds // 1000)
 
     def _account(self, name: str) -> _Account | None:
         with self._store.translated():

@@ -17,10 +17,16 @@ if A.batch then
 else
   for _, name in ipairs(shards_in_scope()) do
     for _, status in ipairs(fits(name:match('|(.+)|(.+)')) and A.statuses or {}) do
-      gather('index:' .. status .. ':' .. name, A.cursor and '(' .. A.cursor or '+inf', '-inf', 'REV')
+      local key = 'index:' .. status .. ':' .. name
+      if A.oldest then
+        gather(key, '-inf', '+inf')
+      else
+        gather(key, A.cursor and '(' .. A.cursor or '+inf', '-inf', 'REV')
+      end
     end
   end
-  table.sort(found, function(a, b) return a.score > b.score end)
+  local sign = A.oldest and -1 or 1
+  table.sort(found, function(a, b) return sign * a.score > sign * b.score end)
 end
 
 local runs = {}

@@ -13,6 +13,9 @@ if A.ending then
   finish_run(run, A.ending)
 else
   set(run, {finished = false, duration = false})
+  -- "It is not there: run again" overrules the abort, or the batch's cancel, that left it in doubt.
+  if not A.done then set(run, {cancel = false}) end
+  if controlling_batch(run).cancelled and not A.done then set(run, {control = false}) end
   set_status(run, 'queued')
   if run.deadline then set_timer('deadline', run, run.deadline) end
   retry_or_close(run)

@@ -28,7 +28,9 @@ local LOOKUPS = {
   {'own_key', function(run, row)
     return not (wrote_nothing(run) and (A.retry or run.id == row.sent_back))
   end},
-  {'sent_back', function(run)
+  {'sent_back', function(run, row)
+    -- A row with the run's own id keeps it whatever became of it, as when a batch is run again.
+    if row.id == run.id then return true end
     return may_write(run) and run.capability == A.capability and run.app == A.app
       and run.queue:find('^replay')
   end},

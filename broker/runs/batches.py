@@ -94,6 +94,11 @@ class Batches:
             return status
         raise NotFound(f"There is no batch {batch_id}. It may have passed its retention.")
 
+    def stop_after(self, batch_id: str) -> int | None:
+        with self._store.translated():
+            limit: str | None = self._store.redis.hget(f"{PREFIX}batch:{batch_id}", "stop_after")
+        return int(limit) if limit else None
+
     def rows(self, batch_id: str, start: int) -> list[StoredRow]:
         """One page of the batch's rows, in order, from index `start`."""
         with self._store.translated():

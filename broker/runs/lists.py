@@ -47,6 +47,11 @@ class Lists:
         results = (RunRecord.load(r, self._store.cipher).result() for r in reply["runs"])
         return Page[Result](items=tuple(results), cursor=reply.get("cursor"))
 
+    def oldest(self, status: Status, limit: int) -> list[str]:
+        """The ids of the runs of this status that were submitted first."""
+        reply = self._store.call("list", statuses=[status], limit=limit, oldest=True)
+        return [run["id"] for run in reply["runs"]]
+
     def counts(self) -> dict[Status, int]:
         counted = self._store.call("overview", statuses=STATUSES)["counts"]
         return dict.fromkeys(STATUSES, 0) | dict(counted)

@@ -32,6 +32,10 @@ class OperatorControls:
         """Give up the lock, and leave the run for somebody else."""
         self._operate(run_id, epoch, by, "release")
 
+    def release_all(self, holder: str) -> None:
+        """Give up every lock that this person holds."""
+        self._store.call("release_all", holder=holder)
+
     def send(self, run_id: str, event: OperatorInput, by: str) -> None:
         text = event.model_dump_json(exclude_defaults=True)
         sealed = self._store.cipher.seal(text, checked_id(run_id, "run"))

@@ -84,6 +84,11 @@ class RunRecord(Model):
     by: str | None = None
     worker: str | None = None
     holder: str | None = None
+    parked_until: float | None = None
+    asked_until: float | None = None
+    """When an unanswered handoff, and an approval request, expire."""
+    key_digest: str | None = Field(default=None, validation_alias="key")
+    """Of the submitter's key."""
     session_slot: int | None = Field(default=None, validation_alias="seat")
     routed: str | None = None
     """The worker whose idle session the run was sent to, if any."""

@@ -10,6 +10,7 @@ from itertools import islice
 from ...capabilities.model.capability import Capability
 from ...capabilities.redaction import REDACTED, masked_inputs, masked_result
 from ...capabilities.runs.result import Result, Status
+from ..accounts.users import User
 from ..errors import NotFound
 from ..fleet.registry import Registry
 from ..store import PREFIX, Store, checked_id
@@ -63,7 +64,7 @@ class Search:
         query: RunQuery,
         limit: int = 50,
         cursor: str | None = None,
-        masked_for: str | None = None,
+        masked_for: User | None = None,
     ) -> Page[Result]:
         """For the user `masked_for`, other users' runs fit only by what their masks leave shown.
 
@@ -75,8 +76,10 @@ class Search:
         check_page(limit, cursor, r"[0-9]{1,14}")
         found = (
             record
-            for record in self._candidates(query, limit + 1, cursor, masked_for)
-            if masked_for in (None, record.by) or self._fits_when_masked(record, query.text)
+            for record in self._candidates(query, limit + 1, cursor, masked_for and masked_for.name)
+            if masked_for is None
+            or masked_for.is_submitter(record.by, moment(record.submitted))
+            or self._fits_when_masked(record, query.text)
         )
         records = list(islice(found, limit + 1))
         return Page[Result](

@@ -130,7 +130,7 @@ def list_batches(
 ) -> Page[BatchProgress]:
     """List batches, newest first."""
     page = services.broker.lists.batches(limit, cursor)
-    return Page[BatchProgress](items=tuple(map(_progress, page.items)), cursor=page.cursor)
+    return Page[BatchProgress](items=tuple(map(progress_of, page.items)), cursor=page.cursor)
 
 
 @router.get("/batches/{id}")
@@ -141,7 +141,7 @@ async def get_batch(id: Id, services: Services, wait: Wait = 0) -> BatchProgress
     while True:
         status = await run_in_threadpool(services.broker.batches.status, id)
         if status.finished or status.paused or clock.time() >= deadline:
-            return _progress(status)
+            return progress_of(status)
         await asyncio.sleep(_POLL_S)
 
 
@@ -151,7 +151,7 @@ def get_batch_results(
 ) -> Response:
     """The rows as they were given, each with its run's status and outputs as they stand."""
     status = services.broker.batches.status(id)
-    if not is_operator_or_submitter(user, status.submitter):
+    if not is_operator_or_submitter(user, status.submitter, status.created_at):
         raise Forbidden("The rows are not masked, so only operators and their submitter get them.")
     services.broker.lists.record("downloaded", id, user.name)
     file = io.BytesIO()
@@ -166,14 +166,14 @@ def pause_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
     """Start no more of the batch's rows. Running ones finish."""
     batch = _own_batch(services, user, id)
     batch.pause(by=user.name)
-    return _progress(batch.status())
+    return progress_of(batch.status())
 
 
 @router.post("/batches/{id}/resume")
 def resume_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
     batch = _own_batch(services, user, id)
     batch.resume(by=user.name)
-    return _progress(batch.status())
+    return progress_of(batch.status())
 
 
 @router.post("/batches/{id}/cancel")
@@ -245,9 +245,10 @@ def _parse_map(pair: str) -> tuple[str, str]:
 
 def _own_batch(backend: Backend, user: User, id: str) -> Batch:
     batch = backend.client.get_batch(id)
-    require_own_or_operator(user, batch.status().submitter)
+    status = batch.status()
+    require_own_or_operator(user, status.submitter, status.created_at)
     return batch
 
 
-def _progress(status: BatchStatus) -> BatchProgress:
+def progress_of(status: BatchStatus) -> BatchProgress:
     return BatchProgress(**dict(status), over=status.finished)

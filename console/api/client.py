@@ -102,7 +102,7 @@ def queue_batch(id: Id, body: ClientBatch, services: Services, user: Submitter) 
 @router.get("/client/runs/{id}")
 def get_run_info(id: Id, services: Services, user: Viewer) -> RunInfo:
     info = services.broker.runs.info(id)
-    if is_operator_or_submitter(user, info.submitter):
+    if is_operator_or_submitter(user, info.submitter, info.result.submitted_at):
         if info.submitter != user.name:
             services.broker.lists.record("revealed", id, user.name)
         return info
@@ -139,7 +139,8 @@ def get_finished_rows(
 
 @router.get("/client/batches/{id}/table")
 def get_table(id: Id, services: Services, user: Viewer, index: Index = 0) -> list[str]:
-    if not is_operator_or_submitter(user, services.broker.batches.status(id).submitter):
+    status = services.broker.batches.status(id)
+    if not is_operator_or_submitter(user, status.submitter, status.created_at):
         raise Forbidden("The rows are not masked, so only operators and their submitter get them.")
     if index == 0:
         services.broker.lists.record("downloaded", id, user.name)

@@ -42,6 +42,8 @@ class RepairOffer(Model):
     state: Literal["offered", "approved", "rejected"]
     published: int | None
     """The version that it became."""
+    weakened: list[str]
+    """The checks that it drops, or replaces with ones that more screens pass."""
 
 
 @router.get("/capabilities/{id}/locators")
@@ -61,20 +63,23 @@ def repair_run(id: Id, body: RepairRequest, services: Services, user: Operator) 
 
 @router.get("/repairs")
 def list_repairs(services: Services) -> list[RepairOffer]:
-    return [_shown(offer) for offer in Repairs(services.broker).offers()]
+    repairs = Repairs(services.broker)
+    return [_shown(repairs, offer) for offer in repairs.offers()]
 
 
 @router.get("/repairs/{id}")
 def get_repair(id: Id, services: Services) -> RepairOffer:
-    return _shown(Repairs(services.broker).offer(id))
+    repairs = Repairs(services.broker)
+    return _shown(repairs, repairs.offer(id))
 
 
 @router.post("/repairs/{id}/approve")
 def decide_repair(id: Id, body: RepairDecision, services: Services, user: Admin) -> RepairOffer:
     """An approval makes it the current version. Runs that are already queued keep theirs."""
-    approved = body.decision == "approved"
-    return _shown(Repairs(services.broker).decide(id, approved=approved, by=user.name))
+    repairs, approved = Repairs(services.broker), body.decision == "approved"
+    return _shown(repairs, repairs.decide(id, approved=approved, by=user.name))
 
 
-def _shown(offer: Offer) -> RepairOffer:
-    return RepairOffer(**{name: getattr(offer, name) for name in RepairOffer.model_fields})
+def _shown(repairs: Repairs, offer: Offer) -> RepairOffer:
+    stored = offer.model_dump(include=set(RepairOffer.model_fields))
+    return RepairOffer(**stored, weakened=repairs.weakened_checks(offer))

@@ -119,7 +119,8 @@ def get_evidence(id: Id, name: Id, services: Services, user: Viewer) -> Response
     info = run.info()
     is_screenshot = any(e.kind == "screenshot" and e.detail["file"] == name for e in run.events())
     # Any other file may be a download, whose content nothing has masked.
-    if not is_screenshot and not is_operator_or_submitter(user, info.submitter):
+    is_trusted = is_operator_or_submitter(user, info.submitter, info.result.submitted_at)
+    if not (is_screenshot or is_trusted):
         raise Forbidden("Only operators and the run's submitter may fetch its other files.")
     with suppress(OSError):
         if info.result.evidence is not None:
@@ -144,7 +145,8 @@ def reveal_values(id: Id, services: Services, user: Viewer) -> Revealed:
 def cancel_run(id: Id, services: Services, user: Submitter) -> Result:
     """Stop a run before its next step. A finished run stays as it is."""
     run = services.client.run(id)
-    require_own_or_operator(user, run.info().submitter)
+    info = run.info()
+    require_own_or_operator(user, info.submitter, info.result.submitted_at)
     return run.cancel(by=user.name)
 
 

@@ -70,5 +70,5 @@ def search_runs(
     backend: Backend, user: User, query: RunQuery, limit: int, cursor: str | None
 ) -> Page[Result]:
     """Runs that fit by what this user may see of them. The results are not masked yet."""
-    masked_for = None if user.ranks_as("operator") else user.name
+    masked_for = None if user.ranks_as("operator") else user
     return backend.broker.search.runs(query, limit, cursor, masked_for)

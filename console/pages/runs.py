@@ -5,12 +5,14 @@ from typing import get_args
 from fastapi import Request, Response
 
 from ...capabilities.redaction import masked_inputs, masked_result
-from ...capabilities.runs.result import Status
+from ...capabilities.runs.result import Result, Status
+from ...jobs.client.retries import why_not_again
 from ..api.parameters import Cursor, Id
 from ..auth import Viewer
 from ..masking import capability_of, is_operator_or_submitter, may_approve, may_reveal
 from ..routing import page_router
-from ..services import Services
+from ..services import Backend, Services
+from .advice import advice_for, apps_words
 from .rendering import render
 
 router = page_router()
@@ -52,6 +54,9 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
     capability = capability_of(services, info.result)
     result, inputs = masked_result(capability, info.result), masked_inputs(capability, info.inputs)
     has_hidden = inputs != info.inputs or result.outputs != info.result.outputs
+    may_control = is_operator_or_submitter(user, info.submitter, result.submitted_at)
+    can_run_again = why_not_again(services.broker.runs.record(id)) is None
+    may_retry = can_run_again and may_control and user.ranks_as("submitter")
     return render(
         request,
         "run.html",
@@ -64,7 +69,12 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
         earlier_events=max(0, len(events) - _EVENTS_SHOWN),
         may_approve=may_approve(user, info),
         may_reveal=has_hidden and may_reveal(user, info),
-        may_control=is_operator_or_submitter(user, info.submitter),
+        may_control=may_control,
+        may_retry=may_retry,
+        current=services.broker.registry.capability(result.capability) if may_retry else None,
+        advice=advice_for(result),
+        apps_words=apps_words(result, capability, events),
+        has_address=result.status == "in_doubt" and _has_address(services, result),
     )
 
 
@@ -95,9 +105,13 @@ def batch(
         page=services.broker.lists.runs(_chosen(status), batch=id, limit=_PAGE, cursor=cursor),
         chosen=status,
         statuses=_STATUSES,
-        may_control=is_operator_or_submitter(user, progress.submitter),
+        may_control=is_operator_or_submitter(user, progress.submitter, progress.created_at),
     )
 
 
 def _chosen(status: str) -> tuple[Status, ...]:
     return tuple(known for known in _STATUSES if known == status)
+
+
+def _has_address(backend: Backend, run: Result) -> bool:
+    return bool(run.version and backend.broker.registry.profile(run.app).base_url)

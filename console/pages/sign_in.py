@@ -56,8 +56,9 @@ def sign_in(
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, services: Services, _: Viewer) -> Response:
+def sign_out(request: Request, services: Services, user: Viewer) -> Response:
     services.sign_ins.end(request.cookies.get(cookie_name(request), ""))
+    services.broker.operator_controls.release_all(user.name)
     response = Response(status_code=204)
     response.delete_cookie(cookie_name(request))
     return response

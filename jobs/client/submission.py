@@ -11,8 +11,8 @@ from pydantic_core import to_json
 
 from ...broker.errors import KeyConflict, Unavailable
 from ...broker.runs.batches import BatchLabel
-from ...broker.runs.records import ReplayOptions, RunSpec, milliseconds
-from ...broker.runs.runs import NewRun, QueueOptions
+from ...broker.runs.records import ReplayOptions, RunRecord, RunSpec, milliseconds
+from ...broker.runs.runs import NewBatch, NewRun, QueueOptions
 from ...broker.store import new_id
 from ...broker.views import Priority
 from ...capabilities.errors import InputError, UsageError
@@ -21,7 +21,7 @@ from ...capabilities.model.base import Values
 from ...capabilities.redaction import REDACTED, Redactor
 from ...capabilities.values.convert import by_value
 from ...capabilities.values.keys import key_is_sensitive, record_key_label
-from .earlier_runs import EarlierRuns
+from .earlier_runs import EarlierRuns, SubmitResult
 
 T = TypeVar("T")
 _CHUNK_ROWS = 250
@@ -203,6 +203,23 @@ class Submission:
         finally:
             chunks.close()
         return batch.id
+
+    def replacement(self, old: RunRecord, inputs: Values, number: int | None = None) -> NewRun:
+        """The row that runs `old` again, and takes over its key.
+
+        A run with no key gives its replacements one, so that at most one of them ever writes.
+        """
+        label = old.result().key if old.key_digest else None
+        run = self._sealed(inputs, label, False, number, old.id)
+        return run._replace(key=old.key_digest or self._broker.runs.digest("retry", old.id))
+
+    def submit_rows(
+        self, rows: Sequence[NewRun], inputs: Sequence[Values], batch: NewBatch | None = None
+    ) -> SubmitResult:
+        """Queue all these rows, or none if one conflicts with an earlier run."""
+        if not self._rehearse:
+            self._earlier.index()
+        return self._earlier.submit(rows, inputs, batch)
 
     def _contains_sensitive_input(self, key: str, inputs: Values) -> bool:
         """Whether the key contains a sensitive input's value, and so must be stored redacted.

@@ -26,6 +26,9 @@ def up(tmp_path_factory):
         yield up
 
 
+ENDED = ("SUCCESS", "FAILURE")
+
+
 def flower(up, path):
     auth = tuple(up.env["DESKHAND_FLOWER_AUTH"].split(":"))
     reply = httpx.get(up.env["DESKHAND_FLOWER_URL"] + path, auth=auth, timeout=60, trust_env=False)
@@ -34,7 +37,7 @@ def flower(up, path):
 
 def finished_tasks(up, name):
     tasks = flower(up, "/api/tasks").json().values()
-    return [task for task in tasks if task["name"] == name and task["state"] == "SUCCESS"]
+    return [task for task in tasks if task["name"] == name and task["state"] in ENDED]
 
 
 def own_secrets(up):
@@ -106,6 +109,8 @@ def test_a_sensitive_input_and_a_password_are_found_nowhere(up, credit_union):
     assert (good.status, bad.status) == ("success", "failure")
     assert [account["nickname"] for account in credit_union.accounts()] == [f"{canary}a"]
     eventually(lambda: len(finished_tasks(up, name)) >= 2, "Flower to list both runs")
+    states = {task["args"]: task["state"] for task in finished_tasks(up, name)}
+    assert [states[repr((run.run_id,))] for run in (good, bad)] == list(ENDED)
     workers = flower(up, "/api/workers?refresh=1").json()
     paths = ["/api/tasks", "/api/workers", "/tasks", "/metrics", "/broker"]
     paths += [f"/task/{task['uuid']}" for task in finished_tasks(up, name)]

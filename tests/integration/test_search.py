@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from deskhand.broker.accounts.users import User
 from deskhand.broker.runs.search import AuditQuery, RunQuery
 from support.keys import unowned_keys
 from support.rig import capability
@@ -22,6 +23,7 @@ HIRE = capability(
 
 
 def found(rig, text=None, masked_for=None, limit=50, **parts):
+    masked_for = masked_for and User(name=masked_for, roles=("viewer",))
     ids, cursor = [], None
     while True:
         page = rig.broker.search.runs(RunQuery(text, **parts), limit, cursor, masked_for)
@@ -54,7 +56,7 @@ def test_a_run_is_found_by_its_id_key_or_any_whole_value_which_redis_never_holds
 
 def test_a_viewer_cannot_confirm_a_hidden_value_by_searching_for_it(rig, hired):
     for text in ("Marta Quill", "4711-x", "Sesame", "key-one", "[redacted]"):
-        page = rig.broker.search.runs(RunQuery(text), 1, None, "vic")
+        page = rig.broker.search.runs(RunQuery(text), 1, None, User(name="vic", roles=("viewer",)))
         assert (page.items, page.cursor) == ((), None), text
     for text in ("inv 7", "Bolts", "R-77", hired.id[:8]):
         assert found(rig, text, "vic") == [hired.id]

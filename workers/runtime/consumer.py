@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from ...broker.celery_app import TASK, make_app
+from ...capabilities.runs.result import EXIT_CODES, Status
 from ...capabilities.settings import Settings
 from ...jobs.fleet.lease_guard import WorkerSlot
 from .slots import Slots, TaskSlot
@@ -14,7 +15,14 @@ from .slots import Slots, TaskSlot
 _bootsteps: Any = import_module("celery.bootsteps")
 _signals: Any = import_module("celery.signals")
 _state: Any = import_module("celery.worker.state")
+_exceptions: Any = import_module("celery.exceptions")
 _STOP_S = 5
+_GOES_ON = ("queued", "running", "waiting_operator", "waiting_approval", "not_taken")
+"""After these the run is left to another attempt."""
+
+
+class RunFailed(Exception):
+    """Makes Celery, and so Flower, show an attempt as failed. It names only the status."""
 
 
 class Consumer:
@@ -35,9 +43,14 @@ class Consumer:
         def task(bound: Any, run_id: object) -> str:
             slot = TaskSlot(slots, bound.request.id)
             try:
-                return attempt(str(run_id), slot)
+                status = attempt(str(run_id), slot)
             finally:
                 slot.free()
+            if status in _GOES_ON:
+                raise _exceptions.Retry(status)  # only a report: Redis queues the next attempt
+            if EXIT_CODES.get(cast(Status, status)) != 0:
+                raise RunFailed(status)
+            return status
 
         class FetchForFreeSlots(_bootsteps.StartStopStep):
             requires = ("celery.worker.consumer.tasks:Tasks",)
@@ -48,7 +61,7 @@ class Consumer:
                 # Wake Celery's loop when a slot frees up, or it would notice only a second later.
                 slots.on_room = lambda: parent.hub.call_soon(lambda: None)
 
-        app.task(task, name=TASK, bind=True, shared=False, lazy=False)
+        app.task(task, name=TASK, bind=True, shared=False, lazy=False, throws=(RunFailed,))
         app.steps["consumer"].add(FetchForFreeSlots)
         app.set_default()
         _signals.task_received.connect(self._received)

@@ -47,7 +47,9 @@ class Tasks:
         profile = broker.registry.profile(app)
         spec = RunSpec(inputs=request.inputs, brief=request.model_dump(mode="json"))
         run = broker.runs.new_run(run_id, spec.model_dump_json())
-        options = QueueOptions(f"discover.{profile.surface}", request.id, 0, profile.app, by=by)
+        # A name of its own keeps it out of the lists, counts and webhooks of the capability's runs.
+        name = f"repair:{request.id}" if request.mode == "repair" else request.id
+        options = QueueOptions(f"discover.{profile.surface}", name, 0, profile.app, by=by)
         broker.runs.submit(options, [run])
         return Run(broker, run_id, created=True)
 

@@ -1,9 +1,11 @@
 """Repairs on a fleet: requesting one, approving or rejecting its offer, and rolling back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ....broker.broker import Broker
 from ....broker.errors import Conflict
+from ....broker.fleet.broken_steps import BrokenStep, BrokenSteps
 from ....broker.fleet.discoveries import Discoveries, Offer
 from ....capabilities.errors import DeskhandError, UsageError
 from ....capabilities.loading.load import check_pair
@@ -12,6 +14,7 @@ from ....capabilities.model.steps import walk
 from ...client.handles import Run
 from ..fleet.tasks import Tasks
 from ..request import repair_request
+from .weakening import weakened_checks
 
 Given = Mapping[str, object]
 
@@ -69,6 +72,28 @@ class Repairs:
     def offers(self) -> list[Offer]:
         return self._store.offers()
 
+    def open_offers(self) -> list[Offer]:
+        """Those that can still be approved. Of several with the same changes, only the latest."""
+        current, distinct = self._current_versions(), list[Offer]()
+        for offer in self.offers():
+            is_open = offer.state == "offered" and current.get(offer.capability) == offer.base
+            if is_open and not any(_are_alike(offer, other) for other in distinct):
+                distinct.append(offer)
+        return distinct
+
+    def weakened_checks(self, offer: Offer) -> list[str]:
+        base = self._broker.registry.capability(offer.capability, offer.base)
+        return weakened_checks(base, offer.mended)
+
+    def broken_steps(self) -> list[BrokenStep]:
+        return BrokenSteps(self._broker.store).of(self._current_versions())
+
+    def sample_run(self, name: str, version: int) -> str | None:
+        """A recent run whose inputs a repair can use: one that wrote nothing, if there is one."""
+        recent = self._broker.lists.runs(("success", "rehearsed"), name).items
+        runs = [run for run in recent if run.version == version]
+        return min(runs, key=lambda run: run.written != "none").run_id if runs else None
+
     def decide(self, offer_id: str, *, approved: bool, by: str | None) -> Offer:
         """An approval publishes the offer as the next version, which becomes current."""
         registry, offer = self._broker.registry, self.offer(offer_id)
@@ -76,6 +101,10 @@ class Repairs:
             raise Conflict(f"Repair {offer_id} has been {offer.state} already.")
         if not approved:
             self._store.decide_offer(offer_id, "rejected")
+            for twin in self.offers():
+                if twin.state == "offered" and _are_alike(twin, offer):
+                    with suppress(Conflict):
+                        self._store.decide_offer(twin.id, "rejected")
         else:
             if (current := registry.capability(offer.capability).version) != offer.base:
                 raise Conflict(
@@ -118,6 +147,9 @@ class Repairs:
             if step.target and (use := uses.get(step.id))
         ]
 
+    def _current_versions(self) -> dict[str, int]:
+        return {each.id: each.version for each in self._broker.registry.capabilities()}
+
     def _other_inputs(self, name: str, app: str, version: int, inputs: Values) -> Values:
         """Inputs for a proof, from a run that wrote nothing: the app may refuse a duplicate."""
         recent = self._broker.lists.runs(("success", "rehearsed", "failure"), name, app).items
@@ -127,3 +159,8 @@ class Repairs:
                 if other != inputs:
                     return other
         return {}
+
+
+def _are_alike(one: Offer, other: Offer) -> bool:
+    first, second = (each.mended.model_copy(update={"provenance": None}) for each in (one, other))
+    return one.base == other.base and first == second
