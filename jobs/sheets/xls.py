@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from typing import IO, Any
 
 import xlrd
+from xlrd.biffh import XLRDError
 
 from ...capabilities.errors import InputError
 from .delimited import text_cell
@@ -42,7 +43,7 @@ def xls_sheets(file: IO[bytes], name: str, stack: ExitStack) -> list[Worksheet]:
             ragged_rows=True,
             logfile=io.StringIO(),
         )
-    except xlrd.XLRDError as error:
+    except XLRDError as error:
         # An .xlsx with a password is kept in the same kind of container.
         if "encrypted" in str(error) or _ENCRYPTED_PACKAGE in data:
             raise InputError(f"{name}: has a password. Save it without one.") from None

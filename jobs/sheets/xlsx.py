@@ -1,7 +1,7 @@
 """Excel's .xlsx workbooks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import date
 from itertools import islice, repeat
@@ -58,13 +58,13 @@ def _has_formulas(archive: ZipFile, name: str) -> bool:
 def _stored_rows(reading: Any, name: str) -> Iterator[tuple[int, Any]]:
     """openpyxl makes up an empty row for each that the file leaves out, however many."""
     reading.reset_dimensions()  # some programs declare a size that cuts rows off
-    rows = reading.iter_rows()
+    rows: Iterator[Any] = reading.iter_rows()
     yield from filter(itemgetter(1), enumerate(islice(rows, MAX_ROWS), 1))
     if next(rows, None) is not None:
         raise InputError(f"{name}: has more than {MAX_ROWS:,} rows.")
 
 
-def _rows(readings: tuple[Any, ...], name: str, gaps: GapLimit) -> Iterator[Row]:
+def _rows(readings: Sequence[Any], name: str, gaps: GapLimit) -> Iterator[Row]:
     formulas = _stored_rows(readings[1], name) if len(readings) > 1 else repeat((0, ()))
     pairs = zip(_stored_rows(readings[0], name), formulas, strict=False)
     last = 0
