@@ -1,8 +1,10 @@
 """Whether this machine can drive a desktop, for `deskhand doctor`. It sends no input."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -36,6 +38,10 @@ async def run_checks(settings: DesktopSettings) -> list[Finding]:
 
 
 def _tools(settings: DesktopSettings) -> Iterator[Finding]:
+    builds = sorted({*importlib.metadata.packages_distributions().get("cv2", ())})
+    if len(builds) > 1:
+        both = " and ".join(builds)
+        yield "warning", f"{both} overwrite each other's files. Remove both, and install one."
     if sys.platform != "darwin" and not shutil.which("xclip"):
         yield "problem", "xclip is missing, so no field can be read by copying. Install it."
     try:
@@ -58,6 +64,18 @@ def _permissions() -> Iterator[Finding]:
             yield "problem", problem
         if not missing:
             yield "ok", "Screen Recording and Accessibility are granted."
+        yield from _as_launch_agent()
+
+
+def _as_launch_agent() -> Iterator[Finding]:
+    """macOS gives Terminal the local network unasked, so no check made there can tell."""
+    major = platform.mac_ver()[0].partition(".")[0]
+    if major.isdecimal() and int(major) >= 15 and os.environ.get("TERM"):
+        advice = (
+            "A LaunchAgent needs the Local Network permission to reach a Redis on this network, "
+            "which can't be checked from a terminal. See docs/mac.md."
+        )
+        yield "warning", advice
 
 
 def _display(machine: Machine) -> Iterator[Finding]:

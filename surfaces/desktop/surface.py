@@ -33,7 +33,6 @@ from . import live_view
 from .find.by_model import ModelLocator, ModelNeeded
 from .find.finder import Finder
 from .find.match import Match
-from .find.vision import model_name
 from .input.actions import DesktopAction
 from .input.devices import InputBlocked, InputDevices, in_corner
 from .machine import Machine
@@ -182,7 +181,7 @@ class DesktopSurface:
 
     @property
     def model(self) -> str | None:
-        return model_name(self._machine.settings)
+        return self._machine.vision and self._machine.vision.name
 
     async def consult(self, prompt: str) -> str:
         vision, guard = self._machine.vision, self._input_guard

@@ -39,7 +39,7 @@ async def test_the_model_loads_once_and_generates_on_the_thread_that_loaded_it(m
     noted("load")
     noted("stream_generate")
     vision = open_vision(
-        DesktopSettings(vision_model=MODEL, vision_max_tokens=4, vision_timeout_s=7000)
+        DesktopSettings(vision_model=MODEL, vision_max_tokens=8, vision_timeout_s=7000)
     )
     red = Picture(np.full((200, 300, 3), (255, 0, 0), np.uint8), Box(0, 0, 150, 100))
     try:

@@ -7,6 +7,7 @@ import importlib.util
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import httpx
@@ -26,12 +27,32 @@ _PROMPT = (
 )
 
 
+# The first is for mlx-vlm's server, llama.cpp and vLLM, and the second for Ollama.
+_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
+
+
+class CutOff(Fault):
+    """The reply reached its limit, so any point in it may be one that the model was ruling out."""
+
+    def __init__(self, reply: str, tokens: int) -> None:
+        message = (
+            f"The vision model's reply was cut off at {tokens} tokens. Turn its thinking off, or "
+            "raise DESKHAND_VISION_MAX_TOKENS."
+        )
+        super().__init__("limit_exceeded", message)
+        self.reply = reply
+
+
 class VisionModel(Protocol):
     """A backend that answers a prompt about an image."""
 
+    name: str
+
     def load(self) -> None: ...
 
-    def reply(self, pixels: Pixels, prompt: str) -> str: ...
+    def reply(self, pixels: Pixels, prompt: str) -> str:
+        """Raises `CutOff` rather than return a part of one."""
+        ...
 
     def close(self) -> None: ...
 
@@ -56,6 +77,10 @@ class Vision:
         self._thread = ThreadPoolExecutor(1, "vision")
         self._loaded = False
 
+    @property
+    def name(self) -> str:
+        return self._model.name
+
     async def load(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._thread, self._load)
 
@@ -72,7 +97,10 @@ class Vision:
 
     async def point_at(self, words: str, picture: Picture) -> ModelAnswer:
         prompt = (self.settings.vision_prompt or _PROMPT).replace("{space}", self.space(picture))
-        reply = await self.ask(picture, prompt.replace("{target}", words))
+        try:
+            reply = await self.ask(picture, prompt.replace("{target}", words))
+        except CutOff as cut:
+            return ModelAnswer(cut.reply, (), str(cut))
         try:
             points = parse_points(
                 reply, self.settings.vision_space, picture.box, self.size(picture)
@@ -123,7 +151,7 @@ def model_name(settings: DesktopSettings) -> str | None:
 class _Mlx:
     def __init__(self, settings: DesktopSettings, name: str) -> None:
         self._settings = settings
-        self._name = name
+        self.name = name
 
     def load(self) -> None:
         try:
@@ -134,14 +162,14 @@ class _Mlx:
                 "DESKHAND_VISION_URL, or DESKHAND_VISION_MODEL=none."
             ) from None
         try:
-            self._model, self._processor = self._library.load(self._name)
+            self._model, self._processor = self._library.load(self.name)
         except Exception as error:
             reason = str(error).strip().partition("\n")[0]
-            raise UsageError(f'The vision model "{self._name}" did not load: {reason}') from None
+            raise UsageError(f'The vision model "{self.name}" did not load: {reason}') from None
 
     def reply(self, pixels: Pixels, prompt: str) -> str:
         library, settings = self._library, self._settings
-        deadline, parts = time.monotonic() + settings.vision_timeout_s, list[str]()
+        deadline, parts = time.monotonic() + settings.vision_timeout_s, list[Any]()
         try:
             chat = library.apply_chat_template(
                 self._processor, self._model.config, prompt, num_images=1, enable_thinking=False
@@ -154,14 +182,18 @@ class _Mlx:
                 max_tokens=settings.vision_max_tokens,
                 temperature=0.0,
             ):
-                parts.append(part.text)
+                parts.append(part)
                 if time.monotonic() > deadline:
                     break
-            else:
-                return "".join(parts)
         except Exception as error:
             raise Fault("surface_lost", f"The vision model failed: {error!r:.200}") from None
-        raise Fault("timeout", f"The vision model took over {settings.vision_timeout_s:g} s.")
+        ending = parts[-1].finish_reason if parts else "stop"
+        if ending is None:
+            raise Fault("timeout", f"The vision model took over {settings.vision_timeout_s:g} s.")
+        text = "".join(part.text for part in parts)
+        if ending == "length":
+            raise CutOff(text, settings.vision_max_tokens)
+        return text
 
     def close(self) -> None:
         """MLX's streams must be released by their own thread before the interpreter exits."""
@@ -172,14 +204,28 @@ class _Mlx:
 class _Server:
     def __init__(self, settings: DesktopSettings, name: str) -> None:
         self._settings = settings
-        self._name = name
+        self.name = name
         self._url = (settings.vision_url or "").rstrip("/")
 
     def load(self) -> None:
         try:
-            self._send("GET", "models", None)
-        except httpx.HTTPError as error:
+            listed = self._send("GET", "models", None).raise_for_status().json()
+            models = [str(model["id"]) for model in listed["data"] or ()]
+        except httpx.TransportError as error:
             raise UsageError(f"The vision server {self._url} does not answer: {error}") from None
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            raise UsageError(
+                f"{self._url}/models gives no list of models. DESKHAND_VISION_URL usually ends "
+                "in /v1."
+            ) from None
+        if self._settings.vision_model is None and len(models) == 1:
+            self.name = models[0]
+        # Ollama lists a name with its tag. mlx-vlm's server loads a folder that it does not list.
+        if not ({self.name, f"{self.name}:latest"} & {*models} or Path(self.name).is_dir()):
+            raise UsageError(
+                f'The vision server has no model "{self.name}". Set DESKHAND_VISION_MODEL to one '
+                f"that it has: {', '.join(models[:10]) or 'there is none'}."
+            )
 
     def reply(self, pixels: Pixels, prompt: str) -> str:
         image = f"data:image/png;base64,{base64.b64encode(encoded(pixels)).decode()}"
@@ -188,17 +234,23 @@ class _Server:
             {"type": "text", "text": prompt},
         ]
         request = {
-            "model": self._name,
+            "model": self.name,
             "messages": [{"role": "user", "content": content}],
             "temperature": 0,
             "max_tokens": self._settings.vision_max_tokens,
         }
         try:
-            answer = self._send("POST", "chat/completions", request).raise_for_status().json()
-            return str(answer["choices"][0]["message"]["content"] or "")
-        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+            response = self._send("POST", "chat/completions", request | _NO_THINKING)
+            if response.status_code in (400, 422):  # a server that knows neither switch
+                response = self._send("POST", "chat/completions", request)
+            choice = response.raise_for_status().json()["choices"][0]
+            text = str(choice["message"].get("content") or "")
+        except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
             reason = str(error).partition("\n")[0] or type(error).__name__
             raise Fault("surface_lost", f"The vision server gave no reply: {reason}") from None
+        if choice.get("finish_reason") == "length":
+            raise CutOff(text, self._settings.vision_max_tokens)
+        return text
 
     def close(self) -> None:
         """Each request has closed its own connection."""

@@ -88,7 +88,7 @@ class InputDevices:
         if not all(key == "a" or codes.get(key) for key in keys):
             raise Fault("value_rejected", f"This keyboard can't press {quoted(chord)}.")
         with self._focused():
-            autogui().hotkey(*keys)
+            self._system.press(keys, self._window)
 
     def type(self, text: str, drain: Callable[[], object]) -> None:
         """`drain` returns once the app has read what was sent."""

@@ -108,6 +108,10 @@ class WindowSystem(Protocol):
 
     def click(self, point: Point, button: str, count: int) -> None: ...
 
+    def press(self, keys: Sequence[str], window: DesktopWindow) -> None:
+        """A chord, by pyautogui's names: the modifiers, and then one key."""
+        ...
+
     def exclusively(self) -> AbstractContextManager[None]:
         """Keep other windows from taking the focus meanwhile, where the system allows it."""
         ...

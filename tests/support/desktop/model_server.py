@@ -14,21 +14,35 @@ class ModelServer:
         self.answer = lambda prompt: "[]"
         self.asked = []
         """Each prompt with its picture."""
+        self.models = ["scripted"]
+        self.thinking = None
+        """Words that use up a reply's tokens, unless the request turns thinking off."""
+        self.heeds = lambda request: (
+            request.get("chat_template_kwargs", {}).get("enable_thinking") is False
+        )
+        self.unknown_keys = ()
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self._send({"data": []})
+                self._send({"object": "list", "data": [{"id": name} for name in outer.models]})
 
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if any(key in request for key in outer.unknown_keys):
+                    return self._send({"error": "Extra inputs are not permitted"}, 400)
+                if not {request["model"], request["model"] + ":latest"} & {*outer.models}:
+                    return self._send({"error": "model not found"}, 404)
                 image, text = request["messages"][0]["content"]
                 data = base64.b64decode(image["image_url"]["url"].partition(",")[2])
                 outer.asked.append((text["text"], Image.open(io.BytesIO(data))))
-                self._send({"choices": [{"message": {"content": outer.answer(text["text"])}}]})
+                thinks = outer.thinking and not outer.heeds(request)
+                message = {"content": outer.thinking if thinks else outer.answer(text["text"])}
+                ending = "length" if thinks else "stop"
+                return self._send({"choices": [{"message": message, "finish_reason": ending}]})
 
-            def _send(self, body):
-                self.send_response(200)
+            def _send(self, body, status=200):
+                self.send_response(status)
                 self.end_headers()
                 self.wfile.write(json.dumps(body).encode())
 

@@ -133,6 +133,9 @@ class X11:
     def click(self, point: Point, button: str, count: int) -> None:
         autogui().click(int(point.x), int(point.y), clicks=count, button=button)
 
+    def press(self, keys: Sequence[str], window: DesktopWindow) -> None:
+        autogui().hotkey(*keys)
+
     @contextmanager
     def exclusively(self) -> Generator[None]:
         self._display.grab_server()

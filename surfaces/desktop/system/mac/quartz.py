@@ -13,7 +13,8 @@ from ...input.autogui import autogui
 from ...screen.geometry import Box, Picture, Point
 from ..protocol import AccessibilityNode, Clipboard, DesktopWindow, Focus
 from ..screenshot import ScreenGrabber
-from .accessibility import MacTree
+from . import keyboard
+from .accessibility import AX, MacTree
 from .clipboard import MacClipboard
 
 Quartz: Any = importlib.import_module("Quartz")
@@ -31,7 +32,7 @@ def missing_permissions() -> list[str]:
     Python."""
     granted = {
         "Screen Recording": Quartz.CGPreflightScreenCaptureAccess(),
-        "Accessibility": importlib.import_module("HIServices").AXIsProcessTrusted(),
+        "Accessibility": AX.AXIsProcessTrusted(),
     }
     return [
         f"The {name} permission is missing. Grant it in {_SETTINGS} > {name}, and start again."
@@ -58,12 +59,13 @@ class Mac:
     def __init__(self) -> None:
         # Without them the system raises nothing: it drops input, and shows only the wallpaper.
         if missing := missing_permissions():
+            # Asking shows the system's prompts, and puts this program on the lists in Settings.
             Quartz.CGRequestScreenCaptureAccess()
+            AX.AXIsProcessTrustedWithOptions({AX.kAXTrustedCheckOptionPrompt: True})
             raise UsageError(missing)
         # mss would halve a Retina picture, and OCR is better off with every pixel.
         darwin: Any = importlib.import_module("mss.darwin")
         darwin.IMAGE_OPTIONS &= ~darwin.kCGWindowImageNominalResolution
-        self._keys: dict[str, int | None] = autogui().platformModule.keyboardMapping
         self._grabber = ScreenGrabber()
         self._tree = MacTree()
         self.clipboard: Clipboard = MacClipboard()
@@ -123,24 +125,18 @@ class Mac:
                 Quartz.CGEventSetIntegerValueField(event, Quartz.kCGMouseEventClickState, number)
                 Quartz.CGEventPost(Quartz.kCGHIDEventTap, event)
 
+    def press(self, keys: Sequence[str], window: DesktopWindow) -> None:
+        keyboard.press(keys, window.pid)
+
     def exclusively(self) -> AbstractContextManager[None]:
-        """macOS cannot lock the focus, but text is posted to the app's process and reaches no
-        other."""
+        """macOS cannot lock the focus, but keys are posted to the app's process alone."""
         return nullcontext()
 
     def prepare_typing(self, text: str, window: DesktopWindow) -> int:
         return len(text)
 
     def type_character(self, character: str, window: DesktopWindow) -> None:
-        # A toolkit may ignore an event's text and go by its key, so both are set.
-        code = self._keys.get(character) or 0
-        shifted = character.isascii() and autogui().isShiftCharacter(character)
-        text = character.replace("\n", "\r")
-        for down in (True, False):
-            event = Quartz.CGEventCreateKeyboardEvent(None, code, down)
-            Quartz.CGEventSetFlags(event, Quartz.kCGEventFlagMaskShift if shifted else 0)
-            Quartz.CGEventKeyboardSetUnicodeString(event, len(text.encode("utf-16-le")) // 2, text)
-            Quartz.CGEventPostToPid(window.pid, event)
+        keyboard.type_character(character, window.pid)
 
     def close(self) -> None:
         self._grabber.close()
