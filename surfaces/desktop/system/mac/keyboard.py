@@ -19,7 +19,11 @@ _FLAGS: dict[str, int] = {
 def press(keys: Sequence[str], pid: int) -> None:
     """Each event gets its flags set. Left alone, it takes those of the system's keyboard state,
     which lags behind a modifier that was just posted, and keeps Fn after an arrow key."""
-    held = [*keys[:-1], *(["shift"] if _shifted(keys[-1]) and "shift" not in keys else []), keys[-1]]
+    held = [
+        *keys[:-1],
+        *(["shift"] if _shifted(keys[-1]) and "shift" not in keys else []),
+        keys[-1],
+    ]
     for count, key in enumerate(held, 1):
         Quartz.CGEventPostToPid(pid, _event(key, held[:count], down=True))
     for count, key in reversed(list(enumerate(held))):
