@@ -4,13 +4,12 @@ import base64
 from collections.abc import Callable
 
 from ...capabilities.runs.live_view import Frame, OperatorInput
+from ...capabilities.runs.result import Fault
 from .input.autogui import autogui
-from .input.devices import InputDevices
+from .input.devices import InputBlocked, InputDevices, abandon_press, notches
 from .screen.geometry import Picture, Point
 from .screen.image import encoded, resized
-
-_PIXELS_PER_NOTCH = 50
-_MAX_NOTCHES = 30
+from .system.protocol import WindowSystem
 
 
 def frame_of(picture: Picture, title: str) -> Frame:
@@ -19,24 +18,42 @@ def frame_of(picture: Picture, title: str) -> Frame:
     return Frame(jpeg=base64.b64encode(jpeg).decode(), width=width, height=height, title=title)
 
 
-def send(event: OperatorInput, devices: InputDevices, drain: Callable[[], object]) -> None:
-    point = Point(event.x, event.y)
-    if event.type == "click":
-        devices.click(point, event.button, event.count)
-    elif event.type == "move":
-        devices.move(point)
-    elif event.type == "down":
-        devices.hold(point, event.button)
-    elif event.type == "up":
-        autogui().mouseUp(button=event.button)
-    elif event.type == "wheel":
-        devices.scroll(point, _notches(event.dx), _notches(event.dy))
-    elif event.type == "text":
-        devices.type(event.text, drain)
-    elif event.type == "key" and event.key:
-        devices.press(event.key)
+class OperatorInputs:
+    """Sends an operator's input, and knows which buttons they hold. Use it on the screen's thread."""
 
+    def __init__(self, system: WindowSystem) -> None:
+        self._system = system
+        self._epoch = 0
+        self.held: set[str] = set()
 
-def _notches(pixels: float) -> int:
-    count = min(max(round(abs(pixels) / _PIXELS_PER_NOTCH), 1), _MAX_NOTCHES)
-    return 0 if not pixels else count if pixels > 0 else -count
+    def send(
+        self, event: OperatorInput, devices: InputDevices, drain: Callable[[], object]
+    ) -> None:
+        if event.epoch != self._epoch:  # another claim
+            self.release()
+            self._epoch = event.epoch
+        point = Point(event.x, event.y)
+        if event.type == "click":
+            devices.click(point, event.button, event.count)
+        elif event.type == "move":
+            devices.move(point, next(iter(self.held), None))
+        elif event.type == "down":
+            devices.hold(point, event.button)
+            self.held.add(event.button)
+        elif event.type == "up" and event.button in self.held:
+            try:
+                devices.move(point, event.button)
+                autogui().mouseUp(button=event.button)
+                self.held.discard(event.button)
+            except (InputBlocked, Fault):
+                self.release()
+        elif event.type == "wheel":
+            devices.scroll(point, notches(event.dx), notches(event.dy))
+        elif event.type == "text":
+            devices.type(event.text, drain)
+        elif event.type == "key" and event.key:
+            devices.press(event.key)
+
+    def release(self) -> None:
+        while self.held:
+            abandon_press(self._system, self.held.pop())

@@ -46,6 +46,8 @@ class Machine:
         self.crops = CropStore(settings.desktop_dir)
         self.vision = open_vision(settings)
         self.timings = Timings()
+        self.lack_select_all: set[int] = set()
+        """The processes in which Control+A was seen to select nothing."""
         self.lost = False
         """The screen is gone, and only a new process can open it again."""
         self._thread = ThreadPoolExecutor(1, "screen")
@@ -58,6 +60,11 @@ class Machine:
         except self.system.errors as error:
             self.lost = True
             raise Fault("surface_lost", f"The screen is gone: {error}") from None
+
+    def call_soon(self, work: Callable[[], None]) -> None:
+        """As `call`, for a caller that can't wait."""
+        with suppress(RuntimeError):  # already closed
+            self._thread.submit(work)
 
     def close(self) -> None:
         with suppress(*self.system.errors):

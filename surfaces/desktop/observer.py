@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from ...capabilities.model.targets import Locator
 from ..discovery_protocol import Candidates, Item, Screen, SentRequest, State
-from .find import by_ocr, by_tree
+from .find import by_ocr, by_tree, tick_boxes
 from .find.match import Match, bare, of_line, of_node
 from .screen.scene import Scene, text_of
 from .system.protocol import AccessibilityNode
@@ -59,6 +59,8 @@ def _tree_items(nodes: list[AccessibilityNode]) -> list[tuple[Match, Item]]:
         elif role == "table":
             headers = by_tree.table_of(node, nodes).headers
             placed.append((seen, Item(ref, "table", role, name, options=headers)))
+        elif role == "listbox":  # for a planner to scroll, or to drop something on
+            placed.append((seen, Item(ref, "control", role, name)))
         elif role in _CONTROLS and name:
             level = (n for n in nodes if n.role == role == "cell" and node.box.level_with(n.box))
             row = tuple(n.name for n in level if n.name and n.parent == node.parent)
@@ -82,8 +84,9 @@ def _ocr_items(scene: Scene) -> list[tuple[Match, Item]]:
             seen = by_ocr.field(box, scene.lines)
             placed.append((seen, Item(seen.ref, "field", "textbox", bare(line.text), seen.value)))
         elif not any(box.holds(line.box.centre) for box in fields.values()):
-            seen = of_line(line)
-            placed.append((seen, Item(seen.ref, "control", "", line.text, line.text)))
+            seen = tick_boxes.of_line(line, scene) or of_line(line)
+            kind = "field" if seen.role else "control"
+            placed.append((seen, Item(seen.ref, kind, seen.role, seen.names[0], seen.value)))
     return placed
 
 

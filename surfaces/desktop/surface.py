@@ -31,10 +31,13 @@ from ..protocol import (
 )
 from . import live_view
 from .find.by_model import ModelLocator, ModelNeeded
-from .find.finder import Finder
+from .find.finder import FALLBACK_DELAY_S, Finder
+from .find.key_target import key_target
 from .find.match import Match
 from .input.actions import DesktopAction
+from .input.app_waits import AppWaits
 from .input.devices import InputBlocked, InputDevices, in_corner
+from .input.scrolling import ScrollSearch
 from .machine import Machine
 from .observer import DesktopObserver
 from .screen import masking
@@ -49,6 +52,8 @@ T = TypeVar("T")
 _POLL_S = 0.03
 _FRAME_S = 0.2
 _FOCUS_S = 5.0
+_HELD_S = 15.0
+"""An operator who holds a button and sends nothing for this long has dropped out."""
 _MAX_TEXT = 20_000
 
 
@@ -70,6 +75,11 @@ class DesktopSurface:
         self._matches: dict[Element, Match] = {}
         self._unverified: dict[Element, Match] = {}
         self._click: Point | None = None
+        self._operator = live_view.OperatorInputs(machine.system)
+        self._release_timer: asyncio.TimerHandle | None = None
+        self._unseen: Find | None = None
+        """A target that the latest look missed, and that scrolling may bring into view."""
+        self._search: ScrollSearch | None = None
 
     async def begin(self, gate: RequestGate, *, fresh: bool = False) -> None:
         self._input_guard, self._aborted = gate.input_guard, False
@@ -78,13 +88,14 @@ class DesktopSurface:
             # Otherwise one emergency stop would abort every run in the queue.
             raise Fault("surface_lost", "The pointer is in a corner of the screen. Move it out.")
         await self._machine.call(self._tracker.attach)
-        await self._machine.call(self._finder.sent_input)
+        await self._machine.call(self._sent_input)
 
     async def keep_login(self) -> None:
         """Nothing to save: a desktop app keeps its own login."""
 
     async def end(self) -> None:
-        """Nothing to stop: a desktop app's requests cannot be intercepted."""
+        """A desktop app's requests cannot be intercepted, so only a held button is stopped."""
+        self._release_soon()
 
     async def timers(self) -> Sequence[Timer]:
         return ()
@@ -92,9 +103,13 @@ class DesktopSurface:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         while True:
             try:
-                return await self.read_scene(lambda scene: self._view(scene, texts, finds))
+                view = await self.read_scene(lambda scene: self._view(scene, texts, finds))
             except ModelNeeded as question:
                 await self._ask(question)
+            else:
+                if self._unseen is not None:
+                    await self._machine.call(self._scroll_on)
+                return view
 
     async def read_scene(self, read: Callable[[Scene], T]) -> T:
         """Call `read` once the app is in front and responsive, and again if the screen changed
@@ -157,10 +172,13 @@ class DesktopSurface:
                     return live_view.frame_of(last, scene.window.title)
             return None
 
-        while True:
-            if new := await self._machine.call(frame):
-                yield new
-            await asyncio.sleep(_FRAME_S)
+        try:
+            while True:
+                if new := await self._machine.call(frame):
+                    yield new
+                await asyncio.sleep(_FRAME_S)
+        finally:
+            self._release_soon()
 
     async def apply(self, event: OperatorInput) -> None:
         def apply() -> None:
@@ -171,10 +189,14 @@ class DesktopSurface:
                 self._sent_input()
                 devices = InputDevices(system, window, self._may_send)
                 with suppress(InputBlocked):
-                    live_view.send(event, devices, lambda: system.responds(window, 5))
+                    self._operator.send(event, devices, lambda: system.responds(window, 5))
 
         with suppress(Fault):
             await self._machine.call(apply)
+        if self._release_timer is not None:
+            self._release_timer.cancel()
+        if self._operator.held:
+            self._release_timer = asyncio.get_running_loop().call_later(_HELD_S, self._release_soon)
 
     def observer(self) -> Observer:
         return DesktopObserver(self.read_scene)
@@ -196,11 +218,12 @@ class DesktopSurface:
         """Returns once no more input can leave."""
         self._closed = True
         with suppress(Fault):
-            await self._machine.call(lambda: None)
+            await self._machine.call(self._operator.release)
 
     def _try(self, read: Callable[[Scene], T], began: float) -> tuple[T] | None:
         tracker = self._tracker
         if not (self._input_guard and self._input_guard.attended):
+            self._operator.release()
             self._check_corner()
             if not tracker.in_front() and tracker.window() and self._input_guard:
                 if time.monotonic() - began > _FOCUS_S:
@@ -226,8 +249,15 @@ class DesktopSurface:
         if len(self._matches) > 200:
             self._matches.clear()
         found: list[Found] = []
+        self._unseen = None
         for find in finds:
+            if find.key is not None:
+                found.append(Found(((key_target(find.key, scene),),)))
+                continue
             matches, ambiguous = self._finder.find(find, scene)
+            # Only a step's first target: scrolling to where a drag ends would lose its start.
+            if not any(matches) and find is _first_needed(finds):
+                self._unseen = find if self._finder.may_be_out_of_sight(find) else None
             elements = [{each.element(): each for each in some[:5]} for some in matches]
             for some in elements:
                 self._matches |= some
@@ -237,6 +267,27 @@ class DesktopSurface:
         # Under another app's window, what seems absent may only be hidden from OCR.
         settled = not (scene.covered and scene.nodes is None)
         return View("", window.title, str(window.id), settled, None, held, tuple(found))
+
+    def _scroll_on(self) -> None:
+        """Scroll once in search of the missing target. The engine's next look sees the result."""
+        guard, scene, find = self._input_guard, self._tracker.scene, self._unseen
+        if guard is None or guard.attended or scene is None or find is None:
+            return
+        with suppress(InputBlocked, AppBusy):
+            if self._search is None:
+                # An app that is still drawing may be about to show it.
+                if self._tracker.changed_since(time.monotonic() - FALLBACK_DELAY_S):
+                    return
+                self._search = ScrollSearch(scene, self._finder.within(find.scope, scene)[0])
+            devices = InputDevices(self._machine.system, scene.window, self._may_send)
+            if self._search.advance(scene, devices):
+                self._tracker.sent_input()
+            else:
+                self._search = None
+
+    def _release_soon(self) -> None:
+        if self._operator.held:
+            self._machine.call_soon(self._operator.release)
 
     async def _ask(self, question: ModelNeeded) -> None:
         vision, guard = self._machine.vision, self._input_guard
@@ -257,10 +308,8 @@ class DesktopSurface:
 
     def _for_model(self, scene: Scene) -> Picture:
         picture = masking.app_only(scene)
-        masking.cover(
-            picture,
-            masking.showing(self._input_guard.sensitive if self._input_guard else (), scene),
-        )
+        sensitive = self._input_guard.sensitive if self._input_guard else ()
+        masking.cover(picture, [*masking.showing(sensitive, scene), *masking.passwords(scene)])
         return picture
 
     def _act(self, act: Act, abandoned: threading.Event) -> Acted:
@@ -277,11 +326,11 @@ class DesktopSurface:
         if self._window is None or (act.element and target is None):
             raise NotActed("The element is no longer known.")
         devices = InputDevices(self._machine.system, self._window, may_send)
-        action = DesktopAction(
-            self._machine, self._tracker, self._finder, self._window, devices, raise_if_abandoned
-        )
+        waits = AppWaits(self._machine.system, self._tracker, self._window, raise_if_abandoned)
+        action = DesktopAction(self._machine, self._finder, devices, waits)
+        drop = act.to and self._matches.get(act.to)
         try:
-            acted = action.perform(act, target, sensitive=self._is_sensitive(act.text))
+            acted = action.perform(act, target, drop, sensitive=self._is_sensitive(act.text))
         except InputBlocked as reason:
             # A fill or a read can safely start again. Other half-sent input cannot be undone.
             if devices.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
@@ -297,6 +346,7 @@ class DesktopSurface:
     def _sent_input(self) -> None:
         self._tracker.sent_input()
         self._finder.sent_input()
+        self._search = None
 
     def _may_send(self) -> None:
         if self._closed or self._input_guard is None:
@@ -313,3 +363,7 @@ class DesktopSurface:
     def _is_sensitive(self, text: str) -> bool:
         values = self._input_guard.sensitive if self._input_guard else ()
         return any(folded(value) in folded(text) for value in values)
+
+
+def _first_needed(finds: Sequence[Find]) -> Find | None:
+    return next((find for find in finds if find.purpose == "act" or find.to_read), None)

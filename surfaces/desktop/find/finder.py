@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....capabilities.loading.image_locators import crop_bytes
-from ....capabilities.model.targets import Locator
+from ....capabilities.model.targets import Locator, RowNumber
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.text import as_read, folded
 from ...protocol import Find, Scope, TextProbe
@@ -13,7 +13,8 @@ from ..machine import Machine
 from ..screen.geometry import Box, Point
 from ..screen.image import decoded
 from ..screen.scene import Scene, text_of
-from . import by_ocr, by_tree
+from ..system.protocol import AccessibilityNode
+from . import by_ocr, by_tree, tick_boxes
 from .by_image import find_image
 from .by_model import ModelLocator
 from .match import Match, of_node
@@ -65,6 +66,22 @@ class Finder:
                 break
         return matches, ambiguous
 
+    def may_be_out_of_sight(self, find: Find) -> bool:
+        """Whether a target that was not found is worth scrolling for."""
+        waited = time.monotonic() - self._missed_since.get(find, time.monotonic())
+        by_content = any(not (each.at or each.describe) for each in find.locators)
+        return by_content and not find.in_place and waited > FALLBACK_DELAY_S
+
+    def within(self, scope: Scope, scene: Scene) -> tuple[list[Box], bool]:
+        """The boxes that `frame` and `within` leave, and whether there are several."""
+        if scope.frame is not None and folded(scope.frame) != folded(scene.window.title):
+            return [], False
+        if scope.within is None:
+            return [scene.picture.box], False
+        matches, _ = self.find(Find(scope.within), scene)
+        parts = [each.box for each in next(filter(None, matches), ())]
+        return parts, len(parts) > 1
+
     def _locate(
         self, locator: Locator, find: Find, scene: Scene, parts: Sequence[Box], thorough: bool
     ) -> list[Match]:
@@ -90,7 +107,15 @@ class Finder:
         lines = [ln for ln in lines if not by_tree.node_at(ln.box.centre, scene.nodes or ())]
         if not lines:
             return []
-        return by_ocr.match(locator, lines, scene.layout, to_act=find.purpose != "see")
+        if locator.role in ("checkbox", "radio") and locator.name:
+            found = tick_boxes.labelled(locator.name, locator.role, lines, scene)
+        found = found or by_ocr.match(locator, lines, scene.layout, to_act=find.purpose != "see")
+        if locator.label is not None:
+            ticks = tick_boxes.labelled(locator.label, "checkbox", lines, scene)
+            # A field on the label's own line wins. One under it belongs to something else.
+            level = any(m.box.level_with(t.box) for m in found if m.field for t in ticks)
+            return ticks if ticks and not level else found
+        return found
 
     def _by_image(self, image: str, scene: Scene, parts: Sequence[Box]) -> list[Match]:
         pixels = decoded(crop_bytes(image) or b"")
@@ -105,13 +130,8 @@ class Finder:
 
     def _parts(self, scope: Scope, scene: Scene) -> tuple[list[Box], bool]:
         """The boxes to search."""
-        parts, ambiguous = [scene.picture.box], False
-        if scope.frame is not None and folded(scope.frame) != folded(scene.window.title):
-            return [], False
-        if scope.within is not None:
-            matches, _ = self.find(Find(scope.within), scene)
-            parts = [each.box for each in next(filter(None, matches), ())]
-            ambiguous = len(parts) > 1
+        parts, ambiguous = self.within(scope, scene)
+        whole = parts
         if scope.row is not None:
             row = Locator(text=scope.row)
             cells = self._locate(row, Find((row,)), scene, parts, thorough=False)
@@ -120,7 +140,35 @@ class Finder:
             ]
             parts = [b for at, b in enumerate(bands) if not _in(bands[:at], b)]
             ambiguous = len(parts) > 1
+        if scope.row_number is not None:
+            fitting = None if scope.row is None else parts
+            parts = self._numbered_rows(scope.row_number, whole, fitting, scene)
+            ambiguous = len(parts) > 1
         return parts, ambiguous
+
+    def _numbered_rows(
+        self, number: RowNumber, parts: Sequence[Box], fitting: Sequence[Box] | None, scene: Scene
+    ) -> list[Box]:
+        """That row of each table, if it is in sight. With `fitting`, only those rows count."""
+        if scene.nodes is None:
+            message = '"row_number" needs an accessibility tree. Use "row" with a cell\'s text.'
+            raise Fault("target_not_found", message)
+
+        def band(table: AccessibilityNode, index: int) -> list[Box]:
+            row = self._machine.system.row_of(table, index, scene.window)
+            if row is None or not table.box.level_with(row):
+                return []
+            return [Box(table.box.x, row.y, table.box.width, row.height)]
+
+        index, rows = -1 if number == "last" else number - 1, list[Box]()
+        for table in (n for n in scene.nodes if n.role == "table" and _in(parts, n.box)):
+            if fitting is None:
+                rows += band(table, index)
+            elif band(table, -1 if number == "last" else 0):
+                # Rows can be counted only from an end of the table that is in sight.
+                own = sorted((b for b in fitting if table.box.holds(b.centre)), key=lambda b: b.y)
+                rows += own[index:][:1]
+        return rows
 
     def _with_details(self, match: Match, scene: Scene) -> Match:
         """Add the role and names of what is at the match, which policy needs however it was

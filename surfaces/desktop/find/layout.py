@@ -14,6 +14,7 @@ _WORD_GAP = 8
 _TEXT_HEIGHTS = (6, 40)
 _ICON_WIDTH = 19
 _MIN_FIELD_SIZE = (40, 15)
+_MIN_CLEARANCE = 6
 MAX_SINGLE_LINE_HEIGHT = 48
 _REACH_RIGHT, _REACH_DOWN, _INDENT = 300, 16, 12
 
@@ -63,6 +64,45 @@ class FormLayout:
         """The box of one line's height that this text stands in."""
         box = self._region(Point(line.centre.x, line.y - 1))
         return box if box and _field_sized(box) and box.height <= MAX_SINGLE_LINE_HEIGHT else None
+
+    def entries(self) -> list[Box]:
+        """Each box of one line's height whose content is not centred, as a button's is."""
+        found: list[Box] = []
+        for number, at, box in self._sized_regions():
+            framed = self._picture.box.grown(-2).cut_to(box) == box
+            if box.height > MAX_SINGLE_LINE_HEIGHT or not framed:
+                continue
+            own = self._regions[0][at.top : at.top + at.rows, at.left : at.left + at.columns]
+            middle = own[at.rows // 4 : -(at.rows // 4)] != number
+            ink = np.flatnonzero(middle.any(axis=0)) / self._picture.scale
+            if not ink.size:
+                continue
+            one_run = np.diff(ink).max(initial=0) <= 2 * _WORD_GAP
+            centred = ink[0] > 5 and abs(ink[0] - (box.width - ink[-1])) < 6
+            found += [] if one_run and centred else [box]
+        return found
+
+    def panes(self) -> list[Box]:
+        """The backgrounds that are higher than a line: forms, lists and text areas."""
+        return [box for _, _, box in self._sized_regions() if box.height > MAX_SINGLE_LINE_HEIGHT]
+
+    def clearest_point(self, pane: Box) -> Point | None:
+        """The point of a pane's own background that is furthest from anything drawn on it."""
+        tall = [each for each in self._sized_regions() if each[2].height > MAX_SINGLE_LINE_HEIGHT]
+        tall = [each for each in tall if pane.holds(each[2].centre)]
+        if not tall:
+            return None
+        number, _, _ = min(tall, key=lambda each: each[2].distance_to(pane))
+        own = np.pad(self._regions[0] == number, 1).astype(np.uint8)
+        _, clearance, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(own, cv2.DIST_L2, 3))
+        clear = clearance >= _MIN_CLEARANCE * self._picture.scale
+        return self._picture.to_points(PixelBox(x - 1, y - 1, 1, 1)).centre if clear else None
+
+    def _sized_regions(self) -> list[tuple[int, PixelBox, Box]]:
+        stats, scale = self._regions[1], self._picture.scale
+        large = (stats[:, 2:4] >= np.multiply(_MIN_FIELD_SIZE, scale)).all(axis=1)
+        boxes = {int(n): PixelBox(*map(int, stats[n][:4])) for n in np.flatnonzero(large) if n}
+        return [(number, at, self._picture.to_points(at)) for number, at in boxes.items()]
 
     @cached_property
     def _regions(self) -> tuple[np.ndarray, np.ndarray]:

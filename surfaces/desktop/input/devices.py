@@ -16,6 +16,16 @@ _POLL_S = 0.005
 _STUCK_S = 60.0
 WHEEL = {"wheelup": (0, -5), "wheeldown": (0, 5), "wheelleft": (-5, 0), "wheelright": (5, 0)}
 """Key names that turn the wheel, with their notches to the right and down."""
+_PIXELS_PER_NOTCH = 50
+_MAX_NOTCHES = 200
+_DRAG_STEPS = 12
+_DRAG_STEP_S = 0.02
+
+
+def notches(pixels: float) -> int:
+    """How far to turn the wheel. How far an app scrolls for a notch is up to the app."""
+    count = min(max(round(abs(pixels) / _PIXELS_PER_NOTCH), 1), _MAX_NOTCHES)
+    return 0 if not pixels else count if pixels > 0 else -count
 
 
 def parse_chord(chord: str, command_key: str) -> list[str]:
@@ -44,13 +54,13 @@ class InputDevices:
         self, system: WindowSystem, window: DesktopWindow, may_send: Callable[[], None]
     ) -> None:
         self._system = system
-        self._window = window
+        self.window = window
         self._may_send = may_send
         self.sent = False
 
-    def move(self, point: Point) -> None:
+    def move(self, point: Point, held: str | None = None) -> None:
         with self._at(point, counts=False):
-            autogui().moveTo(int(point.x), int(point.y))
+            _move(point, held)
 
     def click(self, point: Point, button: str = "left", count: int = 1) -> None:
         with self._at(point):
@@ -59,13 +69,46 @@ class InputDevices:
         # as long as it does, so once it has moved, the click has arrived.
         self._shift_pointer(Point(point.x + (1 if point.x < 2 else -1), point.y))
 
+    def click_and_leave(
+        self, point: Point, drain: Callable[[], object], button: str = "left", count: int = 1
+    ) -> None:
+        self.click(point, button, count)
+        # Wait before moving away: a button ignores a click if the pointer leaves before the
+        # release.
+        drain()
+        self.park()
+
+    def drag(self, start: Point, end: Point, drain: Callable[[], object]) -> None:
+        """Move in steps, since a toolkit starts a drag only after several moves."""
+        if self._system.pid_at(end) != self.window.pid:
+            raise InputBlocked("Another window lies over the place to drop it.")
+        self.hold(start, "left")
+        try:
+            drain()
+            for step in range(1, _DRAG_STEPS + 1):
+                share = step / _DRAG_STEPS
+                self._may_send()
+                _move(
+                    Point(start.x + (end.x - start.x) * share, start.y + (end.y - start.y) * share),
+                    "left",
+                )
+                time.sleep(_DRAG_STEP_S)
+            drain()
+            with self._at(end):
+                autogui().mouseUp(button="left")
+        except BaseException:
+            abandon_press(self._system, "left")
+            raise
+        drain()
+        self.park()
+
     def hold(self, point: Point, button: str) -> None:
         with self._at(point):
             autogui().mouseDown(int(point.x), int(point.y), button=button)
 
     def park(self) -> None:
         """Move the pointer to where it causes no tooltip or hover effect."""
-        self._shift_pointer(Point(self._system.screen().centre.x, 1))
+        self._shift_pointer(_parking(self._system))
 
     def scroll(self, point: Point, right: int, down: int) -> None:
         with self._at(point):
@@ -76,8 +119,8 @@ class InputDevices:
                 autogui().hscroll(right)
 
     def press(self, chord: str, over: Point | None = None) -> None:
-        if notches := WHEEL.get(chord.casefold()):
-            self.scroll(over or self._window.box.centre, *notches)
+        if turn := WHEEL.get(chord.casefold()):
+            self.scroll(over or self.window.box.centre, *turn)
             return
         keys = parse_chord(chord, self._system.command_key)
         if len(keys) == 1 and len(keys[0]) == 1:
@@ -88,7 +131,7 @@ class InputDevices:
         if not all(key == "a" or codes.get(key) for key in keys):
             raise Fault("value_rejected", f"This keyboard can't press {quoted(chord)}.")
         with self._focused():
-            self._system.press(keys, self._window)
+            self._system.press(keys, self.window)
 
     def type(self, text: str, drain: Callable[[], object]) -> None:
         """`drain` returns once the app has read what was sent."""
@@ -96,10 +139,10 @@ class InputDevices:
         if any(unicodedata.category(c) in ("Cc", "Cs") and c not in "\n\t" for c in text):
             raise Fault("value_rejected", "The text holds a control character, which no key types.")
         while text:
-            count = self._system.prepare_typing(text, self._window)
+            count = self._system.prepare_typing(text, self.window)
             for character in text[:count]:
                 with self._focused():
-                    self._system.type_character(character, self._window)
+                    self._system.type_character(character, self.window)
             text = text[count:]
             drain()
 
@@ -118,7 +161,7 @@ class InputDevices:
     @contextmanager
     def _at(self, point: Point, *, counts: bool = True) -> Generator[None]:
         with self._system.exclusively():
-            if self._system.pid_at(point) != self._window.pid:
+            if self._system.pid_at(point) != self.window.pid:
                 raise InputBlocked("Another window lies over the target.")
             self._may_send()
             self.sent |= counts
@@ -127,11 +170,29 @@ class InputDevices:
     @contextmanager
     def _focused(self) -> Generator[None]:
         with self._system.exclusively():
-            if self._system.focus() != (self._window.pid, self._window.id):
+            if self._system.focus() != (self.window.pid, self.window.id):
                 raise InputBlocked("Another window has the focus.")
             self._may_send()
             self.sent = True
             yield
+
+
+def abandon_press(system: WindowSystem, button: str) -> None:
+    """Release a button away from the app's controls, so that it completes no click or drop."""
+    if not in_corner(system):
+        _move(_parking(system), button)
+    autogui().mouseUp(button=button)
+
+
+def _move(point: Point, held: str | None) -> None:
+    if held is None:
+        autogui().moveTo(int(point.x), int(point.y))
+    else:  # on a Mac, a move with a button down is another kind of event
+        autogui().dragTo(int(point.x), int(point.y), button=held, mouseDownUp=False)
+
+
+def _parking(system: WindowSystem) -> Point:
+    return Point(system.screen().centre.x, 1)
 
 
 def in_corner(system: WindowSystem) -> bool:

@@ -26,6 +26,14 @@ def differ(one: Picture, other: Picture, faint: int = FAINT) -> bool:
     return bool(columns.size) and columns[-1] - columns[0] >= _CARET_POINTS * one.scale
 
 
+def blank(picture: Picture) -> bool:
+    """Whether it shows nothing but a caret."""
+    if not picture.pixels.size:
+        return False
+    ground = np.median(picture.pixels, axis=(0, 1)).astype(np.uint8)
+    return not differ(picture, Picture(np.full_like(picture.pixels, ground), picture.box))
+
+
 def resized(pixels: Pixels, factor: float) -> Pixels:
     rows, columns = pixels.shape[:2]
     size = (max(round(columns * factor), 1), max(round(rows * factor), 1))

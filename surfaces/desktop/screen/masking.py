@@ -57,7 +57,14 @@ def entries(scene: Scene) -> list[Box]:
     """The content of every field."""
     typed = [n.box for n in scene.nodes or () if n.value and (n.editable or of_node(n).field)]
     fields = [scene.layout.field_of(ln.box) for ln in scene.lines if ln.text.endswith(":")]
-    return typed + [box for box in fields if box]
+    # Without a tree, a password field looks like any other, and its label may have no colon.
+    unlabelled = scene.layout.entries() if scene.nodes is None else []
+    return [*typed, *filter(None, fields), *unlabelled, *passwords(scene)]
+
+
+def passwords(scene: Scene) -> list[Box]:
+    """The fields that the tree calls password fields. Even their dots give away a length."""
+    return [node.box for node in scene.nodes or () if node.secret]
 
 
 def visible_text(scene: Scene, hidden: Sequence[Box]) -> str:

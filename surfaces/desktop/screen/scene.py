@@ -9,7 +9,17 @@ from ..machine import Machine
 from ..system.protocol import AccessibilityNode, DesktopWindow
 from .geometry import Box, Picture, Point
 
-CONTAINERS = ("window", "dialog", "group", "table", "scroll pane", "toolbar", "tablist", "menu")
+CONTAINERS = (
+    "window",
+    "dialog",
+    "group",
+    "table",
+    "scroll pane",
+    "toolbar",
+    "tablist",
+    "menu",
+    "listbox",
+)
 """Roles whose names do not appear on the screen."""
 
 
@@ -46,7 +56,7 @@ class Scene:
         told = [node.box.centre for node in self.nodes if text_of(node)]
         blind = [node.box for node in self.nodes if node.role == "canvas"]
         blind += [w.box for w in self.windows if not any(map(w.box.holds, told))]
-        read = [line for box in dict.fromkeys(blind) for line in self._read(box)]
+        read = [line for box in dict.fromkeys(blind) for line in self.read(box)]
         # These parts may overlap, so drop duplicate lines.
         return [
             line
@@ -59,7 +69,7 @@ class Scene:
         lines: list[OcrLine] = []
         for window in self.windows:
             above = [w.box for w in self.stack[: self.stack.index(window)]]
-            read = self._read(window.box)
+            read = self.read(window.box)
             lines += [line for line in read if not any(b.holds(line.box.centre) for b in above)]
         return lines
 
@@ -76,7 +86,7 @@ class Scene:
     def shows(self, point: Point) -> bool:
         return any(window.box.holds(point) for window in self.windows)
 
-    def _read(self, box: Box) -> list[OcrLine]:
+    def read(self, box: Box) -> list[OcrLine]:
         with self._machine.timings.timing("ocr"):
             return self._machine.ocr.read(self.screen.cut(box))
 

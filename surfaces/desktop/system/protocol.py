@@ -40,6 +40,8 @@ class AccessibilityNode:
     multiline: bool = False
     secret: bool = False
     """A password field, whose content cannot be read."""
+    default: bool = False
+    """The button that Enter presses."""
     covered: bool = False
     """A popup of the app lies over it."""
 
@@ -96,6 +98,14 @@ class WindowSystem(Protocol):
 
     def responds(self, window: DesktopWindow, timeout_s: float) -> bool:
         """Whether the app has dealt with all input so far, and is not frozen."""
+        ...
+
+    def acknowledges_input(self, window: DesktopWindow) -> bool:
+        """False if `responds` can't tell whether this app has dealt with its input."""
+        ...
+
+    def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
+        """A box as high as that row, counted from 0, or -1 for the last. None if it is not shown."""
         ...
 
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:

@@ -21,7 +21,9 @@ _MAX_NODES = 20_000
 
 # Bits of AtspiStateType, and a value of AtspiRelationType.
 _CHECKED, _EDITABLE, _FOCUSED, _MULTI_LINE, _SENSITIVE, _SHOWING = 4, 7, 12, 17, 24, 25
+_IS_DEFAULT, _READ_ONLY = 39, 43
 _LABELLED_BY = 2
+_PASSWORD_ROLE = 40
 
 _ROLES = {
     "push button": "button", "toggle button": "button", "check box": "checkbox",
@@ -32,8 +34,9 @@ _ROLES = {
     "tree table": "table", "list item": "listitem", "list box": "listbox", "label": "text",
     "static": "text", "icon": "img", "image": "img", "tool bar": "toolbar", "panel": "group",
     "filler": "group", "drawing area": "canvas", "alert": "dialog", "frame": "window",
+    "list": "listbox", "root pane": "group", "layered pane": "group",
 }  # fmt: skip
-_CLIPPING = ("scroll pane", "viewport", "table", "tree table")
+_CLIPPING = ("scroll pane", "viewport", "table", "tree table", "list")
 _FIELDS = ("textbox", "spinbutton")
 
 
@@ -54,6 +57,11 @@ class AtSpi:
         walk = _Walk(self._bus, self._apps[window.pid])
         nodes = self._run(walk.nodes(node.ref, node.parent, node.box, deep=False))
         return nodes[0] if nodes else None
+
+    def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
+        if self._bus is None or window.pid not in self._apps:
+            return None
+        return self._run(_Walk(self._bus, self._apps[window.pid]).row(table.ref, index))
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         try:
@@ -159,7 +167,8 @@ class _Walk:
             parent=parent,
             enabled=bool(states >> _SENSITIVE & 1),
             focused=bool(states >> _FOCUSED & 1),
-            editable=bool(states >> _EDITABLE & 1),
+            editable=bool(states >> _EDITABLE & 1) and not states >> _READ_ONLY & 1,
+            default=bool(states >> _IS_DEFAULT & 1),
             multiline=bool(states >> _MULTI_LINE & 1),
             secret=native == "password text",
         )
@@ -169,8 +178,21 @@ class _Walk:
         own = [] if box.empty else [await self._filled_in(node, states)]
         return own + [node for nodes in below for node in nodes]
 
+    async def row(self, table: str, index: int) -> Box | None:
+        rows = await self._property(table, "NRows", "Table") or 0
+        if not -rows <= index < rows:
+            return None
+        for column in range(await self._property(table, "NColumns", "Table") or 0):
+            cell = await self._ask(table, "Table.GetAccessibleAt", "ii", index % rows, column)
+            if cell and await self._states(cell[1]) >> _SHOWING & 1:
+                return await self._box(cell[1])
+        return None
+
     async def _filled_in(self, node: AccessibilityNode, states: int) -> AccessibilityNode:
         path = node.ref
+        # Qt gives a password field the role's number, but the name of a plain one.
+        if node.role == "textbox" and await self._ask(path, "Accessible.GetRole") == _PASSWORD_ROLE:
+            node = replace(node, secret=True)
         if node.role in _FIELDS and not node.name:
             attributes: dict[str, str] = await self._ask(path, "Accessible.GetAttributes") or {}
             node = replace(node, name=attributes.get("placeholder-text", ""))
@@ -206,7 +228,8 @@ class _Walk:
         return (child and await self._ask(child[1], "Accessible.GetIndexInParent")) or 0
 
     async def _states(self, path: str) -> int:
-        return (await self._ask(path, "Accessible.GetState") or [0])[0]
+        words: list[int] = await self._ask(path, "Accessible.GetState") or []
+        return sum(word << 32 * at for at, word in enumerate(words))
 
     async def _box(self, path: str) -> Box:
         return Box(*(await self._ask(path, "Component.GetExtents", "u", 0) or (0, 0, 0, 0)))

@@ -59,6 +59,8 @@ class X11:
         self._keyboard = X11Keyboard(self._display)
         self._atoms: dict[str, int] = {}
         self._pings = 0
+        self._clients: dict[int, Focus] = {}
+        """The frontmost window of each connection to the server. Tk's popups name no owner."""
         self.clipboard: Clipboard = X11Clipboard(self._display)
 
     def screen(self) -> Box:
@@ -74,6 +76,7 @@ class X11:
         for window in managed:
             with suppress(_Gone):
                 found.append(self._describe(window, popup=False))
+        self._clients = {self._client(w.id): Focus(w.pid, w.id) for w in found}
         tooltip = self._atom("_NET_WM_WINDOW_TYPE_TOOLTIP")
         for window in self._root.query_tree().children:
             with suppress(_Gone):
@@ -90,6 +93,8 @@ class X11:
             while not isinstance(window, int) and window.id != self._root.id:
                 if pid := self._pid(window):
                     return Focus(pid, window.id)
+                if window.get_attributes().override_redirect:
+                    return self._clients.get(self._client(window.id))
                 window = window.query_tree().parent
         return None
 
@@ -97,7 +102,7 @@ class X11:
         with suppress(_Gone):
             window = self._root
             while window := window.translate_coords(self._root, int(point.x), int(point.y)).child:
-                if pid := self._pid(window):
+                if pid := self._owner(window):
                     return pid
         return None
 
@@ -123,6 +128,16 @@ class X11:
             return self._echoed([ping, self._pings, window.id], time.monotonic() + timeout_s)
         finally:
             self._root.change_attributes(event_mask=X.NoEventMask)
+
+    def acknowledges_input(self, window: DesktopWindow) -> bool:
+        """Tk and Java answer no ping."""
+        with suppress(_Gone):
+            protocols = self._read(self._window(window.id), "WM_PROTOCOLS") or ()
+            return self._atom("_NET_WM_PING") in protocols
+        return False
+
+    def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
+        return self._atspi.row_of(table, index, window)
 
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         return self._atspi.tree(windows)
@@ -174,14 +189,20 @@ class X11:
         title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
         program = self._text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2]
         box = Box(corner.x, corner.y, size.width, size.height)
-        return DesktopWindow(window.id, self._pid(window), title, program, box, popup)
+        return DesktopWindow(window.id, self._owner(window), title, program, box, popup)
 
     def _pid(self, window: Any) -> int:
         if pid := self._read(window, "_NET_WM_PID"):
             return pid[0]
         # Old toolkits set no pid. Use the high bits of the window id, which identify the client.
-        connection = window.id & ~self._display.display.info.resource_id_mask
-        return -connection if self._read(window, "WM_STATE") else 0
+        return -self._client(window.id) if self._read(window, "WM_STATE") else 0
+
+    def _owner(self, window: Any) -> int:
+        known = self._clients.get(self._client(window.id))
+        return self._pid(window) or (known.pid if known else 0)
+
+    def _client(self, window_id: int) -> int:
+        return window_id & ~self._display.display.info.resource_id_mask
 
     def _text(self, window: Any, name: str) -> str:
         value = self._read(window, name) or ""

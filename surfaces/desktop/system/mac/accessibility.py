@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...screen.geometry import Box, Point
@@ -60,6 +61,8 @@ class MacTree:
         self._elements = {}
         # A menu is a child of the control that opened it, and may reach past the window.
         nodes = list(self._walk(top, "", current.box, 0))
+        default = str(hash(_get(top, "AXDefaultButton")))
+        nodes = [replace(node, default=node.ref == default) for node in nodes]
         # GTK and Tk draw their own widgets, and expose only the title bar.
         told = (n for n in nodes[1:] if (n.name or n.value is not None) and n.name != current.title)
         return nodes if any(told) else None
@@ -67,6 +70,13 @@ class MacTree:
     def refreshed(self, node: AccessibilityNode) -> AccessibilityNode | None:
         element = self._elements.get(node.ref)
         return None if element is None else _node(element, node.parent, node.box)
+
+    def row_of(self, table: AccessibilityNode, index: int) -> Box | None:
+        element = self._elements.get(table.ref)
+        rows: list[Any] = [] if element is None else list(_get(element, "AXRows") or ())
+        if not -len(rows) <= index < len(rows) or rows[index] not in _rows(element):
+            return None
+        return _box(rows[index])
 
     def _walk(
         self, element: Any, parent: str, clip: Box, depth: int

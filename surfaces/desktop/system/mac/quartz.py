@@ -106,6 +106,12 @@ class Mac:
     def responds(self, window: DesktopWindow, timeout_s: float) -> bool:
         return self._tree.responds(window.pid, timeout_s)
 
+    def acknowledges_input(self, window: DesktopWindow) -> bool:
+        return False
+
+    def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
+        return self._tree.row_of(table, index)
+
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         with _objc.autorelease_pool():
             return self._tree.read(windows)
