@@ -19,7 +19,7 @@ def frame_of(picture: Picture, title: str) -> Frame:
 
 
 class OperatorInputs:
-    """Sends an operator's input, and knows which buttons they hold. Use it on the screen's thread."""
+    """Sends an operator's input on the screen's thread, and knows which buttons they hold."""
 
     def __init__(self, system: WindowSystem) -> None:
         self._system = system

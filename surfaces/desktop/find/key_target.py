@@ -27,6 +27,8 @@ def key_target(chord: str, scene: Scene) -> Element:
     possible: list[str] = []
     if key in ("Enter", "Space") and not known:
         possible = on_screen()
+    elif not chord and in_menu:
+        possible = [node.name for node in nodes if node.role == "menuitem"]
     elif key == "Enter":
         possible = [node.name for node in nodes if node.default]
     elif len(key) == 1 and ("Alt" in held or (in_menu and not held)):

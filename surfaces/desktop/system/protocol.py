@@ -105,7 +105,7 @@ class WindowSystem(Protocol):
         ...
 
     def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
-        """A box as high as that row, counted from 0, or -1 for the last. None if it is not shown."""
+        """A box as high as that row, counted from 0, or -1 for the last. None if out of sight."""
         ...
 
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
