@@ -58,6 +58,9 @@ class Find:
     ref: str | None = None
     """In place of locators: the field that this element stands for, even if it is now hidden. A
     surface that can't follow an element matches nothing."""
+    key: str | None = None
+    """Set where the locators ask for the focus: the key or chord that is about to be pressed, or
+    "" for plain typing. A surface with no CSS answers with the control that it would act on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +90,8 @@ class Element:
     """For the record, where a surface has several ways to find and read an element."""
     exact: bool = True
     """False if `value` was read from pixels. The act `read` then tries for the exact one."""
+    possible_names: tuple[str, ...] = ()
+    """For a `Find.key`: those of other controls that the key may press."""
     reply: str | None = None
     """What a vision model said, if one found it."""
     change: Literal["by_input", "taken", "lost"] | None = None

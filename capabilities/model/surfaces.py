@@ -46,7 +46,7 @@ SURFACES: dict[str, Traits] = {
         slow_finds=True,
         addresses=False,
         locators=_PIXELS,
-        lacks=("upload", "download", "right_click", "drag", "scroll", "row_number"),
+        lacks=("upload", "download"),
     ),
     "memory": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
 }

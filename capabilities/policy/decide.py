@@ -26,6 +26,8 @@ class PolicySubject:
     """Where the control leads, and the page around its frame."""
     controls: tuple[str, ...] = ()
     """The element's names."""
+    possible_controls: tuple[str, ...] = ()
+    """Other controls that a key may press. They can forbid it, but never allow it."""
     selectors: tuple[str, ...] = ()
     """Those of the rules' selectors that the element matches."""
     commit: bool = False
@@ -127,12 +129,13 @@ def _matches(rule: Rule, subject: PolicySubject, profile: AppProfile) -> bool:
     when = rule.when
     if subject.method not in (when.method or (None,)):
         return False
+    possible = () if rule.effect == "allow" else subject.possible_controls
     return (
         (when.action is None or subject.action in when.action)
         and (when.commit is None or subject.commit in when.commit)
         and (when.url is None or _on_route(rule, subject.url, profile))
         and (when.selector is None or any(s in subject.selectors for s in when.selector))
-        and _any_named(when.control, subject.controls)
+        and _any_named(when.control, (*subject.controls, *possible))
         and _any_named(when.capability, [subject.capability])
         and _any_named(when.tenant, [profile.tenant])
         and _any_named(when.tags, subject.tags)

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import threading
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
@@ -298,6 +299,8 @@ def test_a_sensitive_value_is_in_no_picture_and_reaches_no_model(desk, form):
     # A read-only field is covered like any other.
     x, y = desk.place_of({"label": "Owner"})
     assert len(shots[0].crop((x - 160, y - 8, x, y + 8)).getcolors()) == 1
+    x, y = desk.place_of({"label": "Password"})
+    assert seen.convert("RGB").getpixel((x, y)) == shots[0].getpixel((x, y)) == (190, 190, 190)
 
 
 def test_a_crop_travels_with_its_capability_and_at_aims_by_fractions(desk, form, tmp_path):
@@ -404,3 +407,62 @@ async def test_frames_leave_only_once_claimed_and_the_slot_stays_taken(desk, for
     await watching
     assert (run.wait(240).status, next_run.wait(240).status) == ("success", "success")
     assert [saved["Name"] for saved in form.got("saved")] == ["after"]
+
+
+def press(key):
+    return {"action": "press", "value": key}
+
+
+def test_a_key_with_no_target_is_judged_by_the_control_that_it_would_press(desk, form):
+    in_amount = {"action": "click", "target": {"label": "Amount"}}
+    before_the_bin = {"action": "click", "target": {"role": "checkbox", "name": "Urgent"}}
+    for steps in (
+        [in_amount, press("Enter")],
+        [in_amount, press("Alt+d")],
+        [before_the_bin, press("Tab"), press("Tab"), {"action": "type", "value": "a b"}],
+    ):
+        error = desk.run(steps).error
+        assert error and (error.code, error.step) == ("policy_denied", f"s{len(steps)}")
+    assert form.pressed() == []
+    assert desk.run([press("Shift+Tab"), press("Space")]).error is None
+    assert form.pressed() == ["starred"]
+
+
+def test_without_a_tree_a_key_may_press_anything_in_sight(desk, opaque_form):
+    rest = {"id": "rest", "when": {"action": "press"}, "effect": "allow"}
+    for app, effect, more in (("denies", "deny", [rest]), ("allows", "allow", [])):
+        rule = {"id": "save", "when": {"control": "Save"}, "effect": effect}
+        desk.fleet.client.publish(profile(app=app, policy={"rules": [rule, *more]}))
+        assert desk.run([press("Enter")], app=app).error.code == "policy_denied"
+    assert opaque_form.got("key") == []
+    assert desk.run([press("Tab")], app="denies").status == "success"
+
+
+def test_row_number_counts_from_the_tables_start_however_it_is_scrolled(desk, form):
+    def open_row(number):
+        cells = [{"text": f"Part {each}"} for each in (2, 9)]
+        return {"action": "double_click", "target": cells[number == 9], "row_number": number}
+
+    result = desk.run([open_row(9), open_row(2)])
+    assert result.status == "success", result.error
+    assert desk.run([{**open_row(2), "row_number": 3, "timeout_s": 1}]).error
+    assert form.pressed() == ["Part 9", "Part 2"]
+
+
+async def test_a_button_held_by_an_operator_who_drops_out_is_released_with_no_click(desk, form):
+    x, y = desk.place_of({"text": "Save"})
+    stop = {"when": {"text": "Ready"}, "handoff": "Have a look."}
+    run = desk.submit([fill("Name", "after")], interruptions={"look": stop})
+    run.wait(240, until=["waiting_operator"])
+    controls = desk.fleet.client.broker.operator_controls
+    epoch = controls.claim(run.id, "olga")
+    async with aclosing(controls.watch(run.id, "olga")) as watched:
+        async for seen in watched:
+            if isinstance(seen, Frame):
+                break
+        controls.send(run.id, OperatorInput(epoch=epoch, type="down", x=x, y=y), "olga")
+        eventually(lambda: form.got("button"), "the press")
+    eventually(lambda: len(form.got("button")) == 2, "the release")
+    run.cancel()
+    run.wait(240)
+    assert form.got("saved") == []

@@ -24,7 +24,12 @@ def subject_of(attempt: Attempt, step: Step, resolved: ResolvedTarget) -> Policy
     leads = element.destination if step.spec.sends else None
     others = tuple(other for other in (leads, resolved.view.url) if other and other != url)
     return replace(
-        subject, url=url, other_urls=others, controls=element.names, selectors=element.selectors
+        subject,
+        url=url,
+        other_urls=others,
+        controls=element.names,
+        possible_controls=element.possible_names,
+        selectors=element.selectors,
     )
 
 
@@ -72,4 +77,6 @@ def in_words(subject: PolicySubject) -> str:
         return f"open {subject.url}"
     # The name of what is read may be the very value that is sensitive.
     control = f' "{subject.controls[0]}"' if subject.controls and subject.action != "read" else ""
+    if subject.possible_controls:
+        return f"{subject.action}{control} with no target, where the key may press another control"
     return f"{subject.action}{control} on {subject.url}"

@@ -36,7 +36,9 @@ def locate(
     to = replace(to, to_read=True) if to else None
     found_to = probes.find(to) if to else None
     focused = (
-        probes.find(Find(_FOCUS, selectors=selectors)) if _judges_focus(attempt, step) else None
+        probes.find(Find(_FOCUS, selectors=selectors, key=_key(attempt, step)))
+        if _judges_focus(attempt, step)
+        else None
     )
     expect: Check | None = None
     if step.action != "read" and (proof := attempt.cursor.proof_of(step)):
@@ -136,10 +138,16 @@ def _merged_focus(focused: Found) -> Element | None:
     )
 
 
+def _key(attempt: Attempt, step: Step) -> str:
+    """The step's chord, or the key in its text that can press a control."""
+    text = attempt.bindings.text(step.value or "")
+    if step.action == "press":
+        return text
+    return "Enter" if "\n" in text or "\r" in text else "Space" if " " in text else ""
+
+
 def _judges_focus(attempt: Attempt, step: Step) -> bool:
-    return (
-        step.target is None
-        and step.action in ("press", "type")
-        and attempt.capability.traits.has_locator("css")
-        and bool(attempt.profile.policy.rules)
-    )
+    rules = attempt.profile.policy.rules
+    if attempt.surface.traits.slow_finds:
+        rules = [rule for rule in rules if rule.when.control]
+    return step.target is None and step.action in ("press", "type") and bool(rules)

@@ -34,5 +34,6 @@ def key_target(chord: str, scene: Scene) -> Element:
     elif len(key) == 1 and ("Alt" in held or (in_menu and not held)):
         # An underlined letter presses its control from anywhere.
         possible = [name for name in on_screen() if key.casefold() in name.casefold()]
-    match = of_node(focused) if focused else Match("ocr", scene.window.box)
+    # Tab only leaves a control, even one that no step may press.
+    match = of_node(focused) if focused and key != "Tab" else Match("ocr", scene.window.box)
     return replace(match.element(), possible_names=tuple(filter(None, possible)))

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 
 from ..screen.geometry import Box, Picture, Point
-from ..screen.image import differ
+from ..screen.image import differ, scrolled_by
 from ..screen.scene import Scene
 from .devices import InputDevices
 
 _POINTS_PER_NOTCH = 150
 """More than any toolkit scrolls for one notch, so that nothing is skipped."""
+_SHORT_STEP = 0.35
+"""A step of less than this share of the pane is doubled."""
+_MAX_NOTCHES = 16
 _LISTS = ("table", "listbox")
 _CHANGED_BY_WHEEL = ("combobox", "spinbutton", "slider", "tablist", "canvas")
 
 
 class ScrollSearch:
-    """One sweep: each pane down to its end and up to its start, the largest first."""
+    """One sweep: each pane up to its start and down to its end, the largest first."""
 
     def __init__(self, scene: Scene, parts: Sequence[Box]) -> None:
         front = scene.windows[0].box  # an open list, if there is one
@@ -27,8 +30,9 @@ class ScrollSearch:
         ]
         # The panes inside what the step names come before those around it.
         panes.sort(key=lambda p: (not any(_within(p, b) for b in parts), -p.width * p.height))
-        self._left = [(pane, way) for pane in panes for way in (1, -1)]
+        self._left = [(pane, way) for pane in panes for way in (-1, 1)]
         self._before: Picture | None = None
+        self._notches = 1
 
     def advance(self, scene: Scene, devices: InputDevices) -> bool:
         """Scroll by less than a page. False once the sweep is over."""
@@ -37,8 +41,12 @@ class ScrollSearch:
             before, now = self._before, scene.screen.cut(pane)
             point = _safe_point(pane, scene) if before is None or differ(before, now) else None
             if point is not None:
+                if before is None:
+                    self._notches = max(int(pane.height // _POINTS_PER_NOTCH), 1)
+                elif 0 < (scrolled_by(before, now) or 0) < _SHORT_STEP * pane.height:
+                    self._notches = min(2 * self._notches, _MAX_NOTCHES)
                 self._before = now
-                devices.scroll(point, 0, way * max(int(pane.height // _POINTS_PER_NOTCH), 1))
+                devices.scroll(point, 0, way * self._notches)
                 devices.park()
                 return True
             self._left.pop(0)

@@ -17,6 +17,7 @@ _SELECT_ALL = ("Mod+a",)
 # For Tk, where Control+A goes to the start of the line, and for Windows' older edit controls.
 _SELECT_LINE = ("End", "Shift+Home")
 _SELECT_LINES = ("Control+End", "Control+Shift+Home")
+_TK_SELECT_ALL = ("Control+/",)
 _MASKS = "*•●"
 _COPY_S = 0.5
 _EMPTY_S = 0.15
@@ -69,7 +70,11 @@ class TextField:
 
     def read(self) -> Acted:
         if self._target.field:
-            copied, selected = self._copy()
+            ways = self._ways_to_select()
+            if _SELECT_LINE in ways:
+                # It may be a drop-down list, where End would choose another option.
+                ways = [_SELECT_ALL] if self._waits.acknowledged else [_SELECT_ALL, _TK_SELECT_ALL]
+            copied, selected = self._copy(ways)
             if copied is not None and selected():
                 return Acted(copied, read_by="clipboard")
         return self._by_ocr()
@@ -81,7 +86,7 @@ class TextField:
             if not self._waits.acknowledged:
                 self._waits.until(lambda: self._value() in (text, None), _REPAINT_S)
             return Acted(self._value(), read_by="accessibility")
-        copied, selected = self._copy()
+        copied, selected = self._copy(self._ways_to_select())
         # A password field lets nothing be copied, or only its dots, and shows OCR no more.
         dots = copied is not None and len(copied) == len(text) and not copied.strip(_MASKS)
         if (copied is None or dots) and text and sensitive and selected():
@@ -123,7 +128,7 @@ class TextField:
             self._waits.until(lambda: differ(before, self._inside()), REACTION_S)
             self._waits.settled()
 
-    def _copy(self) -> tuple[str | None, Callable[[], bool]]:
+    def _copy(self, ways: list[tuple[str, ...]]) -> tuple[str | None, Callable[[], bool]]:
         """The text, and a way to ask whether it was the target that got selected.
 
         A disabled field takes no focus, and the keys then copy from the field that has it.
@@ -140,9 +145,9 @@ class TextField:
         clipboard, before = self._system.clipboard, [self._inside()]
         self.focus()
         before.append(self._inside())
-        ways, pid = self._ways_to_select(), self._devices.window.pid
+        pid = self._devices.window.pid
         if self._target.field and pid in self._machine.lack_select_all:
-            ways.reverse()
+            ways = ways[::-1]
         with clipboard.borrowed():
             for keys in ways:
                 self._press(*keys, "Mod+c")

@@ -34,6 +34,18 @@ def blank(picture: Picture) -> bool:
     return not differ(picture, Picture(np.full_like(picture.pixels, ground), picture.box))
 
 
+def scrolled_by(before: Picture, now: Picture) -> float | None:
+    """How many points the content moved up or down. None unless its middle is found just once."""
+    rows, columns = now.pixels.shape[:2]
+    across, top = slice(2, columns * 9 // 10), rows * 2 // 5  # without the scroll bar
+    middle = grey(now.pixels)[top : rows - top, across]
+    if before.pixels.shape != now.pixels.shape or not middle.size:
+        return None
+    errors = cv2.matchTemplate(grey(before.pixels)[:, across], middle, cv2.TM_SQDIFF)
+    places = np.flatnonzero(errors < middle.size)
+    return abs(int(places[0]) - top) / now.scale if len(places) == 1 else None
+
+
 def resized(pixels: Pixels, factor: float) -> Pixels:
     rows, columns = pixels.shape[:2]
     size = (max(round(columns * factor), 1), max(round(rows * factor), 1))

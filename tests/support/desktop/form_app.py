@@ -74,6 +74,7 @@ for column, icon in enumerate(("starred-symbolic", "user-trash-symbolic"), 2):
     button.get_accessible().set_name("Delete" if "trash" in icon else "")
     button.connect("clicked", pressed(icon.split("-")[-2]))
     grid.attach(button, column, 5, 1, 1)
+bin_button = button
 for row, person in enumerate(("Ada Lovelace", "Alan Turing"), 6):
     button = Gtk.Button(label="Edit")
     button.connect("clicked", pressed(person))
@@ -101,6 +102,12 @@ grid.attach(status, 0, 9, 3, 1)
 grid.attach(store, 3, 9, 1, 1)
 labelled(10, "Branch", Gtk.Entry(text="Main Street", sensitive=False))
 window.add(grid)
+# Enter in the amount presses the bin, as the window's default button.
+bin_button.set_can_default(True)
+bin_button.grab_default()
+amount.set_activates_default(True)
 window.connect("key-press-event", lambda _, event: log("key", key=event.keyval))
+store.connect("pressed", lambda _: log("button", state="down"))
+store.connect("released", lambda _: log("button", state="up"))
 window.show_all()
 Gtk.main()

@@ -121,7 +121,7 @@ class _Walk:
 
     async def windows(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
         tops = [path for _, path in await self._ask(_ROOT, "Accessible.GetChildren") or ()]
-        boxes = await asyncio.gather(*map(self._box, tops))
+        boxes = await asyncio.gather(*map(self._window_box, tops))
         shown = [bool(await self._states(path) >> _SHOWING & 1) for path in tops]
         choices = [(p, box) for p, box, on in zip(tops, boxes, shown, strict=True) if on]
         if not choices:
@@ -233,6 +233,12 @@ class _Walk:
 
     async def _box(self, path: str) -> Box:
         return Box(*(await self._ask(path, "Component.GetExtents", "u", 0) or (0, 0, 0, 0)))
+
+    async def _window_box(self, path: str) -> Box:
+        """Java gives a window no place, but its one child fills it."""
+        box = await self._box(path)
+        child = box.empty and await self._ask(path, "Accessible.GetChildAtIndex", "i", 0)
+        return await self._box(child[1]) if child else box
 
     async def _property(self, path: str, name: str, of: str = "Accessible") -> Any:
         get = ("org.freedesktop.DBus.Properties", "Get", "ss", f"org.a11y.atspi.{of}", name)

@@ -120,7 +120,8 @@ class X11:
         except _Gone:
             return False
         self._pings += 1
-        self._root.change_attributes(event_mask=X.SubstructureNotifyMask)
+        # GTK sends the echo to those who listen for the first, and Qt for the second.
+        self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
         message = self._message(window, "WM_PROTOCOLS", ping, self._pings, window.id)
         target.send_event(message, onerror=_ignore)
         self._display.sync()
