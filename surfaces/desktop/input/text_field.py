@@ -8,7 +8,7 @@ from ..find import by_ocr
 from ..find.layout import MAX_SINGLE_LINE_HEIGHT
 from ..find.match import Match
 from ..machine import Machine
-from ..screen.geometry import Picture
+from ..screen.geometry import Box, Picture
 from ..screen.image import blank, differ
 from .app_waits import REACTION_S, AppWaits
 from .devices import InputDevices
@@ -17,7 +17,6 @@ _SELECT_ALL = ("Mod+a",)
 # For Tk, where Control+A goes to the start of the line, and for Windows' older edit controls.
 _SELECT_LINE = ("End", "Shift+Home")
 _SELECT_LINES = ("Control+End", "Control+Shift+Home")
-_TK_SELECT_ALL = ("Control+/",)
 _MASKS = "*•●"
 _COPY_S = 0.5
 _EMPTY_S = 0.15
@@ -70,11 +69,7 @@ class TextField:
 
     def read(self) -> Acted:
         if self._target.field:
-            ways = self._ways_to_select()
-            if _SELECT_LINE in ways:
-                # It may be a drop-down list, where End would choose another option.
-                ways = [_SELECT_ALL] if self._waits.acknowledged else [_SELECT_ALL, _TK_SELECT_ALL]
-            copied, selected = self._copy(ways)
+            copied, selected = self._copy(may_be_list=True)
             if copied is not None and selected():
                 return Acted(copied, read_by="clipboard")
         return self._by_ocr()
@@ -86,7 +81,7 @@ class TextField:
             if not self._waits.acknowledged:
                 self._waits.until(lambda: self._value() in (text, None), _REPAINT_S)
             return Acted(self._value(), read_by="accessibility")
-        copied, selected = self._copy(self._ways_to_select())
+        copied, selected = self._copy()
         # A password field lets nothing be copied, or only its dots, and shows OCR no more.
         dots = copied is not None and len(copied) == len(text) and not copied.strip(_MASKS)
         if (copied is None or dots) and text and sensitive and selected():
@@ -128,7 +123,7 @@ class TextField:
             self._waits.until(lambda: differ(before, self._inside()), REACTION_S)
             self._waits.settled()
 
-    def _copy(self, ways: list[tuple[str, ...]]) -> tuple[str | None, Callable[[], bool]]:
+    def _copy(self, *, may_be_list: bool = False) -> tuple[str | None, Callable[[], bool]]:
         """The text, and a way to ask whether it was the target that got selected.
 
         A disabled field takes no focus, and the keys then copy from the field that has it.
@@ -143,9 +138,12 @@ class TextField:
             return not self._target.field or bool(self._waits.until(changed, _REPAINT_S))
 
         clipboard, before = self._system.clipboard, [self._inside()]
+        screen = self._system.capture()
         self.focus()
         before.append(self._inside())
-        pid = self._devices.window.pid
+        ways, pid = self._ways_to_select(), self._devices.window.pid
+        if may_be_list and self._opened_list(screen):
+            ways = [_SELECT_ALL]  # End would choose another option
         if self._target.field and pid in self._machine.lack_select_all:
             ways = ways[::-1]
         with clipboard.borrowed():
@@ -160,6 +158,13 @@ class TextField:
                 if self._target.field and keys != _SELECT_ALL and changed():
                     break  # selected, but not to be copied: a password
         return None, selected
+
+    def _opened_list(self, before: Picture) -> bool:
+        """Whether a list has dropped down, in a window of its own or drawn next to the field."""
+        scene, box = self._waits.settled(), self._target.box
+        strips = (Box(box.x, y, box.width, 3) for y in (box.y - 7, box.bottom + 4))
+        drawn = any(differ(before.cut(strip), scene.screen.cut(strip)) for strip in strips)
+        return drawn or len(scene.windows) > 1
 
     def _by_ocr(self) -> Acted:
         if not self._target.field:
