@@ -1,13 +1,21 @@
 """The macOS code, against stand-ins that play what is documented. None of it has run on a Mac."""
 
+import errno
 import importlib
+import platform
+import socket
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+import structlog
 
+from deskhand.broker.broker import Broker
 from deskhand.capabilities.errors import UsageError
+from deskhand.capabilities.settings import Settings
 from deskhand.surfaces.desktop.input.devices import parse_chord
+from deskhand.workers.runtime.process import Process
 
 PACKAGE = "deskhand.surfaces.desktop.system.mac"
 SHIFT, CONTROL, OPTION, COMMAND, FN = 1 << 17, 1 << 18, 1 << 19, 1 << 20, 1 << 23
@@ -76,3 +84,30 @@ def test_a_missing_accessibility_permission_brings_up_the_systems_prompt(mac):
     with pytest.raises(UsageError, match="Accessibility permission is missing"):
         mac.system.Mac()
     assert mac.prompts == [{"AXTrustedCheckOptionPrompt": True}]
+
+
+@pytest.mark.parametrize(
+    ("version", "number", "named"),
+    [
+        ("15.3.1", errno.EHOSTUNREACH, True),
+        ("26.0", errno.EHOSTUNREACH, True),
+        ("14.7", errno.EHOSTUNREACH, False),
+        ("", errno.EHOSTUNREACH, False),
+        ("15.3.1", errno.ECONNREFUSED, False),
+    ],
+)
+def test_a_worker_that_is_denied_the_local_network_says_so(version, number, named, monkeypatch):
+    process = Process.__new__(Process)  # without its signal handlers
+    process.signals = 0
+
+    def connect(*_):
+        process.signals = 1
+        raise OSError(number, "No connection")
+
+    monkeypatch.setattr(platform, "mac_ver", lambda: (version, (), ""))
+    monkeypatch.setattr(socket.socket, "connect", connect)
+    settings = Settings(redis_url="redis://127.0.0.1:1/0", key="k" * 43 + "=")
+    with closing(Broker(settings)) as broker, structlog.testing.capture_logs() as logs:
+        assert not process.await_redis(broker)
+    assert logs[0]["event"] == "waiting for Redis"
+    assert ("Local Network" in str(logs)) is named

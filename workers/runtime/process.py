@@ -10,6 +10,7 @@ import structlog
 from ...broker.broker import Broker
 from ...broker.checkup import check_redis
 from ...broker.errors import ScriptError, Unavailable
+from .local_network import denial_advice
 
 _log = structlog.get_logger()
 
@@ -37,7 +38,7 @@ class Process:
 
     def await_redis(self, broker: Broker) -> bool:
         """False if told to stop first. A wrong key or password is raised."""
-        said = False
+        said = advised = False
         while not self.signals:
             try:
                 broker.ping()
@@ -48,6 +49,9 @@ class Process:
                 if not said:
                     _log.warning("waiting for Redis", reason=str(error))
                 said = True
+                if not advised and (advice := denial_advice(error)):
+                    _log.warning(advice)
+                    advised = True
                 time.sleep(0.25)
             else:
                 for problem in (*checkup.problems, *checkup.warnings):
