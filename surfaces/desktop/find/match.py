@@ -53,7 +53,7 @@ class Match:
             box=(box.x, box.y, box.width, box.height),
             blocked="disabled" if node and not node.enabled else covered,
             found_by=self.by,
-            exact=self.node is not None,
+            exact=node is not None and not node.secret,
             reply=self.reply,
         )
 

@@ -68,6 +68,8 @@ class TextField:
         return self._read_back(text, sensitive) if self._waits.on_top() else Acted()
 
     def read(self) -> Acted:
+        if self._target.node and self._target.node.secret:
+            raise Fault("output_unreadable", "A password field can't be read.")
         if self._target.field:
             copied, selected = self._copy(may_be_list=True)
             if copied is not None and selected():
