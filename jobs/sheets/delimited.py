@@ -20,8 +20,8 @@ _ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[1-9][0-9]")
 
 
-def delimited_rows(text: TextIO, name: str, names: InputNames) -> Iterator[Row]:
-    """The rows that are not empty, split by whichever delimiter gives the best header."""
+def delimited_rows(text: TextIO, name: str, names: InputNames) -> tuple[str, Iterator[Row]]:
+    """The delimiter that gives the best header, and the rows that are not empty."""
     check_line_count(text, name)
     declared = _SEP_LINE.fullmatch(text.readline(100))
     delimiter = (
@@ -29,7 +29,8 @@ def delimited_rows(text: TextIO, name: str, names: InputNames) -> Iterator[Row]:
         if declared
         else max(_DELIMITERS, key=lambda d: _delimiter_score(text, d, names))
     )
-    return (row for row in _rows(text, name, delimiter) if not declared or row.number > 1)
+    rows = _rows(text, name, delimiter)
+    return delimiter, (row for row in rows if not declared or row.number > 1)
 
 
 def text_cell(text: str) -> Cell:

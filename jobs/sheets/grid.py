@@ -1,7 +1,7 @@
 """Rows of cells, as every format's reader yields them, and the limits on them."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -55,6 +55,9 @@ class Grid:
     """CSV or a workbook, which may have totals and local formats; not JSON or Python rows."""
     from_excel: bool = False
     """Its results should carry the byte order mark that Excel needs."""
+    delimiter: str = ","
+    hidden: Container[int] = ()
+    """The numbers of the rows that a workbook does not show."""
 
 
 def too_wide(name: str, row: int) -> InputError:

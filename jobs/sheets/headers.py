@@ -1,7 +1,7 @@
 """Tells which input a header names, and finds the header among a sheet's first rows."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -90,6 +90,7 @@ class Header(NamedTuple):
     score: int
     above: list[Row]
     below: Iterator[Row]
+    hidden: Container[int] = ()
 
     @property
     def columns(self) -> list[str]:

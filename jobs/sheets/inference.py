@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Generic, TypeVar
 
+from ...capabilities.errors import InputError
 from ...capabilities.values import dates, numerals
 from ...capabilities.values.locales import DateOrder
 from ...capabilities.values.messages import InvalidValue, quoted
@@ -36,13 +38,46 @@ class _ConventionEvidence(Generic[K]):
         return next(iter(self.possible)) if self.possible and len(self.possible) == 1 else None
 
 
+@dataclass
+class _DateEvidence(_ConventionEvidence[DateOrder | None]):
+    deciding: int = 0
+    """How many cells can be read in one way only, though they don't name their month."""
+    open_cells: int = 0
+    spans: dict[DateOrder | None, tuple[date, date]] = field(
+        default_factory=dict[DateOrder | None, tuple[date, date]]
+    )
+    """In each order, the first and last of the dates that can be read in several."""
+
+    def add_date(self, readings: Mapping[DateOrder | None, date], row: int) -> None:
+        self.add(readings, row)
+        self.deciding += len(readings) == 1
+        if len(set(readings.values())) > 1:
+            self.open_cells += 1
+            for order, day in readings.items():
+                first, last = self.spans.get(order, (day, day))
+                self.spans[order] = min(first, day), max(last, day)
+
+    def rests_on_one_cell(self, strict: bool) -> bool:
+        """One cell, which may be mistyped, decides the order of several others. Unless `strict`,
+        that counts only if the others lie closer together in another order."""
+        if self.verdict is None or self.deciding != 1 or self.open_cells < 2:
+            return False
+        lengths = {order: last - first for order, (first, last) in self.spans.items()}
+        rivals = (length for order, length in lengths.items() if order != "ymd")
+        return strict or min(rivals) < lengths[self.verdict]
+
+
 def infer_conventions(
-    rows: Iterable[Row], layout: ColumnLayout, given: Conventions, notes: list[str]
+    rows: Iterable[Row],
+    layout: ColumnLayout,
+    given: Conventions,
+    notes: list[str],
+    strict: bool = False,
 ) -> dict[int, Conventions]:
     """Each column's date order and decimal mark. None where its cells disagree."""
     types = {index: spec.type for index in layout.targets if (spec := layout.spec(index))}
     orders = {
-        index: _ConventionEvidence[DateOrder | None]()
+        index: _DateEvidence()
         for index, kind in types.items()
         if kind == "date" and given.date_order is None
     }
@@ -58,9 +93,16 @@ def infer_conventions(
                     if index in marks and ("." in cell or "," in cell):
                         marks[index].add(numerals.readings(cell), number)
                     elif index in orders and None not in (found := dates.readings(cell.strip())):
-                        orders[index].add(found, number)
+                        orders[index].add_date(found, number)
     conventions = dict.fromkeys(layout.targets, given)
     for index, order in orders.items():
+        if order.rests_on_one_cell(strict):
+            raise InputError(
+                f"{layout.where(order.row, index)}: this cell alone says that the column's dates "
+                f"are in the order {order.verdict}, which decides the month of "
+                f"{order.open_cells:,} others. Mend it if it is mistyped. "
+                f"If it is right, pass --date-order {order.verdict}."
+            )
         conventions[index] = replace(given, date_order=order.verdict)
     for index, mark in marks.items():
         is_mixed = mark.possible == set()

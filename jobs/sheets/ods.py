@@ -36,6 +36,8 @@ _REPEAT_COST = 100
 class _Title(NamedTuple):
     text: str
     visible: bool
+    hidden: set[int]
+    """Filled as the sheet's rows are read."""
 
 
 def ods_sheets(archive: ZipFile, name: str) -> list[Worksheet]:
@@ -49,7 +51,7 @@ def ods_sheets(archive: ZipFile, name: str) -> list[Worksheet]:
         elif len(found[-1][1]) <= SEARCHED_ROWS:
             found[-1][1].append(item)
     return [
-        Worksheet(*title, _rows(archive, name, index, top))
+        Worksheet(title.text, title.visible, _rows(archive, name, index, top), title.hidden)
         for index, (title, top) in enumerate(found)
     ]
 
@@ -78,6 +80,7 @@ def _rows(archive: ZipFile, name: str, index: int, top: list[Row]) -> Iterator[R
 def _content(archive: ZipFile, name: str) -> Iterator[_Title | Row]:
     """Each sheet's title, and then its rows that are not empty."""
     hidden_styles: set[str | None] = set()
+    hidden: set[int] = set()
     parents: list[Element] = []
     gaps, number, depth = GapLimit(name), 0, 0
     for event, element in _events(archive, name):
@@ -87,7 +90,8 @@ def _content(archive: ZipFile, name: str) -> Iterator[_Title | Row]:
                 depth += 1
             elif element.tag == _SHEET:
                 visible = element.get(f"{_TABLE}style-name", "") not in hidden_styles
-                yield _Title(element.get(f"{_TABLE}name", ""), visible)
+                hidden = set()
+                yield _Title(element.get(f"{_TABLE}name", ""), visible, hidden)
                 number = 0
             parents.append(element)
             continue
@@ -106,6 +110,8 @@ def _content(archive: ZipFile, name: str) -> Iterator[_Title | Row]:
                 repeated = (repeats - 1) * (len(cells) + _REPEAT_COST)
                 stored = min(len(element), len(cells) - empty)
                 gaps.count(number + 1, gaps=len(cells) - stored + repeated, values=stored)
+                if element.get(f"{_TABLE}visibility", "visible") != "visible":
+                    hidden.update(range(number + 1, number + 1 + repeats))
                 yield from (Row(number + 1 + copy, list(cells)) for copy in range(repeats))
             number += repeats
 

@@ -38,5 +38,9 @@ class SheetOptions:
     decimal: DecimalMark | None = None
     encoding: str | None = None
     skip_invalid: bool = False
+    attachments: Sequence[Upload] | None = None
+    """The files that a cell of a file input may name, in place of those on this machine."""
+    confirm_date_order: bool = False
+    """Refuse whenever one cell alone would decide the order of several other dates."""
     read_files: bool = True
     """False for rows from another machine: a path in them is refused, not read."""

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from ...capabilities.values.convert import InputParser
 from ...capabilities.values.messages import InvalidValue
 from ...capabilities.values.scalars import Conventions, is_blank
+from .attachments import Attachments
 from .grid import Cell, Row, UnreadableCell, cell_text
 from .layout import ColumnLayout
 
@@ -36,9 +37,13 @@ class RowParser:
     """Parses each used cell of a row by its column's input."""
 
     def __init__(
-        self, layout: ColumnLayout, conventions: Mapping[int, Conventions], folder: Path | None
+        self,
+        layout: ColumnLayout,
+        conventions: Mapping[int, Conventions],
+        folder: Path | None,
+        attachments: Attachments | None = None,
     ) -> None:
-        self._layout = layout
+        self._layout, self._attachments = layout, attachments
         # In a row whose cells have shifted, a sensitive one may be under any header.
         sensitive = any(map(layout.is_sensitive, layout.targets))
         self._columns = [
@@ -64,6 +69,8 @@ class RowParser:
             cell = self._unescape_formula(row.cells[index]) if index < len(row.cells) else None
             if is_blank(cell):
                 continue
+            if spec and spec.type == "file":
+                cell = self._attached(cell)
             if isinstance(cell, UnreadableCell):
                 parser.faults.append(
                     f": {InvalidValue(cell.reason).about(cell, sensitive=sensitive)}"
@@ -82,6 +89,14 @@ class RowParser:
                 row.number, line.values, everything, [f"{layout.where(row.number)}: {row.fault}"]
             )
         return line
+
+    def _attached(self, cell: Cell) -> Cell:
+        if self._attachments is None or not isinstance(cell, str):
+            return cell
+        try:
+            return self._attachments.find(cell)
+        except InvalidValue as invalid:
+            return UnreadableCell(cell, invalid.args[0])
 
     def _unescape_formula(self, cell: Cell) -> Cell:
         """In a file of earlier results, take off the mark that kept a cell from being a formula."""

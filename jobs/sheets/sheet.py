@@ -11,11 +11,13 @@ from ...capabilities.values.keys import fingerprint, key_is_sensitive, record_ke
 from ...capabilities.values.messages import quoted
 from ...capabilities.values.scalars import Conventions
 from ...capabilities.values.text import folded
+from .attachments import Attachments
 from .grid import MAX_COLUMNS, MAX_ROWS, Grid, Row
 from .headers import InputNames
 from .inference import infer_conventions
 from .layout import ColumnLayout
 from .options import SheetOptions, Source
+from .preview import Preview, preview_rows
 from .row_parser import ParsedRow, RowParser
 from .run_builder import RunBuilder, SheetRun
 from .sources import open_grid, source_folder, source_name
@@ -36,9 +38,12 @@ class Sheet:
         head: TableHead,
         checker: "_RowChecker",
         layout: ColumnLayout,
+        parser: RowParser,
         skips: bool,
     ) -> None:
         self._spool, self._head, self._checker, self._layout = spool, head, checker, layout
+        self._parser = parser
+        self._repeated: dict[int, str] = {}
         self.has_keys = bool(layout.keys or checker.capability.key)
         self.has_run_ids = checker.has_run_ids
         self.key_is_sensitive = layout.key_is_sensitive
@@ -62,12 +67,27 @@ class Sheet:
         return self._checker.skipped
 
     @property
+    def left_out(self) -> int:
+        """Rows that are no run though nothing is wrong with them, such as a total."""
+        return self._checker.left_out
+
+    @property
     def size(self) -> int:
         """The size of all the runs' inputs as JSON, in bytes."""
         return self._spool.entry_bytes
 
     def note(self, row: int, text: str) -> None:
         self._checker.note(row, text)
+
+    def mark_repeated(self, entry: SpooledRun, remark: str) -> None:
+        """Record for `preview` that an earlier run stands for this one."""
+        self._repeated[entry.index] = remark if len(self._repeated) < MAX_LISTED else ""
+
+    def preview(self) -> Preview:
+        spool, remarks = self._spool, self._checker.remarks
+        repeated = dict(zip(spool.index_of(self._repeated), self._repeated.values(), strict=True))
+        lines = spool.rows_with_verdicts()
+        return preview_rows(lines, self._layout, self._parser, remarks, repeated)
 
     def refuse(self, entry: SpooledRun, reason: str) -> None:
         """Leave a run out as invalid."""
@@ -77,6 +97,7 @@ class Sheet:
     def pass_over(self, entry: SpooledRun, reason: str) -> None:
         """Leave a run out with a note, since nothing is wrong with it."""
         self.note(entry.row, reason)
+        self._checker.left_out += entry.row_count
         self._spool.drop_entry(entry, "skipped", f"row {entry.row}: {reason}")
 
     def __enter__(self) -> Self:
@@ -97,16 +118,23 @@ class Sheet:
     def table(self) -> Iterator[str]:
         """What `write_results` needs later. It holds every cell, sensitive or not."""
         yield self._head.model_dump_json()
-        yield from self._spool.rows_with_verdicts()
+        yield from (line for _, line in self._spool.rows_with_verdicts())
 
 
 def read_sheet(
-    source: Source, capability: Capability, options: SheetOptions = _NO_OPTIONS
+    source: Source,
+    capability: Capability,
+    options: SheetOptions = _NO_OPTIONS,
+    *,
+    to_preview: bool = False,
 ) -> Sheet:
-    """Read and check all rows. Raise InputError with their faults, unless told to skip them."""
+    """Read and check all rows. Raise InputError with their faults, unless told to skip them.
+
+    A sheet that is read `to_preview` keeps its faults to show them, and must not be queued.
+    """
     spool = Spool()
     try:
-        return _read(source, capability, options, spool)
+        return _read(source, capability, options, spool, to_preview)
     except BaseException as error:
         spool.close()
         if isinstance(error, OSError | sqlite3.OperationalError):
@@ -115,7 +143,9 @@ def read_sheet(
         raise
 
 
-def _read(source: Source, capability: Capability, options: SheetOptions, spool: Spool) -> Sheet:
+def _read(
+    source: Source, capability: Capability, options: SheetOptions, spool: Spool, to_preview: bool
+) -> Sheet:
     name, names = source_name(source), InputNames(capability.inputs, options)
     notes: list[str] = []
     with ExitStack() as stack:
@@ -124,18 +154,23 @@ def _read(source: Source, capability: Capability, options: SheetOptions, spool: 
     layout = ColumnLayout(name, grid.columns, names, options)
     notes += layout.notes()
     given = Conventions(options.date_order, options.decimal, canonical=not grid.is_spreadsheet)
-    conventions = infer_conventions(spool.rows(), layout, given, notes)
-    parser = RowParser(layout, conventions, source_folder(source) if options.read_files else None)
+    conventions = infer_conventions(spool.rows(), layout, given, notes, options.confirm_date_order)
+    folder = source_folder(source) if options.read_files else None
+    attachments = None if options.attachments is None else Attachments(options.attachments)
+    parser = RowParser(layout, conventions, folder, attachments)
     totals = TotalsDetector(layout, last_row) if grid.is_spreadsheet else None
     checker = _RowChecker(layout, capability, totals, spool, notes)
     for row in spool.rows():
+        if row.number in grid.hidden:
+            checker.note(row.number, "is hidden in the workbook, and is read like any other row.")
         checker.row(row, parser.parse(row))
     for lines in spool.groups():
         checker.run(lines)
-    if checker.fatal or (checker.skipped and not (options.skip_invalid and spool.entry_count)):
+    can_skip = options.skip_invalid and spool.entry_count and not checker.fatal
+    if checker.skipped and not (can_skip or to_preview):
         raise InputError(checker.listed())
-    head = TableHead.of(layout, conventions, capability, grid.from_excel)
-    return Sheet(spool, head, checker, layout, options.skip_invalid)
+    head = TableHead.of(layout, conventions, capability, grid)
+    return Sheet(spool, head, checker, layout, parser, options.skip_invalid or to_preview)
 
 
 def _store(grid: Grid, name: str, spool: Spool) -> int:
@@ -181,8 +216,10 @@ class _RowChecker:
         self._unlisted = 0
         self._notes = notes
         self._unlisted_notes = 0
+        self.remarks: dict[int, str] = {}
+        """The listed notes, by row."""
         self.has_run_ids = False
-        self.skipped = 0
+        self.skipped = self.left_out = 0
         self.fatal = False
         """Leaving the faulty rows out would leave a group incomplete."""
 
@@ -197,6 +234,7 @@ class _RowChecker:
     def note(self, row: int, text: str) -> None:
         if len(self._notes) < MAX_LISTED:
             self._notes.append(f"{self._layout.where(row)}: {text}")
+            self.remarks[row] = f"{self.remarks.get(row, '')} It {text}".strip()
         else:
             self._unlisted_notes += 1
 
@@ -211,6 +249,7 @@ class _RowChecker:
         verdict = self._totals.judge(row, line) if self._totals else "run"
         if verdict == "totals":
             self._spool.leave_out([row.number], "skipped", "a totals row")
+            self.left_out += 1
             self.note(row.number, "is a totals row, not a run.")
         elif verdict == "unclear":
             fix = "Remove it if it is one; if not, move it up to be the first row."

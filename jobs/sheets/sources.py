@@ -73,9 +73,12 @@ def open_grid(
         return record_grid(json_records(text, name, names), name)
     if _LATE_JSON.search(start):
         raise InputError(f"{name}, line 1: is not valid JSON. Remove what comes before the data.")
-    header = find_header(delimited_rows(text, name, names), names)
+    delimiter, rows = delimited_rows(text, name, names)
+    header = find_header(rows, names)
     from_excel = text.encoding != "utf-8"
-    return _sheet_grid(header, name, names, notes, fixed_width=True, from_excel=from_excel)
+    grid = _sheet_grid(header, name, names, notes, fixed_width=True, from_excel=from_excel)
+    grid.delimiter = delimiter
+    return grid
 
 
 def _seekable(source: str | Path | Upload, name: str, stack: ExitStack) -> IO[bytes]:
@@ -122,7 +125,7 @@ def _sheet_grid(
         notes.append(f"{name}: the header is row {header.row.number}; the rows above are not runs.")
     columns = header.columns
     rows = _below(header, columns, name, fixed_width)
-    return Grid(columns, rows, is_spreadsheet=True, from_excel=from_excel)
+    return Grid(columns, rows, is_spreadsheet=True, from_excel=from_excel, hidden=header.hidden)
 
 
 def _below(header: Header, columns: list[str], name: str, fixed_width: bool) -> Iterator[Row]:

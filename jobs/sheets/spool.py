@@ -136,6 +136,11 @@ class Spool:
         self._dropped[entry.index] = json.dumps([status, reason])
         self.entry_bytes -= entry.size
 
+    def index_of(self, positions: Iterable[int]) -> Iterator[int]:
+        """Each entry's index among those that are not dropped."""
+        dropped = sorted(self._dropped)
+        return (position - bisect(dropped, position) for position in positions)
+
     def leave_out(self, rows: Iterable[int], status: str, reason: str) -> None:
         self._set_verdict(rows, json.dumps([status, reason]))
 
@@ -143,15 +148,15 @@ class Spool:
         for row in rows:
             self._db.execute("INSERT INTO verdicts VALUES (?, ?)", (row, verdict))
 
-    def rows_with_verdicts(self) -> Iterator[str]:
-        """Each row as a line of JSON: its verdict, then its fault and its cells.
+    def rows_with_verdicts(self) -> Iterator[tuple[int, str]]:
+        """Each row's number, and a line of JSON: its verdict, then its fault and its cells.
 
         A verdict is the index of the row's run, or else its status and the reason.
         """
-        query = "SELECT verdict, content FROM rows JOIN verdicts USING (number) ORDER BY number"
+        query = "SELECT number, verdict, content FROM rows JOIN verdicts USING (number) ORDER BY 1"
         dropped = sorted(self._dropped)
-        for verdict, content in self._db.execute(query):
+        for number, verdict, content in self._db.execute(query):
             if dropped and verdict.isdigit():
                 index = int(verdict)
                 verdict = self._dropped.get(index) or index - bisect(dropped, index)
-            yield f"[{verdict},{content[1:]}"
+            yield number, f"[{verdict},{content[1:]}"

@@ -14,7 +14,7 @@ from ...capabilities.model.capability import Capability
 from ...capabilities.model.fields import FieldType
 from ...capabilities.runs.result import Result
 from ...capabilities.values.scalars import Conventions
-from .grid import Cell, unpack
+from .grid import Cell, Grid, unpack
 from .headers import same_header
 from .layout import RESULT_COLUMNS, ColumnLayout
 
@@ -31,6 +31,8 @@ class TableHead(Model):
     """The columns in which text such as 12.50 is a number."""
     outputs: dict[str, FieldType]
     from_excel: bool
+    delimiter: Literal[",", ";"] = ","
+    """Of its results as CSV, so that the program that saved the file can open them."""
     run_id_cell: int | None = None
     """Where the rows of a results file that was sent back have their run's id."""
 
@@ -40,7 +42,7 @@ class TableHead(Model):
         layout: ColumnLayout,
         conventions: Mapping[int, Conventions],
         capability: Capability,
-        from_excel: bool,
+        grid: Grid,
     ) -> Self:
         specs = {index: spec for index in layout.targets if (spec := layout.spec(index))}
         return cls(
@@ -54,7 +56,8 @@ class TableHead(Model):
                 if spec.type in ("integer", "decimal") and conventions[index].decimal != "comma"
             ),
             outputs={name: spec.type for name, spec in capability.outputs.items()},
-            from_excel=from_excel,
+            from_excel=grid.from_excel,
+            delimiter=";" if grid.delimiter == ";" else ",",
             run_id_cell=layout.run_id,
         )
 

@@ -31,12 +31,20 @@ class TotalsDetector:
         self._section = dict(self._overall)
         self._always_filled = set(specs)
         self._count = 0
+        self._width = layout.user_column_count
+        self._texts = {i for i, spec in specs.items() if spec.type in ("string", "enum")}
+        self._unused = set(range(self._width)) - set(specs)
 
     def judge(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
+        # The columns of earlier results say nothing about the row itself.
+        row = row._replace(cells=row.cells[: self._width])
         verdict = self._verdict(row, line)
         if verdict == "totals":
             self._section = dict.fromkeys(self._section, Decimal())
             return verdict
+        if not self._count:
+            filled = (i for i, cell in enumerate(row.cells) if not is_blank(cell))
+            self._texts |= {i for i in filled if i in self._unused and not _numbers(row.cells[i])}
         self._count += 1
         self._always_filled -= {i for i in self._always_filled if line.values[i] is None}
         for index, amount in self._amounts(line).items():
@@ -64,7 +72,8 @@ class TotalsDetector:
         )
         has_gaps = any(line.values[index] is None for index in self._always_filled)
         if label is None:
-            return "totals" if adds_up and has_gaps and self._count > 1 else "run"
+            is_candidate = adds_up and has_gaps and self._count > 1
+            return self._unlabelled(row, line) if is_candidate else "run"
         is_label = _LABEL.fullmatch(label) is not None
         if adds_up:
             return "totals" if is_label or has_gaps else "unclear"
@@ -72,6 +81,17 @@ class TotalsDetector:
             return "run"
         is_no_run = line.faults or any(line.values[index] is None for index in self._required)
         return "totals" if is_no_run else "unclear"
+
+    def _unlabelled(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
+        """A last row that adds up by chance, as 100, 100 and 200 do, is still a run."""
+        first = min(self._texts, default=len(row.cells))
+        if first < len(row.cells) and not is_blank(row.cells[first]):
+            return "run"
+        if any(line.values[index] is None for index in self._required):
+            return "totals"
+        amounts = self._amounts(line).items()
+        all_add_up = all(amount in (self._overall[i], self._section[i]) for i, amount in amounts)
+        return "unclear" if all_add_up else "run"
 
 
 def _numbers(cell: Cell) -> list[Decimal]:

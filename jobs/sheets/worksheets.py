@@ -30,6 +30,8 @@ class Worksheet(NamedTuple):
     visible: bool
     rows: Iterator[Row]
     """Those that are not empty. They are read only when asked for."""
+    hidden: set[int]
+    """The numbers of the rows that it hides or filters out. Complete once `rows` is used up."""
 
 
 class GapLimit:
@@ -60,7 +62,11 @@ def sheet_header(
         sheets = [sheet for sheet in sheets if sheet.visible]
     else:
         sheets = [sheets[_position([sheet.title for sheet in sheets], wanted, name)]]
-    headers = [(each.title, found) for each in sheets if (found := find_header(each.rows, names))]
+    headers = [
+        (each.title, found._replace(hidden=each.hidden))
+        for each in sheets
+        if (found := find_header(each.rows, names))
+    ]
     best = max((header.score for _, header in headers), default=0)
     fitting = [(title, header) for title, header in headers if header.score == best]
     if len(fitting) > 1 and best:

@@ -74,7 +74,7 @@ def _write(
     headers = head.headers
     if format in ("csv", "tsv"):
         text.write("\ufeff" if head.from_excel else "")
-        writer = csv.writer(text, delimiter="," if format == "csv" else "\t")
+        writer = csv.writer(text, delimiter=head.delimiter if format == "csv" else "\t")
         writer.writerow(map(_escape_formula, headers))
         writer.writerows(map(_escape_formula, row) for row in rows)
     elif format == "jsonl":

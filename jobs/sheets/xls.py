@@ -50,11 +50,13 @@ def xls_sheets(file: IO[bytes], name: str, stack: ExitStack) -> list[Worksheet]:
         raise
     stack.callback(book.release_resources)
     _check_gaps(book.mem, book.base, book.base + book.stream_len, GapLimit(name))
-    return [
+    sheets: list[Worksheet] = []
+    for index, title in enumerate(book.sheet_names()):
+        hidden: set[int] = set()
         # A sheet's public `visibility` can be had only by loading the sheet.
-        Worksheet(title, not book._sheet_visibility[index], _rows(book, index, name))
-        for index, title in enumerate(book.sheet_names())
-    ]
+        visible = not book._sheet_visibility[index]
+        sheets.append(Worksheet(title, visible, _rows(book, index, name, hidden), hidden))
+    return sheets
 
 
 def _check_gaps(stream: bytes, position: int, end: int, gaps: GapLimit) -> None:
@@ -70,9 +72,10 @@ def _check_gaps(stream: bytes, position: int, end: int, gaps: GapLimit) -> None:
         position += 4 + size
 
 
-def _rows(book: Any, index: int, name: str) -> Iterator[Row]:
+def _rows(book: Any, index: int, name: str, hidden: set[int]) -> Iterator[Row]:
     with as_input_errors(name):
         sheet = book.sheet_by_index(index)
+        hidden.update(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden)
     for row in range(sheet.nrows):
         with as_input_errors(name):
             cells = [_cell(book, cell) for cell in sheet.row(row)]

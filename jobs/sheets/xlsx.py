@@ -15,6 +15,7 @@ from ...capabilities.errors import InputError
 from .archives import checked_blocks
 from .delimited import text_cell
 from .grid import MAX_ROWS, Cell, Row
+from .hidden_rows import hidden_rows
 from .worksheets import (
     UNCALCULATED,
     GapLimit,
@@ -37,10 +38,13 @@ def xlsx_sheets(file: IO[bytes], archive: ZipFile, name: str, stack: ExitStack) 
         for mode in modes
     ]
     gaps = GapLimit(name)
-    return [
-        Worksheet(each[0].title, each[0].sheet_state == "visible", _rows(each, name, gaps))
-        for each in zip(*(book.worksheets for book in books), strict=True)
-    ]
+    sheets: list[Worksheet] = []
+    for each in zip(*(book.worksheets for book in books), strict=True):
+        with each[0]._get_source() as xml:
+            hidden = hidden_rows(xml)
+        visible = each[0].sheet_state == "visible"
+        sheets.append(Worksheet(each[0].title, visible, _rows(each, name, gaps), hidden))
+    return sheets
 
 
 def _has_formulas(archive: ZipFile, name: str) -> bool:
