@@ -2,15 +2,18 @@
 
 import csv
 import os
+import secrets
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
 
+import httpx
 import psutil
 import typer
 
@@ -23,6 +26,7 @@ from .queued import Queue, outputs_of, queued
 from .report import megabytes, table
 
 Count = Annotated[int, typer.Option(min=10)]
+_CALLS = 21
 
 
 @contextmanager
@@ -30,6 +34,32 @@ def _without_workers() -> Generator[Queue]:
     flow = SubAccount()
     with flow.app, queued(flow, concurrency=1, workers=0) as queue:
         yield queue
+
+
+@contextmanager
+def _console(queue: Queue) -> Generator[httpx.Client]:
+    """A console on the queue's Redis, and an admin's client of it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    fleet, token = queue.fleet, secrets.token_urlsafe(32)
+    headers = {"Authorization": f"Bearer {token}"}
+    with httpx.Client(
+        base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False
+    ) as http:
+
+        def answers(_: object) -> bool:
+            with suppress(httpx.TransportError):
+                return http.get("/healthz").is_success
+            return False
+
+        log = fleet.home.folder("logs") / "measured-console.log"
+        command = [*DESKHAND, "console", f"--port={port}"]
+        console = Child(
+            "console", command, log, answers, fleet.variables | {"DESKHAND_TOKEN": token}
+        )
+        fleet.supervisor.start([console])
+        yield http
+        fleet.supervisor.stop([console], 20)
 
 
 def _redis_info(queue: Queue, section: str) -> dict[str, Any]:
@@ -75,13 +105,17 @@ def _watched(command: list[str], queue: Queue) -> tuple[float, int]:
 
 
 def lists(runs: Count = 100_000) -> None:
-    """Lists, status and the keeper's sweep, among a tenth of the runs and among all."""
-    with _without_workers() as queue:
+    """Lists, searches, pages and the keeper's sweep, among a tenth of the runs and among all."""
+    with _without_workers() as queue, _console(queue) as console:
         client, broker = queue.client, queue.client.broker
 
         def store(count: int) -> str:
-            client.batch(queue.flow.capability_id, queue.flow.rows(count // 10)).cancel()
-            return client.batch(queue.flow.capability_id, queue.flow.rows(count - count // 10)).id
+            name, rows = queue.flow.capability_id, queue.flow.rows
+            client.batch(name, rows(count // 10), by="ann").cancel()
+            return client.batch(name, rows(count - count // 10), by="bo").id
+
+        def page(path: str) -> Callable[[], object]:
+            return lambda: console.get(path).raise_for_status()
 
         def timings(batch: str) -> dict[str, float]:
             run = broker.lists.runs(limit=1).items[0].run_id
@@ -94,13 +128,21 @@ def lists(runs: Count = 100_000) -> None:
                 "a run's status": lambda: broker.runs.result(run),
                 "a batch's status": lambda: broker.batches.status(batch),
                 "the keeper's sweep": broker.keeper.sweep,
+                "page: Runs": page("/runs"),
+                "page: a search for a rare value": page("/runs?q=Fund 0"),
+                "page: a search for a common value": page("/runs?q=10001"),
+                "page: a search that finds nothing": page("/runs?q=nothing"),
+                "page: two filters that fit no run": page("/runs?submitter=bo&status=aborted"),
+                "page: a range of days": page("/runs?since=2020-01-01&until=2199-01-01"),
+                "page: a batch": page(f"/batches/{batch}"),
+                "page: Batches": page("/batches"),
             }
-            return {name: median(_ms(call) for _ in range(101)) for name, call in calls.items()}
+            return {name: median(_ms(call) for _ in range(_CALLS)) for name, call in calls.items()}
 
         few = timings(store(runs // 10))
         many = timings(store(runs - runs // 10))
     table(
-        "Median ms of 101 calls. A tenth of the stored runs are finished, and the rest queued",
+        f"Median ms of {_CALLS} calls. A tenth of the runs are finished, and the rest queued",
         ["call", f"{runs // 10} runs", f"{runs} runs", "ratio"],
         [[n, f"{few[n]:.2f}", f"{many[n]:.2f}", f"{many[n] / few[n]:.2f}"] for n in few],
     )
