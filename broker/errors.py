@@ -32,9 +32,14 @@ class WrongKey(UsageError):
 class Unavailable(DeskhandError):
     """Redis is unreachable or out of memory."""
 
+    summary = "Redis is away"
+    """For a log."""
+
 
 class ScriptError(Unavailable):
     """Redis answers, but a command failed on what is stored there."""
+
+    summary = "a Redis script failed"
 
 
 class LeaseLost(DeskhandError):

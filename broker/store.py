@@ -25,7 +25,7 @@ BLOCK_S = 2
 """The longest single blocking read; well within the socket's time-out."""
 
 _LUA = Path(__file__).parent / "lua"
-_SHARED = ("_base", "_status", "_search", "_queue", "_admit", "_attempt", "_keys")
+_SHARED = ("_base", "_isolate", "_status", "_search", "_queue", "_admit", "_attempt", "_keys")
 _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 """A full Redis refuses these scripts. All others still run, so that work under way can end."""
 _READ_ONLY = {

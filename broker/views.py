@@ -103,6 +103,8 @@ class WorkerInfo(Model):
     running: int
     parked: int
     draining: bool
+    held: bool = False
+    """It takes no runs, because of a storage fault."""
     started_at: datetime
 
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, cast
+from uuid import uuid4
 
-import fsspec  # pyright: ignore[reportMissingTypeStubs]
 from pydantic import ValidationError
 
 from ..capabilities.errors import UsageError
@@ -20,10 +20,12 @@ from ..capabilities.redaction import (
     without_sensitive_defaults,
 )
 from ..capabilities.runs.result import Event, Result
+from .evidence_store import EvidenceStore
 
 EVENTS, RESULT, CAPABILITY, MANIFEST = (
     "events.jsonl", "result.json", "capability.yaml", "manifest.json"
 )  # fmt: skip
+_PROBE_BYTES = 16_384
 
 
 class Manifest(Model):
@@ -39,23 +41,33 @@ class Evidence:
     """Stores and reads one run's evidence. Nothing is created until something is stored."""
 
     def __init__(self, location: str) -> None:
+        self._store = EvidenceStore(location)
+        self.location: str = location if "://" in location else self._store.root
+
+    def require_writable(self) -> None:
+        """Write a file here and delete it, or raise UsageError."""
+        name = f".probe-{uuid4().hex}"
         try:
-            files, root = cast(Any, fsspec).url_to_fs(location)
-        except (ImportError, ValueError) as error:
-            raise UsageError(
-                f"Evidence can't be kept at {location}: {error}. For S3, install deskhand[s3]."
-            ) from None
-        self._files: Any = files
-        self._root: str = root.rstrip("/")
-        self.location: str = location if "://" in location else self._root
+            self._store.make_folder()
+            try:
+                self._store.write(name, bytes(_PROBE_BYTES))
+            except OSError:
+                if "://" not in self.location:  # a full disk leaves the file behind
+                    with suppress(OSError):
+                        self._store.delete(name)
+                raise
+            self._store.delete(name)
+        except OSError as error:
+            reason = (error.strerror or str(error)).replace(name, "").rstrip(".")
+            raise UsageError(f"Evidence can't be written to {self.location}: {reason}.") from None
 
     def claim(self) -> None:
         """Take the folder for one run, and refuse it if it holds anything."""
         try:
-            self._files.makedirs(self._root, exist_ok=True)
+            self._store.make_folder()
             if self.names():
                 raise FileExistsError
-            self._files.pipe_file(self._path(EVENTS), b"", mode="create")
+            self._store.write(EVENTS, b"", mode="create")
         except FileExistsError:
             raise UsageError(
                 f"{self.location} is not an empty folder, and evidence is never mixed or "
@@ -67,22 +79,22 @@ class Evidence:
     def attach(self, name: str, data: bytes) -> str:
         """Store a file under a free and harmless form of `name`, which is returned."""
         safe = re.sub(r"[^\w.-]+", "_", name).strip("._")[-60:] or "file"
-        self._files.makedirs(self._root, exist_ok=True)
-        chosen, copy = safe, 1
-        while chosen in (EVENTS, RESULT, CAPABILITY, MANIFEST) or self._exists(chosen):
+        self._store.make_folder()
+        chosen, copy, taken = safe, 1, {EVENTS, RESULT, CAPABILITY, MANIFEST, *self.names()}
+        while chosen in taken:
             copy += 1
             chosen = f"{copy}-{safe}"
-        self._write(chosen, data)
+        self._store.write(chosen, data)
         return chosen
 
     def read(self, name: str) -> bytes:
         """Raises FileNotFoundError, also for a name that leads out of the folder."""
         if "\\" in name or "\0" in name or {"", ".", ".."} & set(name.split("/")):
             raise FileNotFoundError(name)
-        return self._files.cat_file(self._path(name))
+        return self._store.read(name)
 
     def names(self) -> list[str]:
-        return sorted(path[len(self._root) + 1 :] for path in self._files.find(self._root))
+        return self._store.names()
 
     def seal(
         self,
@@ -103,36 +115,33 @@ class Evidence:
             RESULT: _redacted_result(result, capability, redactor).model_dump_json(indent=2),
             CAPABILITY: _as_run(capability.model_dump_json(exclude_defaults=True)),
         }
-        self._files.makedirs(self._root, exist_ok=True)
+        self._store.make_folder()
         hashes = {
             name: _sha256(self.read(name))
             for name in self.names()
             if name not in record and name != MANIFEST
         }
         for name, text in record.items():
-            self._write(name, text.encode())
+            self._store.write(name, text.encode())
             hashes[name] = _sha256(text.encode())
         manifest = Manifest(run_id=result.run_id, files=hashes)
-        self._write(MANIFEST, manifest.model_dump_json(indent=2).encode())
+        self._store.write(MANIFEST, manifest.model_dump_json(indent=2).encode())
 
     def remove(self) -> None:
-        if self._files.exists(self._root):
-            self._files.rm(self._root, recursive=True)
-
-    def _path(self, name: str) -> str:
-        return f"{self._root}/{name}"
-
-    def _exists(self, name: str) -> bool:
-        return self._files.exists(self._path(name))
-
-    def _write(self, name: str, data: bytes) -> None:
-        self._files.pipe_file(self._path(name), data)
+        self._store.delete_all()
 
 
 def verify(location: str) -> list[str]:
     """What is wrong with an evidence folder: nothing, if it is as it was sealed."""
     evidence = Evidence(location)
-    present = set(evidence.names()) - {""}
+    try:
+        return _differences(evidence)
+    except OSError as error:
+        raise UsageError(f"{location} can't be read: {error}") from None
+
+
+def _differences(evidence: Evidence) -> list[str]:
+    location, present = evidence.location, set(evidence.names()) - {""}
     if not present:
         raise UsageError(f"{location} is not a folder with evidence in it.")
     if MANIFEST not in present:

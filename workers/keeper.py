@@ -51,7 +51,7 @@ def serve(settings: Settings) -> None:
                 sweep = broker.keeper.sweep(me if heartbeat_due else None)
             except Unavailable as error:
                 if not away:
-                    _log.warning("Redis is away", reason=str(error))
+                    _log.warning(error.summary, reason=str(error))
                 away = True
                 time.sleep(_TICK_S)
                 continue

@@ -35,6 +35,10 @@ class KeeperCalls:
         )
         return SweepResult.model_validate(reply)
 
+    def set_aside(self, run_id: str, reason: str) -> None:
+        """Keep a closing run that can't be read from holding up the others."""
+        self._store.call("set_aside", id=run_id, reason=reason)
+
     def forget(self, ids: Sequence[str]) -> Sequence[str]:
         """Remove these runs, and old batches. Returns the next runs that are past retention."""
         retention_ms = round(self._store.settings.retention_days * 86_400_000)

@@ -31,6 +31,10 @@ class Fleet:
     def keeper_alive(self) -> bool:
         return bool(self.keepers())
 
+    def storage_faults(self) -> list[str]:
+        """A sentence on each worker that holds its runs, and each damaged entry in Redis."""
+        return sorted(set(map(str, self._overview("faults"))))
+
     def queues(self) -> list[QueueStatus]:
         queues = map(QueueStatus.model_validate, self._overview("queues"))
         return sorted(queues, key=lambda queue: queue.name)

@@ -78,8 +78,11 @@ class WorkerRegistration:
         """For runs that are sent to one of this worker's idle sessions."""
         return f"worker.{self.id}"
 
-    def beat(self, slots: int, leases: Sequence[Lease] = ()) -> HeartbeatReply:
-        """Renew the worker's registration and leases. `slots=0` says that it is draining."""
+    def beat(
+        self, slots: int, leases: Sequence[Lease] = (), fault: str | None = None
+    ) -> HeartbeatReply:
+        """Renew the worker's registration and leases. `slots=0` says that it takes no runs:
+        it is draining, or has this storage `fault`."""
         asked_at = clock()
         held = [lease for lease in leases if lease.left_s]
         beat = HeartbeatReply.model_validate(
@@ -90,6 +93,7 @@ class WorkerRegistration:
                 pid=os.getpid(),
                 queues=self.queues,
                 slots=slots,
+                fault=fault,
                 leases=[(lease.run.id, lease.token) for lease in held],
             )
         )

@@ -148,7 +148,9 @@ local function admit()
     end
     local chosen = table.remove(lanes, best)
     if room[chosen.queue] > 0 then
-      local outcome = try_to_admit(record('run', chosen.head), record('app', chosen.app))
+      local outcome = isolated('backlog:' .. chosen.name, chosen.head, function(id)
+        return try_to_admit(record('run', id), record('app', chosen.app))
+      end) or 'moved'
       if outcome == 'admitted' then
         room[chosen.queue] = room[chosen.queue] - 1
         db('ZADD', 'lanes', db('HINCRBY', 'fleet', 'turn', 1), chosen.name)

@@ -134,7 +134,10 @@ local function finish_run(run, ending)
   db('DEL', 'grants:' .. run.id)
   if ending.terms then index_terms({{run.seq, run.id, ending.terms}}) end
   if run.deadline then clear_timer('deadline', run) end
-  set(run, {written = ending.written, finished = ending.finished, duration = ending.duration})
+  set(run, {
+    written = ending.written, finished = ending.finished, duration = ending.duration,
+    unsealed = ending.unsealed and 1 or false,
+  })
   set_status(run, ending.status)
   -- What is in doubt is kept until somebody resolves it.
   if run.status ~= 'in_doubt' then db('ZADD', 'retained', now, run.id) end

@@ -6,7 +6,8 @@ if not reply.known then remove_worker(A.worker) end
 db('ZADD', 'workers', now + A.lease_ms, A.worker)
 db('HSETNX', 'worker:' .. A.worker, 'started', now)
 db('HSET', 'worker:' .. A.worker,
-  'host', A.host, 'pid', A.pid, 'slots', A.slots, 'queues', cjson.encode(A.queues))
+  'host', A.host, 'pid', A.pid, 'slots', A.slots, 'queues', cjson.encode(A.queues),
+  'fault', A.fault or '')
 for _, queue in ipairs(A.queues) do
   if A.slots > 0 then
     db('HSET', 'slots:' .. queue, A.worker, A.slots)

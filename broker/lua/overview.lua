@@ -1,5 +1,5 @@
 -- Counts runs by status, and lists the queues, apps, workers and keepers.
-local counts, queues, apps, workers = {}, {}, {}, {}
+local counts, queues, apps, workers, faults = {}, {}, {}, {}, {}
 
 local function queue_named(name)
   queues[name] = queues[name] or {name = name, depth = 0, oldest_s = 0, slots = 0}
@@ -14,16 +14,19 @@ for _, name in ipairs(shards_in_scope()) do
   local oldest = db('ZRANGE', 'index:queued:' .. name, 0, 0)[1]
   if oldest then
     queue.depth = queue.depth + db('ZCARD', 'index:queued:' .. name)
-    queue.oldest_s = math.max(queue.oldest_s, (now - record('run', oldest).submitted) / 1000)
+    local submitted = tonumber(redis.pcall('HGET', 'dh1:run:' .. oldest, 'submitted')) or now
+    queue.oldest_s = math.max(queue.oldest_s, (now - submitted) / 1000)
   end
 end
 
 for _, id in ipairs(db('ZRANGE', 'workers', '(' .. now, '+inf', 'BYSCORE')) do
   local stored = record('worker', id)
+  local fault = stored.fault ~= '' and stored.fault or nil
+  if fault then faults[#faults + 1] = 'A worker on ' .. stored.host .. ' takes no runs. ' .. fault end
   local worker = {
     id = id, host = stored.host, pid = stored.pid, slots = stored.slots, running = 0, parked = 0,
     queues = cjson.decode(stored.queues), started_at = number(stored.started),
-    draining = stored.slots == '0',
+    draining = stored.slots == '0' and not fault, held = fault ~= nil,
   }
   for _, state in ipairs(db('HVALS', 'work:' .. id)) do
     if worker[state] then worker[state] = worker[state] + 1 end
@@ -44,6 +47,12 @@ for _, id in ipairs(db('SMEMBERS', 'apps')) do
 end
 
 local reply = {counts = {}, queues = {}, apps = apps, workers = workers, keepers = {}}
+for _, stored in ipairs(db('HVALS', 'damaged')) do
+  local entry = cjson.decode(stored)
+  faults[#faults + 1] = 'The entry ' .. entry.member .. ' of dh1:' .. entry.key
+    .. ' is damaged, and was set aside: ' .. entry.reason
+end
+reply.faults = not A.scope and faults or {}
 for status, count in pairs(counts) do table.insert(reply.counts, {status, count}) end
 for _, queue in pairs(queues) do table.insert(reply.queues, queue) end
 for _, keeper in ipairs(db('ZRANGE', 'keepers', '(' .. now, '+inf', 'BYSCORE')) do

@@ -1,10 +1,10 @@
 -- The keeper's round. It reads only what is due, so its cost does not grow with the stored runs.
 local LIMIT = 100
 local reply = {lost = {}, resent = {}}
-local function some(key)
+local function each_due(key, work)
   local entries = due(key, LIMIT)
   if #entries == LIMIT then next_sweep = now end
-  return ipairs(entries)
+  for _, member in ipairs(entries) do isolated(key, member, work) end
 end
 
 if A.keeper then
@@ -12,9 +12,10 @@ if A.keeper then
   db('ZADD', 'keepers', now + A.keeper_ms, A.keeper)
 end
 
-for _, id in some('workers') do remove_worker(id) end
+retry_damaged()
+each_due('workers', remove_worker)
 
-for _, id in some('leases') do
+each_due('leases', function(id)
   local run = record('run', id)
   add_event(run, 'lease_lost')
   end_lease(run, number(db('ZSCORE', 'leases', id)), false)
@@ -22,12 +23,12 @@ for _, id in some('leases') do
   db('HINCRBY', 'counters', 'lost_leases', 1)
   retry_or_close(run, 'worker_lost')
   table.insert(reply.lost, id)
-end
+end)
 
 local queues = {}
 for _, name in ipairs(db('SMEMBERS', 'shards')) do queues[name:match('^[^|]+')] = true end
 for queue in pairs(queues) do
-  for _, id in some('admitted:' .. queue) do
+  each_due('admitted:' .. queue, function(id)
     local run = record('run', id)
     local waiting = redis.call('LPOS', destination(run), message(run))
     if waiting and not run.routed then
@@ -40,10 +41,10 @@ for queue in pairs(queues) do
       set(run, {missing = 1})
       db('ZADD', 'admitted:' .. queue, now + A.lease_ms / 2, id)
     end
-  end
+  end)
 end
 
-for _, timer in some('timers') do
+each_due('timers', function(timer)
   local kind, id = timer:match('(.+):(.+)')
   local run = record('run', id)
   -- An earlier timer of this round may have removed this one.
@@ -63,14 +64,14 @@ for _, timer in some('timers') do
       mark_closing(run, 'deadline_passed')
     end
   end
-end
+end)
 
-for _, id in some('growing_batches') do
+each_due('growing_batches', function(id)
   db('ZREM', 'growing_batches', id)
   local batch = record('batch', id)
   if batch then set(batch, {abandoned = 1}) end
   announce_if_finished(batch)
-end
+end)
 
 admit()
 local first_timer = db('ZRANGE', 'timers', 0, 0, 'WITHSCORES')[2]

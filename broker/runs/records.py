@@ -97,6 +97,8 @@ class RunRecord(Model):
     closing_reason: ErrorCode | None = Field(default=None, validation_alias="why")
     """Why the run gets no further attempt."""
     evidence: str | None = None
+    unsealed: bool = False
+    """Its evidence could not be written."""
 
     label: str | None = None
     spec: str | None = Field(default=None, validation_alias=SPEC)
@@ -176,7 +178,7 @@ class RunRecord(Model):
             written=self.written,
             attempts=self.attempts,
             submitted_at=moment(self.submitted),
-            evidence=self.evidence,
+            evidence=None if self.unsealed else self.evidence,
         )
 
 
@@ -187,6 +189,7 @@ def ending_fields(cipher: Cipher, result: Result) -> dict[str, object]:
         "id": result.run_id,
         "status": result.status,
         "written": result.written,
+        "unsealed": result.evidence is None and result.attempts > 0,
         "sealed": cipher.seal(ending.model_dump_json(), result.run_id),
         "finished": milliseconds(result.finished_at or result.submitted_at),
     }

@@ -91,14 +91,11 @@ def _browser(settings: "Settings") -> Iterator[Finding]:
 def _evidence(settings: "Settings") -> Iterator[Finding]:
     import os
     import shutil
-    from uuid import uuid4
 
     from ...jobs.evidence import Evidence
 
     if "://" in settings.evidence:
-        probe = Evidence(f"{settings.evidence.rstrip('/')}/doctor-{uuid4().hex}")
-        probe.claim()
-        probe.remove()
+        Evidence(settings.evidence).require_writable()
         yield "ok", "The object store can be written to."
         return
     folder = Path(settings.evidence).expanduser().absolute()
@@ -131,6 +128,8 @@ def _fleet(settings: "Settings") -> Iterator[Finding]:
             yield "problem", problem
         for warning in checkup.warnings:
             yield "warning", warning
+        for fault in broker.fleet.storage_faults():
+            yield "problem", fault
         require_channels(broker.store)
         if count := len(broker.fleet.workers()):
             yield "ok", f"Workers: {count}"

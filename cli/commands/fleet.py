@@ -62,14 +62,23 @@ def fleet(as_json: JsonFlag = False) -> None:
     with Client() as client:
         view = client.broker.fleet
         parts = {"workers": view.workers(), "queues": view.queues(), "apps": view.apps()}
-        keeper = view.keeper_alive()
+        keeper, faults = view.keeper_alive(), view.storage_faults()
         distrusted = client.broker.reconciles.distrusted()
     dumps = {name: [item.model_dump(mode="json") for item in parts[name]] for name in parts}
     if as_json:
         reconciles = [each.model_dump(mode="json") for each in distrusted]
-        say_json({"keeper": keeper, **dumps, "distrusted_reconciles": reconciles})
+        say_json(
+            {
+                "keeper": keeper,
+                **dumps,
+                "distrusted_reconciles": reconciles,
+                "storage_faults": faults,
+            }
+        )
         return
     say("A keeper is running." if keeper else "No keeper is running: lost runs are not recovered.")
+    for fault in faults:
+        say(f"Storage fault: {fault}")
     for name, rows in dumps.items():
         say(f"\n{name.capitalize()}" if rows else f"\nNo {name}.")
         if rows:

@@ -20,6 +20,7 @@ class FleetStatus(Model):
     queues: list[QueueStatus]
     apps: list[AppStatus]
     distrusted_reconciles: list[DistrustedReconcile]
+    storage_faults: list[str]
 
 
 @router.get("/fleet")
@@ -32,6 +33,7 @@ def get_fleet(services: Services) -> FleetStatus:
         queues=fleet.queues(),
         apps=fleet.apps(),
         distrusted_reconciles=services.broker.reconciles.distrusted(),
+        storage_faults=fleet.storage_faults(),
     )
 
 

@@ -152,6 +152,9 @@ class _Fleet(_Part):
     def keeper_alive(self) -> bool:
         return self._http.get("fleet")["keeper_alive"]
 
+    def storage_faults(self) -> list[str]:
+        return self._http.get("fleet")["storage_faults"]
+
     def pause(self, app: str, by: str | None = None) -> None:
         self._http.post(f"apps/{segment(app)}/pause")
 

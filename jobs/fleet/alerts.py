@@ -135,6 +135,8 @@ class AlertWatcher:
     def _conditions(self) -> Iterator[tuple[AlertKind, str]]:
         """The faults that hold now. Each is reported once, when it has lasted long enough."""
         fleet = self._broker.fleet
+        for fault in fleet.storage_faults():
+            yield "storage", fault
         for app in fleet.apps():
             if app.breaker and not app.paused:
                 yield "app_down", f"{app.app} is still down: {app.breaker}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from ...broker.errors import Conflict
+from ...broker.errors import Conflict, ScriptError, Unavailable
 from ...broker.runs.records import SPEC, RunRecord, milliseconds
 from ...capabilities.errors import InputError, UsageError
 from ...capabilities.model.base import Values
@@ -36,8 +36,7 @@ def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
         if run.place == "closing" and run.finished is not None:
             ending = run.read_progress().give_up(_last_error(run))
             result = run.result_of(ending, run.finished)
-            seal_evidence(broker, run, result)
-            endings.append((run, result))
+            endings.append((run, seal_evidence(broker, run, result)))
     if endings:
         broker.runs.close(endings)
 
@@ -45,8 +44,23 @@ def close_runs(broker: "Broker", ids: Sequence[str]) -> None:
 def close_some(broker: "Broker") -> bool:
     """Close one chunk of the runs that are marked as closing. False if there were none."""
     ids = broker.runs.closing(_CHUNK)
-    close_runs(broker, ids)
+    if not _closed(broker, ids):
+        for run_id in ids:
+            _closed(broker, [run_id])
     return bool(ids)
+
+
+def _closed(broker: "Broker", ids: Sequence[str]) -> bool:
+    """False if the runs can't be read or closed. One that fails alone is set aside."""
+    try:
+        close_runs(broker, ids)
+    except Exception as error:
+        if isinstance(error, Unavailable) and not isinstance(error, ScriptError):
+            raise
+        if len(ids) == 1:
+            broker.keeper.set_aside(ids[0], f"its records can't be read ({type(error).__name__})")
+        return False
+    return True
 
 
 def resolve(
@@ -122,13 +136,13 @@ def seal_evidence(
     result: Result,
     events: Sequence[Event] | None = None,
     locale: str | None = None,
-) -> None:
-    """Write the run's evidence. A failure is only logged, so a full disk can't cost the result.
+) -> Result:
+    """Write the run's evidence. A full disk can't cost the result, which then names no evidence.
 
     `events` and `locale` are read from Redis if they are not given.
     """
     if run.evidence is None:
-        return
+        return result
     from ..evidence import Evidence
 
     spec = (run if run.spec else broker.runs.record(run.id, SPEC)).read_spec()
@@ -141,14 +155,16 @@ def seal_evidence(
         try:
             capability = DiscoveryRequest.model_validate(spec.brief).stand_in(profile)
         except ValueError:  # the run has failed on the same brief, and must still get its ending
-            return
+            return result
     events = broker.runs.events(run.id) if events is None else events
     locale = locale or broker.registry.profile(run.app).locale
     try:
         Evidence(run.evidence).seal(capability, result, events, spec.inputs, locale)
-    except Exception as error:  # an object store's client has exceptions of its own
+    except Exception as error:
         reason = error if isinstance(error, OSError | UsageError) else type(error).__name__
         _log.warning("The evidence of run %s could not be written: %s", run.id, reason)
+        return result.model_copy(update={"evidence": None})
+    return result.model_copy(update={"evidence": run.evidence})
 
 
 def _last_error(run: RunRecord) -> ErrorInfo:

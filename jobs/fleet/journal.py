@@ -25,6 +25,7 @@ from ..replay.journal import (
 from .audits import Audits
 from .lease_guard import LeaseGuard, WorkerSlot
 from .parking import Parking
+from .storage_guard import StorageGuard
 
 _FLUSH_S = 0.4
 
@@ -32,7 +33,14 @@ _FLUSH_S = 0.4
 class RedisJournal:
     """The engine's `Journal` on a worker. Use it only from the worker's event loop."""
 
-    def __init__(self, broker: Broker, assignment: Assignment, slot: WorkerSlot) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        assignment: Assignment,
+        slot: WorkerSlot,
+        storage: StorageGuard | None = None,
+    ) -> None:
+        self._storage = storage
         self._assignment = assignment
         self._lease = assignment.lease
         self.lease_guard = LeaseGuard(assignment.lease, slot)
@@ -98,6 +106,10 @@ class RedisJournal:
         self.lease_guard.require_lease()
 
     async def intend(self, progress: Progress) -> None:
+        # A run that has begun to write goes on, since half a task is worse than no record of it.
+        storage = self._storage if self._lease.progress.written == "none" else None
+        if storage and await self.lease_guard.call(storage.check_evidence):
+            raise self.lease_guard.stop("storage_fault")
         blocked_by = await self.lease_guard.call(lambda: self._lease.save(progress, intent=True))
         if blocked_by == "cancelled":
             self.lease_guard.cancelled = True

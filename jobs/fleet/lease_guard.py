@@ -10,9 +10,9 @@ from ...broker.runs.lease import Lease
 from ..replay.journal import Released
 
 T = TypeVar("T")
-StopReason = Literal["lost", "suspended", "worker_stopping"]
+StopReason = Literal["lost", "suspended", "worker_stopping", "storage_fault"]
 """Why an attempt ends with no result: its lease is lost, its run waits for approval without a
-worker, or the worker is stopping."""
+worker, the worker is stopping, or evidence can't be written."""
 
 
 class WorkerSlot(Protocol):

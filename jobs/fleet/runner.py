@@ -22,6 +22,7 @@ from .drift import DriftMonitor
 from .endings import close_runs, seal_evidence
 from .journal import RedisJournal
 from .lease_guard import WorkerSlot
+from .storage_guard import StorageGuard
 
 RenewSession = Callable[[], Awaitable[Surface]]
 """Closes the attempt's session, and opens a fresh one in its place."""
@@ -97,7 +98,9 @@ class AttemptRunner:
         sessions: SessionProvider,
         kinds: Mapping[str, JobFactory],
         loop: asyncio.AbstractEventLoop,
+        storage: StorageGuard,
     ) -> None:
+        self._storage = storage
         self._broker = broker
         self._registration = registration
         self._sessions = sessions
@@ -123,7 +126,7 @@ class AttemptRunner:
 
     def _run_attempt(self, assignment: Assignment, slot: WorkerSlot) -> str:
         lease, run = assignment.lease, assignment.lease.run
-        journal = RedisJournal(self._broker, assignment, slot)
+        journal = RedisJournal(self._broker, assignment, slot, self._storage)
         self.journals[lease.token] = journal
         execution, recorded = None, False
         try:
@@ -214,6 +217,9 @@ class AttemptRunner:
             raise LeaseLost("The lease has expired.")
         if stop_reason == "suspended":
             return lease.suspend()
+        if stop_reason == "storage_fault":
+            message = "The commit was held, because its evidence could not be written."
+            return lease.retry(ErrorInfo(code="worker_lost", message=message), 0)
         if verdict is None:
             return lease.retry(ErrorInfo(code="worker_lost", message="The worker was stopped."), 0)
         if isinstance(verdict, Again):
@@ -224,7 +230,7 @@ class AttemptRunner:
             lease.flush()
             events = None
         # Seal the evidence first, since whoever sees the result may open the evidence at once.
-        seal_evidence(self._broker, run, result, events, assignment.profile.locale)
+        result = seal_evidence(self._broker, run, result, events, assignment.profile.locale)
         outcome = lease.finish(result, keep_session=verdict.keep_session and not stop_reason)
         if run.kind == "replay":
             self._drift.note(result, journal.locators_used)

@@ -4,7 +4,7 @@ import re
 
 _FOR_GOOD = re.compile(
     r"fleet|capabilities|apps|counters|shards|keyed|audit|notices|lanes|keepers|console:.*"
-    r"|alerts:state|growing_batches|audited|distrusted|schedules|(capability|profile|app|schedule):[^:]+"
+    r"|alerts:state|damaged|growing_batches|audited|distrusted|schedules|(capability|profile|app|schedule):[^:]+"
 )
 _OF_RUN = re.compile(r"(?:body|events|followers|keys|inbox|grants):(\w+)")
 _OF_BATCH = re.compile(r"batch:(\w+)(?::\w+)?")

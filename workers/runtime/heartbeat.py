@@ -67,10 +67,10 @@ class Heartbeat:
                 journal.lease_guard.lease for journal in list(self._attempts.journals.values())
             ]
             try:
-                beat = self._registration.beat(self._slots.offered, leases)
+                beat = self._registration.beat(self._slots.offered, leases, self._slots.fault)
             except Unavailable as error:
                 if not away:
-                    _log.warning("Redis is away", reason=str(error))
+                    _log.warning(error.summary, reason=str(error))
                 away = True
             except DeskhandError as error:
                 self.refusal = error

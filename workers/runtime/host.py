@@ -18,6 +18,7 @@ from ...capabilities.model.surfaces import SurfaceName
 from ...capabilities.settings import Settings
 from ...jobs.evidence import Evidence
 from ...jobs.fleet.runner import AttemptRunner, JobFactory, replay_kind
+from ...jobs.fleet.storage_guard import StorageGuard
 from .consumer import Consumer
 from .heartbeat import Heartbeat
 from .process import Process
@@ -80,7 +81,8 @@ class _Host:
         self._pool = pool = SessionPool(
             source, registration, 2 * concurrency, settings.idle_session_s
         )
-        self._attempts = attempts = AttemptRunner(broker, registration, pool, kinds, loop)
+        self._storage = storage = StorageGuard(broker, self._storage_changed)
+        self._attempts = attempts = AttemptRunner(broker, registration, pool, kinds, loop, storage)
         self._heartbeat = Heartbeat(registration, slots, attempts, pool, loop, settings.lease_s)
         queues = (registration.own_queue, *registration.queues)
         self._consumer = Consumer(settings, registration.id, queues, slots, attempts.run)
@@ -90,6 +92,8 @@ class _Host:
         asyncio.run_coroutine_threadsafe(self._source.start(), self._loop).result()
         checking = asyncio.run_coroutine_threadsafe(self._check_source(), self._loop)
         try:
+            self._storage.check_evidence()
+            self._storage.watch()
             self._consumer.start()
             while self._working and not self._consumer.ready.wait(_TICK_S):
                 pass
@@ -112,6 +116,11 @@ class _Host:
     @property
     def _working(self) -> bool:
         return not (self._process.signals or self._heartbeat.refusal) and self._consumer.alive
+
+    def _storage_changed(self) -> None:
+        self._slots.fault = self._storage.fault
+        self._heartbeat.beat_now()
+        self._slots.on_room()
 
     def _drain(self) -> None:
         journals = self._attempts.journals

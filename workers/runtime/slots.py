@@ -12,6 +12,8 @@ class Slots:
         self.count = count
         self.max_parked = max_parked
         self.draining = False
+        self.fault: str | None = None
+        """A storage fault, during which no slot is offered."""
         self.on_room: Callable[[], object] = lambda: None
         self._busy: set[str] = set()
         self._parked: set[str] = set()
@@ -19,7 +21,7 @@ class Slots:
 
     @property
     def offered(self) -> int:
-        return 0 if self.draining else self.count
+        return 0 if self.draining or self.fault else self.count
 
     def has_room(self) -> bool:
         return len(self._busy) < self.offered

@@ -1,0 +1,1 @@
+-- Changes nothing but its kept reply, which the replicas must then confirm.
