@@ -68,6 +68,8 @@ class _Recording:
         return self._explorer.runner.surface.frames()
 
     async def apply(self, event: OperatorInput) -> None:
+        if event.type in ("back", "reload"):
+            return  # no step could stand for it, and it may post a form a second time
         if event.type != "dialog":
             # Input that came while a step is being taken would reach the app unseen.
             await self._watching.wait()
