@@ -64,6 +64,14 @@ class BatchStatus(Model):
     """All its rows were queued."""
     abandoned: bool = False
     """Its client stopped before all rows were queued."""
+    cancelled: bool = False
+    paused_itself: bool = False
+    """It is paused because too many rows failed one after another."""
+    rehearsal: bool = False
+    skipped: int = 0
+    """Rows of its file that were left out for their faults. They are not in `total`."""
+    left_out: int = 0
+    """Rows of its file that are no run, such as a total. They are not in `total`."""
     source_run: str | None = None
     """In a chain, the run whose list output gave the rows."""
     source_batch: str | None = None
@@ -108,6 +116,16 @@ class WorkerInfo(Model):
     started_at: datetime
 
 
+class LostWorker(Model):
+    """A worker that stopped answering without signing off."""
+
+    host: str
+    pid: int
+    last_seen: datetime
+    runs: int
+    """How many runs it held then."""
+
+
 class KeeperInfo(Model):
     """A live keeper process."""
 
@@ -149,6 +167,8 @@ class AuditEntry(Model):
     action: str
     subject: str
     detail: str = ""
+    automatic: bool = False
+    """The fleet did it by itself."""
 
 
 class Notice(Model):

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from ..broker.errors import Conflict, Forbidden, NotFound, Unavailable, WrongKey
 from ..capabilities.errors import DeskhandError, UsageError
 from ..capabilities.model.base import Model
+from .field_labels import with_field_labels
 from .pages.rendering import render
 
 MEDIA_TYPE = "application/problem+json"
@@ -56,6 +57,11 @@ def describe_validation_error(fault: Mapping[str, Any]) -> str:
 
 async def respond(connection: HTTPConnection, error: Exception) -> Response:
     problem = to_http_problem(error)
+    caller = getattr(connection.state, "caller", None)
+    if caller and caller.csrf_token and connection.url.path.startswith("/api/"):
+        of_one_run = connection.url.path.endswith("/runs")
+        worded = (with_field_labels(line, of_one_run=of_one_run) for line in problem.errors)
+        problem = _problem(problem.status, *worded)
     is_page = connection.scope["type"] == "http" and not connection.url.path.startswith("/api/")
     if is_page and "text/html" in connection.headers.get("accept", ""):
         if problem.status == 401:
@@ -75,7 +81,9 @@ async def respond(connection: HTTPConnection, error: Exception) -> Response:
 
 
 def _problem(status: int, *faults: str) -> HttpProblem:
+    if len(faults) > _MAX_LISTED + 1:  # one more may itself be a count of further faults
+        faults = (*faults[:_MAX_LISTED], f"And {len(faults) - _MAX_LISTED:,} more faults.")
     # A message may quote half of a surrogate pair, which UTF-8 can't carry.
-    listed = tuple(fault.encode(errors="replace").decode() for fault in faults[:_MAX_LISTED])
+    listed = tuple(fault.encode(errors="replace").decode() for fault in faults)
     title = HTTPStatus(status).phrase
     return HttpProblem(title=title, status=status, detail="\n".join(listed), errors=listed)

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..capabilities.errors import DeskhandError
 from ..capabilities.model.fields import FieldSpec
 from ..capabilities.policy.urls import origin
+from ..capabilities.values.files import MAX_FILE_BYTES
 from .auth import identify
 from .problems import respond
 from .services import Backend
@@ -121,7 +122,10 @@ def _has_file(specs: Mapping[str, FieldSpec]) -> bool:
 
 
 def _limit_body(connection: HTTPConnection, receive: Receive, limit: int) -> Receive:
-    too_large = HTTPException(413, f"The body is larger than the limit of {limit // 2**20} MiB.")
+    detail = f"The body is larger than the limit of {limit // 2**20} MiB."
+    if limit == MAX_SUBMISSION:
+        detail += f" A file that a run takes may have {MAX_FILE_BYTES // 2**20} MiB at most."
+    too_large = HTTPException(413, detail)
     declared = connection.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large

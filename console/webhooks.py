@@ -144,7 +144,7 @@ class WebhookSender:
             if not accepted:
                 lists = self._backend.broker.lists
                 lists.record("webhook_given_up", delivery.webhook, None, f"{delivery.id}: {answer}")
-            webhooks.remove_delivery(delivery)
+            webhooks.remove_delivery(delivery, given_up=not accepted)
         webhooks.record_answer(
             delivery.webhook, f"{answer} at {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
         )

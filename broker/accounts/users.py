@@ -9,6 +9,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from datetime import datetime
+from difflib import get_close_matches
 
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model
@@ -170,3 +171,6 @@ def _check(user: User) -> None:
             raise UsageError(f"The role {quoted(role)} is not one word of letters, digits, . - _")
         if role not in RANKS and role.casefold() in RANKS:
             raise UsageError(f'Write the role {quoted(role)} as "{role.casefold()}".')
+        alike = [rank for rank in RANKS if abs(len(rank) - len(role)) <= 1]
+        if role not in RANKS and (meant := get_close_matches(role.casefold(), alike, 1, 0.8)):
+            raise UsageError(f'There is no role {quoted(role)}. Did you mean "{meant[0]}"?')

@@ -4,9 +4,12 @@ dh1:console:webhooks     hash   id -> sealed webhook, with its secret
 dh1:console:answers      hash   id -> how its last delivery went
 dh1:console:deliveries   hash   id -> sealed delivery, until it is made or given up
 dh1:console:due          zset   a delivery's id, by when it is next tried
+dh1:console:failing:ID   set    a webhook's deliveries that have failed, and will be tried again
+dh1:console:given_up     hash   id -> how many of its deliveries were given up
 """
 
 import base64
+import re
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -22,6 +25,8 @@ from ..store import PREFIX, Store, checked_id, new_id
 EventType = Literal["run.finished", "run.needs_person", "batch.finished"]
 _DEFAULT_EVENTS: tuple[EventType, ...] = ("run.finished", "run.needs_person")
 MAX_WEBHOOKS = 20
+_PASSWORD = re.compile(r"^(\w+://)[^/?#]*@")
+_FAILING, _GIVEN_UP = f"{PREFIX}console:failing:", f"{PREFIX}console:given_up"
 
 _HOOKS, _ANSWERS, _DELIVERIES, _DUE = (
     f"{PREFIX}console:{name}" for name in ("webhooks", "answers", "deliveries", "due")
@@ -36,6 +41,9 @@ class Webhook(Model):
     events: tuple[EventType, ...]
     created_at: datetime
     last_answer: str | None = None
+    failing: int = 0
+    """Messages that have failed, and will be tried again."""
+    given_up: int = 0
 
 
 class SignedWebhook(Model):
@@ -89,13 +97,25 @@ class Webhooks:
             if not self._store.redis.hdel(_HOOKS, checked_id(webhook_id, "webhook")):
                 raise NotFound(f"There is no webhook {webhook_id}.")
             self._store.redis.hdel(_ANSWERS, webhook_id)
+            self._store.redis.hdel(_GIVEN_UP, webhook_id)
         Lists(self._store).record("webhook_removed", webhook_id, by)
 
     def all(self) -> list[Webhook]:
-        with self._store.translated():
-            answers: dict[str, str] = self._store.redis.hgetall(_ANSWERS)
+        """Each with how its deliveries go, and with no password in its address."""
         hooks = sorted((hook.webhook for hook in self.signed()), key=lambda hook: hook.created_at)
-        return [hook.model_copy(update={"last_answer": answers.get(hook.id)}) for hook in hooks]
+        redis = self._store.redis
+        with self._store.translated():
+            return [
+                hook.model_copy(
+                    update={
+                        "url": _PASSWORD.sub(r"\1***@", hook.url),
+                        "last_answer": redis.hget(_ANSWERS, hook.id),
+                        "failing": redis.scard(_FAILING + hook.id),
+                        "given_up": int(redis.hget(_GIVEN_UP, hook.id) or 0),
+                    }
+                )
+                for hook in hooks
+            ]
 
     def signed(self) -> list[SignedWebhook]:
         with self._store.translated():
@@ -107,6 +127,8 @@ class Webhooks:
         due = {delivery.id: self._now() + in_s}
         with self._store.translated():
             both = self._store.redis.pipeline()
+            if delivery.failures:
+                both.sadd(_FAILING + delivery.webhook, delivery.id)
             both.hset(_DELIVERIES, delivery.id, self._sealed(delivery)).zadd(_DUE, due).execute()
 
     def take_due(self, limit: int, for_s: float) -> list[WebhookDelivery]:
@@ -127,10 +149,13 @@ class Webhooks:
             WebhookDelivery.model_validate_json(self._opened(sealed)) for sealed in found if sealed
         ]
 
-    def remove_delivery(self, delivery: WebhookDelivery) -> None:
+    def remove_delivery(self, delivery: WebhookDelivery, *, given_up: bool = False) -> None:
         """Remove a delivery that has been made or given up."""
         with self._store.translated():
             both = self._store.redis.pipeline()
+            if given_up:
+                both.hincrby(_GIVEN_UP, delivery.webhook)
+            both.srem(_FAILING + delivery.webhook, delivery.id)
             both.hdel(_DELIVERIES, delivery.id).zrem(_DUE, delivery.id).execute()
 
     def record_answer(self, webhook_id: str, answer: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..runs.records import moment
 from ..store import PREFIX, Store
-from ..views import AppStatus, Histogram, KeeperInfo, Metrics, QueueStatus, WorkerInfo
+from ..views import AppStatus, Histogram, KeeperInfo, LostWorker, Metrics, QueueStatus, WorkerInfo
 
 DURATION_BOUNDS = (
     "250", "500", "1000", "2500", "5000", "10000", "30000", "60000", "300000", "1800000", "inf",
@@ -24,6 +24,10 @@ class Fleet:
     def workers(self) -> list[WorkerInfo]:
         workers = map(WorkerInfo.model_validate, self._overview("workers"))
         return sorted(workers, key=lambda worker: worker.id)
+
+    def lost_workers(self) -> list[LostWorker]:
+        """The latest first."""
+        return [LostWorker.model_validate(each) for each in self._overview("lost_workers")]
 
     def keepers(self) -> list[KeeperInfo]:
         return [KeeperInfo.model_validate(keeper) for keeper in self._overview("keepers")]

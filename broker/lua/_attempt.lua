@@ -122,7 +122,7 @@ local function count_streak(run)
   set(batch, {streak = failed and number(batch.streak) + 1 or 0})
   if batch.streak >= number(batch.stop_after) and not batch.paused then
     set(batch, {paused = 1})
-    audit('batch_paused', batch.id)
+    audit('batch_paused', batch.id, nil, nil, 'automatic', 1)
     if not batch.announced then add_batch_notice('batch_paused', batch) end
   end
 end
@@ -154,6 +154,22 @@ end
 local function attempt_outcome(run)
   admit()
   return {status = run.status, closing = run.place == 'closing'}
+end
+
+-- A worker that vanishes is listed for a week.
+local function record_lost_worker(id)
+  local worker = record('worker', id)
+  if not worker then return end
+  local runs = 0
+  for _, state in ipairs(db('HVALS', 'work:' .. id)) do
+    if state ~= 'routed' then runs = runs + 1 end
+  end
+  db('LPUSH', 'lost_workers', cjson.encode({
+    host = worker.host, pid = worker.pid, runs = runs,
+    last_seen = number(db('ZSCORE', 'workers', id)) - A.lease_ms,
+  }))
+  db('LTRIM', 'lost_workers', 0, 19)
+  db('EXPIRE', 'lost_workers', 7 * 86400)
 end
 
 local function remove_worker(id)

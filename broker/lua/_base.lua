@@ -56,6 +56,7 @@
 --   slots:QUEUE                hash    worker -> slots
 --
 --   Expiring
+--   lost_workers               list    the last workers that vanished
 --   op:ID, answer:ID, minute:N         a reply, for a call sent twice; a worker's answer; a count
 
 local A = cjson.decode(ARGV[1])
@@ -176,9 +177,9 @@ local function notify_worker(worker, subject)
   if worker then publish('nudge:' .. worker, subject) end
 end
 
-local function audit(action, subject, by, sealed)
+local function audit(action, subject, by, sealed, ...)
   db('XADD', 'audit', 'MAXLEN', '~', 1000000, '*',
-    'action', action, 'subject', subject, 'by', by or '', 'detail', sealed or '')
+    'action', action, 'subject', subject, 'by', by or '', 'detail', sealed or '', ...)
 end
 
 -- Adds an event of the broker's own, such as a claim or a lost lease, to the run's timeline.

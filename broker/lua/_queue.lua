@@ -126,6 +126,15 @@ local function may_control(batch, run)
   return not batch.by or batch.by == run.by
 end
 
+-- From now on this batch's pause holds the run, and no other's. `lent` tells the former batch that
+-- it has rows to take back before it pauses.
+local function hand_to_batch(run, batch)
+  if run.place == 'held' then requeue(run) end
+  local former = run.control and record('batch', run.control)
+  if former and not former.lent then set(former, {lent = 1}) end
+  set(run, {control = batch.id})
+end
+
 -- A run that has begun to write goes on, whatever has become of its batch.
 local function controlling_batch(run)
   return run.control and run.written == 'none' and record('batch', run.control) or {}

@@ -58,4 +58,8 @@ for _, queue in pairs(queues) do table.insert(reply.queues, queue) end
 for _, keeper in ipairs(db('ZRANGE', 'keepers', '(' .. now, '+inf', 'BYSCORE')) do
   table.insert(reply.keepers, cjson.decode(keeper))
 end
+reply.lost_workers = {}
+for i, stored in ipairs(db('LRANGE', 'lost_workers', 0, -1)) do
+  reply.lost_workers[i] = cjson.decode(stored)
+end
 return reply

@@ -54,18 +54,22 @@ local function earlier_run(row)
 end
 
 -- No two rows of one call have the same key.
-local earlier, conflicts, repeats, repeated = {}, {}, {}, {}
+local earlier, conflicts, repeats, repeated, follows = {}, {}, {}, {}, {}
 for i, row in ipairs(A.rows) do
   local run, by = earlier_run(row)
   local alike = not run and run_with_key(row.seen)
   earlier[i] = run
   if run and not has_inputs_of(row, run) then
     conflicts[#conflicts + 1] = {i - 1, run.id, by}
+  elseif run and A.check then
+    follows[#follows + 1] = {i - 1, run.id, run.status}
   elseif alike and may_write(alike) then
     repeats[#repeats + 1], repeated[row] = {i - 1, alike.id, alike.status}, true
   end
 end
-if A.check or #conflicts > 0 then return {conflicts = conflicts, repeats = repeats} end
+if A.check or #conflicts > 0 then
+  return {conflicts = conflicts, repeats = repeats, follows = follows}
+end
 
 local batch = A.batch and record('batch', A.batch.id)
 if A.batch and not batch then
@@ -85,11 +89,7 @@ local function follow(run, index, row)
   join_batch(run, batch.id, index, row.number)
   if not may_control(batch, run) then return end
   -- Running a batch again means "go on", so the new one takes over what a paused one holds.
-  if run.place == 'held' then requeue(run) end
-  if FINAL[run.status] then return end
-  local former = run.control and record('batch', run.control)
-  if former and not former.lent then set(former, {lent = 1}) end
-  set(run, {control = batch.id})
+  if not FINAL[run.status] then hand_to_batch(run, batch) end
 end
 
 -- A new run is written as `enqueue` would leave it, but in one command, and what the new runs add

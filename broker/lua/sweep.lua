@@ -13,7 +13,10 @@ if A.keeper then
 end
 
 retry_damaged()
-each_due('workers', remove_worker)
+each_due('workers', function(id)
+  record_lost_worker(id)
+  remove_worker(id)
+end)
 
 each_due('leases', function(id)
   local run = record('run', id)

@@ -24,6 +24,9 @@ class BatchLabel(Model):
 
     schema_version: int = 1
     name: str = ""
+    rehearsal: bool = False
+    skipped: int = 0
+    left_out: int = 0
     fed_by: str | None = None
     """In a chain, "run ID" or "batch ID": the source whose list output gave the rows."""
 
@@ -84,6 +87,12 @@ class Batches:
                     source_run=source if kind == "run" else None,
                     source_batch=source if kind == "batch" else None,
                     complete=complete,
+                    cancelled="cancelled" in batch,
+                    paused_itself="paused" in batch
+                    and int(batch.get("streak", 0)) >= int(batch.get("stop_after", 2**62)),
+                    rehearsal=label.rehearsal,
+                    skipped=label.skipped,
+                    left_out=label.left_out,
                     abandoned=not complete and batch["now"] - int(batch["grown"]) > _ABANDONED_MS,
                 )
             )
@@ -145,19 +154,29 @@ class Batches:
             for at, row in entries
         ]
 
+    def take_control(self, batch_id: str) -> int:
+        """Take back the rows that a later batch with the same keys took over. Returns how many
+        unfinished rows stay out of reach, because they are another user's runs."""
+        return self._over_all_rows(batch_id, "take_control", None)
+
     def pause(self, batch_id: str, by: str | None) -> None:
         self._store.call("control_batch", id=batch_id, action="pause", by=by)
+        self.take_control(batch_id)
 
     def resume(self, batch_id: str, by: str | None) -> None:
+        self.take_control(batch_id)
         while self._store.call("control_batch", id=batch_id, action="resume", by=by)["more"]:
             pass
 
     def cancel(self, batch_id: str, by: str | None) -> int:
-        start = cancelled = 0
+        return self._over_all_rows(batch_id, "cancel", by)
+
+    def _over_all_rows(self, batch_id: str, action: str, by: str | None) -> int:
+        start = total = 0
         while True:
             reply = self._store.call(
-                "control_batch", id=batch_id, action="cancel", by=by, start=start, size=_CHUNK
+                "control_batch", id=batch_id, action=action, by=by, start=start, size=_CHUNK
             )
-            start, cancelled = start + _CHUNK, cancelled + reply["count"]
+            start, total = start + _CHUNK, total + reply["count"]
             if not reply["more"]:
-                return cancelled
+                return total

@@ -1,7 +1,7 @@
 """Paged lists of runs and batches, and the audit record."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import get_args
 
 from ...capabilities.errors import UsageError
@@ -12,6 +12,7 @@ from .batches import Batches
 from .records import RunRecord, moment
 
 MAX_PAGE = 500
+_AUTOMATIC = ("webhook_given_up", "reconcile_distrusted")
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
@@ -75,19 +76,20 @@ class Lists:
             found: list[tuple[str, dict[str, str]]] = self._store.redis.xrevrange(
                 f"{PREFIX}audit", f"({cursor}" if cursor else "+", "-", limit + 1
             )
-        entries = tuple(
-            AuditEntry(
-                id=position,
-                at=moment(int(position.partition("-")[0])),
-                by=entry["by"] or None,
-                action=entry["action"],
-                subject=entry["subject"],
-                detail=entry["detail"] and self._store.cipher.open(entry["detail"], "audit"),
-            )
-            for position, entry in found[:limit]
-        )
+        entries = tuple(self.audit_entry({"id": at, **entry}) for at, entry in found[:limit])
         return Page[AuditEntry](
             items=entries, cursor=entries[-1].id if len(found) > limit else None
+        )
+
+    def audit_entry(self, stored: Mapping[str, str]) -> AuditEntry:
+        return AuditEntry(
+            id=stored["id"],
+            at=moment(int(stored["id"].partition("-")[0])),
+            by=stored["by"] or None,
+            action=stored["action"],
+            subject=stored["subject"],
+            detail=stored["detail"] and self._store.cipher.open(stored["detail"], "audit"),
+            automatic="automatic" in stored or stored["action"] in _AUTOMATIC,
         )
 
     def record(self, action: str, subject: str, by: str | None, detail: str = "") -> None:

@@ -74,7 +74,7 @@ class Mismatch(NamedTuple):
 
 
 class Repeat(NamedTuple):
-    """A row that gets a new run, though a run with its inputs wrote or still may."""
+    """A row, and an earlier run with the same inputs."""
 
     position: int
     run_id: str
@@ -102,6 +102,8 @@ class Submitted:
     conflicts: Sequence[Mismatch]
     """If there is any conflict, nothing was queued."""
     repeats: Sequence[Repeat]
+    follows: Sequence[Repeat]
+    """Of a check: the rows that would get no new run, each with the run that it has."""
 
 
 class Runs:
@@ -152,6 +154,7 @@ class Runs:
             reply.get("ids", ()),
             [Mismatch(*each) for each in reply.get("conflicts", ())],
             [Repeat(*each) for each in reply.get("repeats", ())],
+            [Repeat(*each) for each in reply.get("follows", ())],
         )
 
     def are_keyed(self, options: QueueOptions) -> bool:

@@ -111,7 +111,9 @@ class Search:
             cursor = found[limit - 1]["id"] if len(found) > limit else reply.get("cursor")
             if len(found) > limit or cursor is None:
                 break
-        return Page[AuditEntry](items=tuple(map(self._entry, found[:limit])), cursor=cursor)
+        return Page[AuditEntry](
+            items=tuple(map(Lists(self._store).audit_entry, found[:limit])), cursor=cursor
+        )
 
     def index_older(self, count: int = 200) -> bool:
         """Index some runs of a release that had no search. True if more are left."""
@@ -177,13 +179,3 @@ class Search:
         with suppress(NotFound):
             return self._registry.capability(record.capability, record.version)
         return None
-
-    def _entry(self, stored: dict[str, str]) -> AuditEntry:
-        return AuditEntry(
-            id=stored["id"],
-            at=moment(int(stored["id"].partition("-")[0])),
-            by=stored["by"] or None,
-            action=stored["action"],
-            subject=stored["subject"],
-            detail=stored["detail"] and self._store.cipher.open(stored["detail"], "audit"),
-        )

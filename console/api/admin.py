@@ -1,13 +1,15 @@
 """Users, webhooks and the audit record."""
 
-from ...broker.accounts.users import User
+from collections.abc import Iterable
+
+from ...broker.accounts.users import RANKS, User
 from ...broker.accounts.webhooks import EventType, Webhook
 from ...broker.runs.search import AuditQuery
 from ...broker.views import AuditEntry, Page
 from ...capabilities.model.base import Model, OneOrMany
 from ..auth import Admin, Operator, Viewer
 from ..routing import api_router
-from ..services import Services
+from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit
 from .searching import Name, Period
 
@@ -31,6 +33,7 @@ class IssuedToken(Model):
     name: str
     token: str
     """Shown only now."""
+    warning: str | None = None
 
 
 class NewWebhook(Model):
@@ -65,7 +68,16 @@ def add_user(body: NewUser, services: Services, user: Admin) -> IssuedToken:
     token = services.users.add(
         body.name, body.roles, user.name, capabilities=body.capabilities, apps=body.apps
     )
-    return IssuedToken(name=body.name, token=token)
+    unused = ", ".join(unused_roles(services, body.roles))
+    warning = f"No published rule names {unused}, so it allows only viewing." if unused else None
+    return IssuedToken(name=body.name, token=token, warning=warning)
+
+
+def unused_roles(backend: Backend, roles: Iterable[str]) -> list[str]:
+    """Those that are neither built in nor named by a profile's rule, and so may be mistyped."""
+    profiles = backend.broker.registry.profiles()
+    named = {role for each in profiles for rule in each.policy.rules for role in rule.roles}
+    return sorted(set(roles) - named - set(RANKS))
 
 
 @router.delete("/users/{id}", status_code=204)

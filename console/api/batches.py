@@ -2,7 +2,9 @@
 
 import asyncio
 import io
+import re
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from fastapi import Form, Response, UploadFile
@@ -10,16 +12,23 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from ...broker.accounts.users import User
-from ...broker.errors import Forbidden, NotFound
+from ...broker.errors import Forbidden, KeyConflict, NotFound
 from ...broker.views import BatchStatus, Page
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, OneOrMany
+from ...capabilities.model.capability import Capability
 from ...capabilities.values.locales import DateOrder
 from ...capabilities.values.numerals import DecimalMark
 from ...jobs.client.handles import Batch
-from ...jobs.sheets import OutputFormat, SheetOptions, Upload, read_sheet
+from ...jobs.client.submission import Options
+from ...jobs.sheets import OutputFormat, Sheet, SheetOptions, Upload, read_sheet
+from ...jobs.sheets.attachments import unpacked
+from ...jobs.sheets.options import Source
+from ...jobs.sheets.preview import Preview, preview_columns
 from ..auth import Admin, Submitter, Viewer, require_own_or_operator
+from ..field_labels import with_field_labels
 from ..masking import BatchForUser, is_operator_or_submitter
+from ..problems import to_http_problem
 from ..routing import api_router
 from ..services import Backend, Services
 from .parameters import Cursor, Id, Limit, Reason, RunOptions, Wait
@@ -64,7 +73,12 @@ class SheetRequest(BatchOptions):
     """A batch whose rows are in an uploaded file."""
 
     file: UploadFile
-    """CSV, TSV, xlsx, JSON or JSON Lines."""
+    """CSV, TSV, xlsx, JSON or JSON Lines; or a zip with one of those and its attachments."""
+    attachments: list[UploadFile] = []
+    """The files that the rows name, loose or in zips."""
+    preview: bool = False
+    """For a person's screen: a check also returns the rows as they were read, and gives a refusal
+    in `problems`. A date order that rests on one cell must be confirmed."""
     key_column: list[str] = []
     group_by: list[str] = []
     map: list[str] = []
@@ -83,6 +97,9 @@ class BatchReceipt(Model):
     skipped: int
     faults: list[str]
     """Why rows were skipped."""
+    preview: Preview | None = None
+    problems: list[str] = []
+    """With `preview`: why the batch would be refused."""
 
 
 class BatchProgress(BatchStatus):
@@ -90,6 +107,8 @@ class BatchProgress(BatchStatus):
 
     over: bool
     """Every row has its final result."""
+    warning: str | None = None
+    """What a pause or a resume did not reach."""
 
 
 class BatchApproval(Model):
@@ -102,6 +121,8 @@ class Affected(Model):
     """How many runs a request changed."""
 
     runs: int
+    warning: str | None = None
+    """What it did not reach."""
 
 
 @router.post("/capabilities/{id}/batches", status_code=202)
@@ -157,7 +178,7 @@ def get_batch_results(
     file = io.BytesIO()
     batch = BatchForUser(services, user, id) if status.followed else Batch(services.broker, id)
     batch.write(file, format=format)
-    headers = as_download(f"results-{id}.{format}")
+    headers = as_download(f"{_file_stem(status)}-results.{format}")
     return Response(file.getvalue(), headers=headers, media_type=_MEDIA_TYPES[format])
 
 
@@ -166,20 +187,21 @@ def pause_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
     """Start no more of the batch's rows. Running ones finish."""
     batch = _own_batch(services, user, id)
     batch.pause(by=user.name)
-    return progress_of(batch.status())
+    return progress_of(batch.status(), _out_of_reach(services, id))
 
 
 @router.post("/batches/{id}/resume")
 def resume_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
     batch = _own_batch(services, user, id)
     batch.resume(by=user.name)
-    return progress_of(batch.status())
+    return progress_of(batch.status(), _out_of_reach(services, id))
 
 
 @router.post("/batches/{id}/cancel")
 def cancel_batch(id: Id, services: Services, user: Submitter) -> Affected:
     """Cancel every unfinished row, except those whose key led to another user's run."""
-    return Affected(runs=_own_batch(services, user, id).cancel(by=user.name))
+    cancelled = _own_batch(services, user, id).cancel(by=user.name)
+    return Affected(runs=cancelled, warning=_out_of_reach(services, id))
 
 
 @router.post("/batches/{id}/approve")
@@ -199,6 +221,12 @@ def _queue(
 ) -> BatchReceipt:
     capability = backend.broker.registry.capability(id, body.version)
     upload = body if isinstance(body, SheetRequest) else None
+    for_screen = upload is not None and upload.preview
+    attachments = None
+    if isinstance(body, SheetRequest):
+        source, attachments = unpacked(_upload(body.file), map(_upload, body.attachments))
+    else:
+        source = body.rows
     options = SheetOptions(
         key_columns=body.key_column,
         group_by=body.group_by,
@@ -208,32 +236,71 @@ def _queue(
         date_order=body.date_order,
         decimal=body.decimal,
         skip_invalid=body.skip_invalid,
+        attachments=attachments,
+        confirm_date_order=for_screen,
         read_files=False,
     )
-    if isinstance(body, SheetRequest):
-        source = Upload(body.file.filename or "upload", body.file.file.read())
-    else:
-        source = body.rows
     name = body.name or (source.name[:200] if isinstance(source, Upload) else "")
+    terms = body.options(by=user.name)
+    terms["version"] = capability.version
+    if body.check:
+        response.status_code = 200
+        if for_screen:
+            return _preview(backend, capability, source, options, terms)
     with read_sheet(source, capability, options) as sheet:
-        batch_id = None
-        terms = body.options(by=user.name)
-        terms["version"] = capability.version
         with suppress(NotFound):  # a mere check needs no profile; queueing names a missing one
             backend.client.check_batch(id, sheet, **terms)
-        if body.check:
-            response.status_code = 200
-        else:
+        batch_id = None
+        if not body.check:
             batch = backend.client.batch(id, sheet, stop_after=body.stop_after, name=name, **terms)
             batch_id = batch.id
             response.headers["Location"] = f"/api/batches/{batch_id}"
-        return BatchReceipt(
-            id=batch_id,
-            runs=len(sheet),
-            notes=sheet.notes,
-            skipped=sheet.skipped,
-            faults=sheet.faults,
-        )
+        return _receipt(sheet, batch_id, for_screen)
+
+
+def _preview(
+    backend: Backend, capability: Capability, source: Source, options: SheetOptions, terms: Options
+) -> BatchReceipt:
+    """Read and check the rows as a start would. If they are refused, still show what can be."""
+    try:
+        with read_sheet(source, capability, options) as sheet:
+            backend.client.check_batch(capability.id, sheet, **terms)
+            receipt = _receipt(sheet, None, for_screen=True)
+            return receipt.model_copy(update={"preview": _labelled(sheet.preview())})
+    except (UsageError, KeyConflict, NotFound) as refusal:
+        problems = list(map(with_field_labels, to_http_problem(refusal).errors))
+    try:
+        with read_sheet(source, capability, options, to_preview=True) as sheet:
+            with suppress(UsageError, KeyConflict, NotFound):
+                backend.client.check_batch(capability.id, sheet, **terms)
+            shown = _labelled(sheet.preview())
+    except UsageError:
+        shown = preview_columns(source, capability, options)
+    return BatchReceipt(
+        id=None, runs=0, notes=[], skipped=0, faults=[], preview=shown, problems=problems
+    )
+
+
+def _labelled(preview: Preview) -> Preview:
+    rows = (r.model_copy(update={"remark": with_field_labels(r.remark)}) for r in preview.rows)
+    return preview.model_copy(update={"rows": tuple(rows)})
+
+
+def _receipt(sheet: Sheet, batch_id: str | None, for_screen: bool) -> BatchReceipt:
+    def worded(messages: list[str]) -> list[str]:
+        return list(map(with_field_labels, messages)) if for_screen else messages
+
+    return BatchReceipt(
+        id=batch_id,
+        runs=len(sheet),
+        notes=worded(sheet.notes),
+        skipped=sheet.skipped,
+        faults=worded(sheet.faults),
+    )
+
+
+def _upload(file: UploadFile) -> Upload:
+    return Upload(file.filename or "upload", file.file.read())
 
 
 def _parse_map(pair: str) -> tuple[str, str]:
@@ -250,5 +317,19 @@ def _own_batch(backend: Backend, user: User, id: str) -> Batch:
     return batch
 
 
-def progress_of(status: BatchStatus) -> BatchProgress:
-    return BatchProgress(**dict(status), over=status.finished)
+def _out_of_reach(backend: Backend, id: str) -> str | None:
+    if count := backend.broker.batches.take_control(id):
+        return (
+            f"Rows that this does not reach: {count:,}. Another user had queued them first, so "
+            "only that user's batch controls them. An operator can cancel each on its own page."
+        )
+    return None
+
+
+def _file_stem(status: BatchStatus) -> str:
+    name = PurePosixPath(status.name).stem.removesuffix("-results")
+    return re.sub(r"[^\w .()-]+", "-", name).strip(" .-")[:100] or status.capability
+
+
+def progress_of(status: BatchStatus, warning: str | None = None) -> BatchProgress:
+    return BatchProgress(**dict(status), over=status.finished, warning=warning)

@@ -1,6 +1,6 @@
 """Workers, queues and apps."""
 
-from ...broker.views import AppStatus, DistrustedReconcile, QueueStatus, WorkerInfo
+from ...broker.views import AppStatus, DistrustedReconcile, LostWorker, QueueStatus, WorkerInfo
 from ...capabilities.model.base import Model
 from ...capabilities.runs.result import Status
 from ..auth import Operator
@@ -16,6 +16,7 @@ class FleetStatus(Model):
 
     runs: dict[Status, int]
     workers: list[WorkerInfo]
+    lost_workers: list[LostWorker]
     keeper_alive: bool
     queues: list[QueueStatus]
     apps: list[AppStatus]
@@ -29,6 +30,7 @@ def get_fleet(services: Services) -> FleetStatus:
     return FleetStatus(
         runs=services.broker.lists.counts(),
         workers=fleet.workers(),
+        lost_workers=fleet.lost_workers(),
         keeper_alive=fleet.keeper_alive(),
         queues=fleet.queues(),
         apps=fleet.apps(),

@@ -4,9 +4,12 @@ import re
 
 from fastapi import Request, Response
 
+from ...broker.runs.search import AuditQuery
 from ...broker.views import AuditEntry
+from ..api.admin import unused_roles
 from ..api.fleet import get_fleet
 from ..api.parameters import Cursor
+from ..api.searching import Name, Period
 from ..auth import Admin, Operator
 from ..routing import page_router
 from ..services import Services
@@ -20,12 +23,20 @@ _SUBJECT_PAGES: dict[str, str | None] = {
     "batch_cancelled": "/batches",
     "batch_paused": "/batches",
     "batch_resumed": "/batches",
+    "batch_retried": "/batches",
     "downloaded": "/batches",
     "webhook_added": None,
     "webhook_given_up": None,
     "webhook_removed": None,
 }
 """Where an audit action's subject is shown. The id in any other action is a run's."""
+_ACTIONS = (
+    "aborted", "app_paused", "app_resumed", "approved", "approved_repair", "cancelled", "claimed",
+    "key_rotated", "lock_lapsed", "made_current", "published", "reconcile_distrusted", "rejected",
+    "rejected_repair", "released", "repair_requested", "resolved_done", "resolved_not_done",
+    "resume_refused", "resumed", "retried", "revealed", "schedule_added", "schedule_removed",
+    "signed_in", "user_added", "user_revoked", "verified", "verify_refused",
+)  # fmt: skip
 
 
 def subject_link(entry: AuditEntry) -> str | None:
@@ -41,12 +52,32 @@ def workers(request: Request, services: Services) -> Response:
 
 
 @router.get("/audit")
-def audit(request: Request, services: Services, _: Operator, cursor: Cursor = None) -> Response:
-    page = services.broker.lists.audit(50, cursor)
-    return render(request, "audit.html", page=page, subject_link=subject_link)
+def audit(
+    request: Request,
+    services: Services,
+    _: Operator,
+    period: Period,
+    subject: Name = "",
+    by: Name = "",
+    action: Name = "",
+    cursor: Cursor = None,
+) -> Response:
+    named = subject.strip() or None, by.strip() or None, action or None
+    query = AuditQuery(*named, period.since, period.before)
+    page = services.broker.search.audit(query, 50, cursor)
+    actions = sorted({*_ACTIONS, *_SUBJECT_PAGES, *(entry.action for entry in page.items)})
+    return render(
+        request, "audit.html", page=page, query=query, actions=actions, subject_link=subject_link
+    )
 
 
 @router.get("/settings")
 def settings(request: Request, services: Services, _: Admin) -> Response:
     users, webhooks = services.users.all(), services.webhooks.all()
-    return render(request, "settings.html", users=users, webhooks=webhooks)
+    return render(
+        request,
+        "settings.html",
+        unused_roles=unused_roles(services, (role for each in users for role in each.roles)),
+        users=users,
+        webhooks=webhooks,
+    )

@@ -4,6 +4,7 @@ from collections import Counter
 
 from fastapi import Request, Response
 
+from ...capabilities.values.files import MAX_FILE_BYTES
 from ...capabilities.values.json_schema import public_fields
 from ..api.parameters import Id
 from ..routing import page_router
@@ -34,5 +35,16 @@ def capability(
         capability=shown,
         inputs=public_fields(shown.inputs),
         current=registry.capability(id).version,
+        column_targets=[
+            target
+            for name, spec in shown.inputs.items()
+            for target in [f"{name}.{field}" for field in spec.fields] or [name]
+        ],
+        takes_files=any(
+            each.type == "file"
+            for spec in shown.inputs.values()
+            for each in (spec, *spec.fields.values())
+        ),
+        max_file_mib=MAX_FILE_BYTES // 2**20,
         versions=registry.versions(id),
     )

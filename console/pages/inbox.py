@@ -73,5 +73,11 @@ def _row(backend: Backend, run: RunRecord) -> _Row:
 
 def _failing_webhooks(backend: Backend) -> list[tuple[str | None, str]]:
     """Each one's origin, as the rest of its address may hold a secret, and its last answer."""
-    answers = ((origin(hook.url), hook.last_answer) for hook in backend.webhooks.all())
-    return [(host, last) for host, last in answers if last and not last.startswith("HTTP 2")]
+    return [
+        (
+            origin(hook.url.replace("***@", "")),
+            f"{hook.failing:,} to be tried again. Last answer: {last}",
+        )
+        for hook in backend.webhooks.all()
+        if (last := hook.last_answer) and (hook.failing or not last.startswith("HTTP 2"))
+    ]

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.datastructures import URL, QueryParams
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
@@ -41,6 +42,11 @@ NAVIGATION = (
 )
 INBOX_STATUSES: tuple[Status, ...] = ("waiting_operator", "waiting_approval", "in_doubt")
 
+
+def _query_value(url: URL, name: str) -> str:
+    return QueryParams(url.query).get(name, "")
+
+
 _templates = Environment(
     loader=PackageLoader("deskhand.console"),
     autoescape=True,
@@ -51,6 +57,7 @@ _templates = Environment(
 )
 cast(dict[str, Any], _templates.filters).update(
     approvers=approvers,
+    query_value=_query_value,
     ago=formatting.ago,
     span=formatting.span,
     number=formatting.number,

@@ -4,15 +4,20 @@ from typing import get_args
 
 from fastapi import Request, Response
 
+from ...broker.runs.search import RunQuery
 from ...capabilities.redaction import masked_inputs, masked_result
 from ...capabilities.runs.result import Result, Status
 from ...jobs.client.retries import why_not_again
+from ..api.fleet import get_fleet
 from ..api.parameters import Cursor, Id
+from ..api.searching import Name, Period, SearchText, search_runs
 from ..auth import Viewer
 from ..masking import capability_of, is_operator_or_submitter, may_approve, may_reveal
 from ..routing import page_router
 from ..services import Backend, Services
 from .advice import advice_for, apps_words
+from .batch_state import batch_state
+from .captions import captions
 from .rendering import render
 
 router = page_router()
@@ -26,19 +31,26 @@ _EVENTS_SHOWN = 400
 def runs(
     request: Request,
     services: Services,
+    user: Viewer,
+    period: Period,
+    q: SearchText = "",
+    submitter: Name = "",
     status: str = "",
     capability: str = "",
     app: str = "",
     cursor: Cursor = None,
 ) -> Response:
     broker = services.broker
+    filters = _chosen(status), capability or None, app or None
+    query = RunQuery(q.strip(), submitter.strip(), period.since, period.before, *filters)
+    page = search_runs(services, user, query, _PAGE, cursor)
+    chosen = {"status": status, "capability": capability, "app": app}
     return render(
         request,
         "runs.html",
-        page=broker.lists.runs(
-            _chosen(status), capability or None, app or None, None, _PAGE, cursor
-        ),
-        chosen={"status": status, "capability": capability, "app": app},
+        page=page,
+        captions=captions(services, page.items),
+        chosen={**chosen, "q": q, "submitter": submitter, "period": period.since or period.before},
         statuses=_STATUSES,
         capabilities=[each.id for each in broker.registry.capabilities()],
         apps=[each.app for each in broker.registry.profiles()],
@@ -80,10 +92,12 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
 
 @router.get("/batches")
 def batches(request: Request, services: Services, cursor: Cursor = None) -> Response:
+    page, fleet = services.broker.lists.batches(_PAGE, cursor), get_fleet(services)
     return render(
         request,
         "batches.html",
-        page=services.broker.lists.batches(_PAGE, cursor),
+        page=page,
+        states={each.id: batch_state(services, fleet, each) for each in page.items},
         throughput=services.broker.fleet.throughput(),
     )
 
@@ -98,11 +112,14 @@ def batch(
     cursor: Cursor = None,
 ) -> Response:
     progress = services.broker.batches.status(id)
+    page = services.broker.lists.runs(_chosen(status), batch=id, limit=_PAGE, cursor=cursor)
     return render(
         request,
         "batch.html",
         batch=progress,
-        page=services.broker.lists.runs(_chosen(status), batch=id, limit=_PAGE, cursor=cursor),
+        state=batch_state(services, get_fleet(services), progress),
+        page=page,
+        captions=captions(services, page.items),
         chosen=status,
         statuses=_STATUSES,
         may_control=is_operator_or_submitter(user, progress.submitter, progress.created_at),

@@ -3,9 +3,16 @@
 //   data-then     where to go, as in /runs/{run_id}       data-show   a secret of the reply to show
 
 import { call } from "./api.js";
+import { changedFile, showPreview, withdrawPreview } from "./preview.js";
 import { refresh } from "./refresh.js";
 
 const busy = new WeakSet();
+
+function setBusy(form, is) {
+  if (is) busy.add(form);
+  else busy.delete(form);
+  form.ariaBusy = is ? "true" : null;
+}
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
@@ -13,26 +20,40 @@ document.addEventListener("submit", async (event) => {
   if (!api) return;
   event.preventDefault();
   if (busy.has(form) || (question && !confirm(question))) return;
-  busy.add(form);
+  setBusy(form, true);
   form.querySelector(".answer")?.remove();
   try {
     const fields = fieldsOf(form, event.submitter);
+    await checkFiles(form);
     const body = form.enctype === "multipart/form-data" ? asFormData(fields) : await asJson(fields);
     // It stays busy while the next page loads, or a second click would start a second run.
     if (follow(form, await call(api, body, method))) return;
   } catch (error) {
     answer(form, "bad", error.message);
   }
-  busy.delete(form);
+  setBusy(form, false);
   refresh();
 });
 
-addEventListener("pageshow", () => [...document.forms].forEach((form) => busy.delete(form)));
+addEventListener("pageshow", () => [...document.forms].forEach((form) => setBusy(form, false)));
+
+async function checkFiles(form) {
+  const changed = await changedFile(form);
+  if (changed) {
+    withdrawPreview(form);
+    throw new Error(`${changed} Nothing was sent.`);
+  }
+  for (const { files, dataset } of form.querySelectorAll("input[data-max-mib]")) {
+    const large = [...files].find(({ size }) => size > dataset.maxMib * 2 ** 20);
+    if (large) throw new Error(`${large.name} is larger than the limit of ${dataset.maxMib} MiB for a file.`);
+  }
+}
 
 function fieldsOf(form, submitter) {
   const parts = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
   return [...new FormData(form, submitter)].flatMap(([name, value]) => {
-    const hints = form.elements[name]?.dataset ?? {};
+    const field = form.elements[name];
+    const hints = (field instanceof RadioNodeList ? field[0] : field)?.dataset ?? {};
     if (value === "" || value.name === "") return [];
     if ("lines" in hints) return parts(value, "\n").map((line) => [name, line]);
     return [[name, "words" in hints ? parts(value, /[\s,]/) : value]];
@@ -71,14 +92,21 @@ function base64(file) {
 function follow(form, reply) {
   const { api, then, show } = form.dataset;
   const next = then?.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(reply[key]));
+  if (reply.preview) showPreview(form, reply.preview, !reply.preview.rows.length);
+  else withdrawPreview(form);
   if (api.endsWith("/reveal")) {
     reveal(reply);
   } else if (show) {
     form.reset();
-    answer(form, "good", `Copy the ${show} now. It is not shown again.\n`, element("code", reply[show]));
+    answer(form, "good", `Copy the ${show} now. It is not shown again.\n`, element("code", reply[show]), reply.warning ? `\n${reply.warning}` : "");
+  } else if (reply.warning) {
+    // The button that was pressed may be gone after the next refresh.
+    answer(document.querySelector("[data-warnings]") ?? form, "wait", reply.warning);
+  } else if (reply.problems?.length) {
+    answer(form, "bad", ["The batch would be refused.", ...countFirst(reply.problems)].join("\n"));
   } else if (reply.notes && (!reply.id || reply.notes.length || reply.skipped)) {
-    const head = reply.id ? `Runs queued: ${reply.runs}.` : `Runs ready to be queued: ${reply.runs}.`;
-    const left = reply.skipped ? [`Rows left out: ${reply.skipped}.`, ...reply.faults] : [];
+    const head = reply.id ? `Runs queued: ${reply.runs}.` : `Runs ready to be queued: ${reply.runs}${repeats(reply)}.`;
+    const left = reply.skipped ? [`Rows left out: ${reply.skipped}.`, ...countFirst(reply.faults)] : [];
     const link = reply.id ? [Object.assign(element("a", "Open the batch"), { href: next })] : [];
     if (reply.id) form.reset();
     answer(form, reply.skipped ? "wait" : "good", [head, ...reply.notes, ...left, ""].join("\n"), ...link);
@@ -89,6 +117,11 @@ function follow(form, reply) {
   return false;
 }
 
+const repeats = ({ preview }) => (preview?.counts.repeated ? ", counting those that have a run already" : "");
+
+/** A long list is scrolled, so its last line, which may count the unlisted faults, also leads it. */
+const countFirst = (lines) => (lines.length > 200 ? [`Only the first 200 are listed. ${lines.at(-1)}`, ...lines] : lines);
+
 function reveal(values) {
   for (const mask of document.querySelectorAll("[data-reveal]")) {
     const value = mask.dataset.reveal.split(".").reduce((node, key) => node?.[key], values);
@@ -98,6 +131,7 @@ function reveal(values) {
 }
 
 function answer(form, tone, ...content) {
+  form.querySelector(".answer")?.remove();
   const note = element("p", ...content);
   note.className = `answer note ${tone}`;
   note.role = "alert";

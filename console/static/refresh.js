@@ -1,6 +1,8 @@
 // Keeps each element with `data-live` and an id as the server would draw it now. It is changed in
 // place, so the focus, a selection and what was typed all stay.
 
+import { localize } from "./times.js";
+
 const EVERY_MS = 2000;
 let timer;
 let latest = 0;
@@ -13,6 +15,7 @@ export async function refresh() {
     if (turn !== latest) return;
     document.getElementById("stale").hidden = page !== null;
     if (page) {
+      localize(page);
       document.title = page.title;
       for (const region of document.querySelectorAll("[data-live]")) {
         const fresh = page.getElementById(region.id);
@@ -44,7 +47,7 @@ function morph(node, fresh) {
   }
   if ("keep" in node.dataset || node.isEqualNode(fresh)) return;
   for (const name of node.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== "open") node.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== "open" && name !== "aria-busy") node.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);

@@ -25,6 +25,7 @@ class SubmitResult(NamedTuple):
     conflicts: dict[int, str]
     """By a row's index: the reason, as the end of a sentence about its key or its run_id."""
     repeats: Sequence[Repeat]
+    follows: Sequence[Repeat]
 
 
 class EarlierRuns:
@@ -65,7 +66,7 @@ class EarlierRuns:
         while True:
             reply = self._broker.runs.submit(self._queue_options, rows, batch, check=check)
             if not reply.conflicts:
-                return SubmitResult(reply.ids, {}, reply.repeats)
+                return SubmitResult(reply.ids, {}, reply.repeats, reply.follows)
             found = self._broker.runs.records([each.run_id for each in reply.conflicts], SPEC)
             records = {record.id: record for record in found}
             conflicts: dict[int, str] = {}
@@ -81,7 +82,7 @@ class EarlierRuns:
                 else:
                     rows[index] = rows[index]._replace(same_as=run_id)
             if len(conflicts) == len(reply.conflicts):
-                return SubmitResult((), conflicts, reply.repeats)
+                return SubmitResult((), conflicts, reply.repeats, reply.follows)
 
     def index(self) -> None:
         """Make the capability's key cover the runs of versions that had none, or another."""

@@ -104,6 +104,8 @@ class _HttpSubmission:
             ],
             key_is_sensitive=sheet.key_is_sensitive,
             skips_invalid=sheet.skips_invalid,
+            skipped=sheet.skipped,
+            left_out=sheet.left_out,
             table=table,
         )
         body = {**self._request, "sheet": sent, **more}

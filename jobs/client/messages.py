@@ -32,6 +32,8 @@ class SentSheet(Model):
     rows: list[SentRow] = Field(min_length=1)
     key_is_sensitive: bool = False
     skips_invalid: bool = False
+    skipped: int = Field(default=0, ge=0)
+    left_out: int = Field(default=0, ge=0)
     table: list[str] = []
     """The file's cells, for the results. Not sent with a check."""
 

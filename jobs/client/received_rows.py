@@ -31,6 +31,7 @@ class ReceivedRows:
         self.has_keys = bool(given or capability.key)
         self.has_run_ids = any(entry.run_id for entry in self)
         self.key_is_sensitive, self.skips_invalid = sent.key_is_sensitive, sent.skips_invalid
+        self.skipped, self.left_out = sent.skipped, sent.left_out
         self.checked_under: object = None
         self.remarks: list[Remark] = []
 
@@ -51,11 +52,16 @@ class ReceivedRows:
     def note(self, row: int, text: str) -> None:
         self.remarks.append(Remark(kind="note", row=row, text=text))
 
+    def mark_repeated(self, entry: SpooledRun, remark: str) -> None:
+        """Only the console's own preview shows this."""
+
     def refuse(self, entry: SpooledRun, reason: str) -> None:
+        self.skipped += 1
         del self._entries[entry.row]
         self.remarks.append(Remark(kind="refuse", row=entry.row, text=reason))
 
     def pass_over(self, entry: SpooledRun, reason: str) -> None:
+        self.left_out += 1
         del self._entries[entry.row]
         self.remarks.append(Remark(kind="pass_over", row=entry.row, text=reason))
 

@@ -174,7 +174,8 @@ class Submission:
         """Queue a sheet that has passed `check_batch`, and return the batch's id."""
         # Inputs are stored twice, as a run's and as the file's cells, and grow when sealed.
         self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
-        batch = self._broker.batches.new_batch(label, stop_after)
+        facts = {"rehearsal": self._rehearse, "skipped": sheet.skipped, "left_out": sheet.left_out}
+        batch = self._broker.batches.new_batch(label.model_copy(update=facts), stop_after)
         queued = 0
         rows = (
             (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
@@ -242,6 +243,8 @@ class Submission:
                 f"has the same inputs as run {earlier} ({status}). No key ties it to that run, so "
                 "it runs again.",
             )
+        for index, earlier, status in answer.follows:
+            sheet.mark_repeated(entries[index], f"Run {earlier} ({status}) stands for it.")
         if sheet.skips_invalid:
             for index, reason in answer.conflicts.items():
                 sheet.refuse(entries[index], f"its {reason}")

@@ -64,7 +64,9 @@ class Repairs:
         profile = self._broker.registry.profile(app or capability.app)
         check_pair(capability, profile)
         request = repair_request(capability, inputs, prove, choices, read_files=by is None)
-        return Tasks(self._broker).queue(request, profile.app, by)
+        run = Tasks(self._broker).queue(request, profile.app, by)
+        self._broker.lists.record("repair_requested", run.id, by, name)
+        return run
 
     def offer(self, offer_id: str) -> Offer:
         return self._store.offer(offer_id)
