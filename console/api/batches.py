@@ -107,8 +107,6 @@ class BatchProgress(BatchStatus):
 
     over: bool
     """Every row has its final result."""
-    warning: str | None = None
-    """What a pause or a resume did not reach."""
 
 
 class BatchApproval(Model):
@@ -121,8 +119,6 @@ class Affected(Model):
     """How many runs a request changed."""
 
     runs: int
-    warning: str | None = None
-    """What it did not reach."""
 
 
 @router.post("/capabilities/{id}/batches", status_code=202)
@@ -183,25 +179,28 @@ def get_batch_results(
 
 
 @router.post("/batches/{id}/pause")
-def pause_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
+def pause_batch(id: Id, response: Response, services: Services, user: Submitter) -> BatchProgress:
     """Start no more of the batch's rows. Running ones finish."""
     batch = _own_batch(services, user, id)
     batch.pause(by=user.name)
-    return progress_of(batch.status(), _out_of_reach(services, id))
+    _warn_if_out_of_reach(services, id, response)
+    return progress_of(batch.status())
 
 
 @router.post("/batches/{id}/resume")
-def resume_batch(id: Id, services: Services, user: Submitter) -> BatchProgress:
+def resume_batch(id: Id, response: Response, services: Services, user: Submitter) -> BatchProgress:
     batch = _own_batch(services, user, id)
     batch.resume(by=user.name)
-    return progress_of(batch.status(), _out_of_reach(services, id))
+    _warn_if_out_of_reach(services, id, response)
+    return progress_of(batch.status())
 
 
 @router.post("/batches/{id}/cancel")
-def cancel_batch(id: Id, services: Services, user: Submitter) -> Affected:
+def cancel_batch(id: Id, response: Response, services: Services, user: Submitter) -> Affected:
     """Cancel every unfinished row, except those whose key led to another user's run."""
     cancelled = _own_batch(services, user, id).cancel(by=user.name)
-    return Affected(runs=cancelled, warning=_out_of_reach(services, id))
+    _warn_if_out_of_reach(services, id, response)
+    return Affected(runs=cancelled)
 
 
 @router.post("/batches/{id}/approve")
@@ -236,7 +235,7 @@ def _queue(
         date_order=body.date_order,
         decimal=body.decimal,
         skip_invalid=body.skip_invalid,
-        attachments=attachments,
+        attachments=attachments if attachments or for_screen else None,
         confirm_date_order=for_screen,
         read_files=False,
     )
@@ -317,13 +316,12 @@ def _own_batch(backend: Backend, user: User, id: str) -> Batch:
     return batch
 
 
-def _out_of_reach(backend: Backend, id: str) -> str | None:
+def _warn_if_out_of_reach(backend: Backend, id: str, response: Response) -> None:
     if count := backend.broker.batches.take_control(id):
-        return (
+        response.headers["Deskhand-Warning"] = (
             f"Rows that this does not reach: {count:,}. Another user had queued them first, so "
             "only that user's batch controls them. An operator can cancel each on its own page."
         )
-    return None
 
 
 def _file_stem(status: BatchStatus) -> str:
@@ -331,5 +329,5 @@ def _file_stem(status: BatchStatus) -> str:
     return re.sub(r"[^\w .()-]+", "-", name).strip(" .-")[:100] or status.capability
 
 
-def progress_of(status: BatchStatus, warning: str | None = None) -> BatchProgress:
-    return BatchProgress(**dict(status), over=status.finished, warning=warning)
+def progress_of(status: BatchStatus) -> BatchProgress:
+    return BatchProgress(**dict(status), over=status.finished)

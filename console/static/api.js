@@ -17,5 +17,6 @@ export async function call(path, body, method = "POST") {
   }
   const answer = await reply.json().catch(() => ({}));
   if (!reply.ok) throw new Error(answer.detail ?? `The console answered with status ${reply.status}.`);
-  return answer;
+  const warning = reply.headers.get("Deskhand-Warning");
+  return warning ? { ...answer, warning } : answer;
 }

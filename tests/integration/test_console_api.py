@@ -315,7 +315,9 @@ def test_repeating_anothers_keys_gives_no_say_over_their_runs_and_no_secret_of_t
         return [row["pin"] for row in user.get(f"{path}/results?format=json").json()]
 
     anns, bobs = batch(ann, "1"), batch(bob, "1", "2")
-    assert bob.post(f"{bobs}/cancel").json() == {"runs": 1}
+    cancelled = bob.post(f"{bobs}/cancel")
+    assert cancelled.json() == {"runs": 1}
+    assert "does not reach: 1." in cancelled.headers["deskhand-warning"]
     assert bob.get(bobs).json()["counts"] == {"queued": 1, "aborted": 1}
     (run,) = client.broker.lists.runs("queued", "pay").items
     # With no worker here, the run is ended by the call that a keeper would make.
