@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ...capabilities.runs.result import Fault
+from ...surfaces.large_pages import ShowsPages
 from ...surfaces.protocol import Act, Acted, Element, Learner, Surface, Timer, View
 from .bindings import Bindings
 from .clock import Clock
@@ -29,6 +30,7 @@ T = TypeVar("T")
 _LEAST_LOOK_S = 1.0
 _LEAST_SLOW_LOOK_S = 20.0
 """Reading a desktop by OCR takes seconds."""
+_LARGE_PAGE_S = 60.0
 _CANCEL_POLL_S = 0.25
 
 
@@ -92,7 +94,14 @@ class Attempt:
         looking = self.prefetch.look(probes)
         slow = self.surface.traits.slow_finds
         least = self.clock.now() + (_LEAST_SLOW_LOOK_S if slow else _LEAST_LOOK_S)
-        self.view = await self._call(looking, max(deadline, least))
+        try:
+            self.view = await self._call(looking, max(deadline, least))
+        except Fault as fault:
+            is_large = isinstance(self.surface, ShowsPages) and self.surface.shows_large_page
+            if fault.code != "timeout" or not is_large:
+                raise
+            # The app has answered, and the browser is still laying the answer out.
+            self.view = await self._call(self.prefetch.look(probes), self.deadline(_LARGE_PAGE_S))
         await self.gate.clear()
         return self.view
 

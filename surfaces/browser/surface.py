@@ -82,6 +82,10 @@ class BrowserSurface:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         return await self._query.look(texts, finds)
 
+    @property
+    def shows_large_page(self) -> bool:
+        return any(window.is_large for window in self.session.windows)
+
     async def changed(self, timeout_s: float) -> None:
         await self._query.changed(timeout_s)
 

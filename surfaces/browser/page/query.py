@@ -141,6 +141,8 @@ async def _query_frames(
     seen: Json = await document.call("look", queries)
     if "invalid" in seen:
         raise Fault("target_not_found", seen["invalid"])
+    if seen["large"]:
+        window.large_loaders.add(frame.loader)
     children = {child.id: child for child in window.children(frame)}
     if children.keys() - seen["frames"].keys():
         raise CdpError("A frame was added while the page was examined.")

@@ -25,6 +25,7 @@ _NAVIGATION_START_S = 3.0
 """A requested navigation that has not started after this long is taken as cancelled."""
 _BACKGROUND_FRAME_S = 2.0
 """How long a frame that loads by itself may hold up a look."""
+_LARGE_BYTES = 500_000
 
 
 class WindowOwner(Protocol):
@@ -67,6 +68,7 @@ class BrowserWindow:
         self.main = PageFrame(target, None, channel)
         self.frames = {target: self.main}
         self.activity = SettleDetector(owner.long_polls)
+        self.large_loaders: set[str] = set()
         self.loads = 0
         """Incremented when a frame starts or ends a navigation, or is removed."""
         self.commits = 0
@@ -147,7 +149,14 @@ class BrowserWindow:
                     frame.document = None if gone in (None, document.unique_context) else document
         self._owner.notifier.mark_changed()
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a frame's document is so long that the browser may need a while for it."""
+        return any(frame.loader in self.large_loaders for frame in self.frames.values())
+
     def _on_network(self, event: str, params: Json) -> None:
+        if params.get("encodedDataLength", 0) > _LARGE_BYTES:
+            self.large_loaders.add(params["requestId"])  # A document's request has its loader's id.
         request = params.get("requestId", "")
         if event == "requestWillBeSent":
             self.activity.began(params)

@@ -1,6 +1,7 @@
 // Answers the queries of one look at this document, and signals when it changes afterwards.
 
 const LOAD_PATIENCE_MS = 1000;
+const LARGE_ELEMENTS = 20000;
 const SLOW_LOAD_MS = 3000;
 const owners = new Map();
 const watched = new WeakSet();
@@ -129,8 +130,12 @@ function reveal(el, block = "center") {
   (el.localName === "area" ? imageOf(el) : el).scrollIntoView({ block, inline: "center", behavior: "instant" });
 }
 
+const isLarge = (node) => !!node.getElementsByTagName("*")[LARGE_ELEMENTS];
+
 function describe(el, { purpose, selectors = [], inPlace }, alone) {
   const face = (isField(el) && widgetOf(el)) || el;
+  // Walking a table of many thousand rows takes seconds, so the browser's own text stands in.
+  const large = el.matches("table,tbody,[role=table],[role=grid]") && isLarge(el);
   let blocked;
   if (isDisabled(el)) blocked = "disabled";
   else if (purpose === "act" && alone && !(inPlace ? freePoint : pointOf)(face)) blocked = "covered";
@@ -138,9 +143,9 @@ function describe(el, { purpose, selectors = [], inPlace }, alone) {
   const hovered = blocked === "covered" && !inPlace && closest(elementAt(x + width / 2, y + height / 2), ":hover:not(:root)");
   const around = [el, activated(el), el.form].filter(Boolean);
   return {
-    ref: refOf(el), role: roleOf(el), names: namesOf(el), box: [x, y, width, height], blocked,
+    ref: refOf(el), role: roleOf(el), names: large ? declaredLabels(el) : namesOf(el), box: [x, y, width, height], blocked,
     underMenu: (hovered && !holds(hovered, el)) || undefined,
-    value: inlineValues().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
+    value: large ? el.innerText.toWellFormed() : inlineValues().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
     destination: destinationOf(el) ?? undefined,
     selectors: selectors.filter((one) => css(one, () => around.some((at) => closest(at, one)))),
   };
@@ -223,6 +228,9 @@ function blockedForm() {
 async function look(queries) {
   if (listeningTo !== document) listen();
   await loaded();
+  const large = isLarge(document);
+  // Python discards this answer, and finding one would lay out the growing page again and again.
+  if (large && parsing() && window === top) queries = queries.map(() => null);
   try {
     const scopes = queries.map((query) => query && scopeOf(query));
     const answers = queries.map((query, n) => query && answer(query, scopes[n]));
@@ -230,7 +238,7 @@ async function look(queries) {
     if (live) watch();
     return {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
-      parsing: parsing(), closing: window.closed, scripted: scripted(),
+      large, parsing: parsing(), closing: window.closed, scripted: scripted(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
       still: idleSeconds(), blockedForm: blockedForm(),
     };
