@@ -8,9 +8,12 @@ import typer
 
 from ...capabilities.errors import UsageError
 from ..support import options, queueing, sheet_options
+from ..support.records import Records, check_records
 from ..support.terminal import say, say_json
 
 app = typer.Typer()
+_ONE_RUN: tuple[dict[str, object]] = ({},)
+"""The rows of a batch that needs no file."""
 _CUT_SHORT = (
     "Stopped while queueing. The rows that were queued will run; `deskhand runs` lists them. "
     "With a key, the same command queues only the rest."
@@ -35,6 +38,7 @@ def batch(
     key_column: sheet_options.KeyColumns = None,
     stop_after: sheet_options.StopAfter = None,
     out: Out = None,
+    records_output: Records = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only print the rows as understood, as JSON Lines.")
     ] = False,
@@ -76,8 +80,6 @@ def batch(
     from ..support.follow import wait_and_report
 
     sheet_options.check_source_options(source, source_output, source_inputs)
-    if file is None and source is None:
-        raise UsageError("Give the FILE that has the rows, or --from.")
     if out:
         check_destination(out, file)
     reading = SheetOptions(
@@ -100,6 +102,9 @@ def batch(
             capability = load_capability(Path(capability_id))
         else:
             raise UsageError(f"A batch takes an id. First: deskhand publish {capability_id}")
+        check_records(capability, records_output, out)
+        if file is None and source is None and not constants and capability.inputs:
+            raise UsageError("Give the FILE that has the rows, or --from.")
         terms = Options(
             retry=retry,
             priority=priority.value,
@@ -126,7 +131,7 @@ def batch(
                 if as_json:
                     say_json({"batch_id": None, "total": 0, "finished": True})
                 return
-        rows = stack.enter_context(read_sheet(records or file or "", capability, reading))
+        rows = stack.enter_context(read_sheet(records or file or _ONE_RUN, capability, reading))
         if client is not None:
             # --check needs no published profile. If one is missing, queueing reports it below.
             with suppress(NotFound):
@@ -143,14 +148,20 @@ def batch(
             raise typer.Exit(1 if rows.skipped else 0)
         queueing.warn_if_no_worker(client, capability.surface)
         try:
-            name = Path(file).name if file else f"From {source}"
+            name = Path(file).name if file else f"From {source}" if source else capability.id
             queued = client.batch(capability.id, rows, name=name, stop_after=stop_after, **terms)
         except KeyboardInterrupt:
             say(_CUT_SHORT, err=True)
             raise typer.Exit(queueing.INTERRUPTED) from None
         say(f"Queued batch {queued.id}", err=True)
         code = wait_and_report(
-            client, queued, wait=wait, out=out, as_json=as_json, skipped=rows.skipped
+            client,
+            queued,
+            wait=wait,
+            out=out,
+            as_json=as_json,
+            skipped=rows.skipped,
+            records=records_output,
         )
     raise typer.Exit(code)
 
@@ -159,6 +170,7 @@ def batch(
 def results(
     batch_id: Annotated[str, typer.Argument(metavar="BATCH", help="A batch's id.")],
     out: Out = None,
+    records_output: Records = None,
     wait: Annotated[bool, typer.Option("--wait", help="First wait for the last result.")] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
@@ -170,7 +182,12 @@ def results(
     if out:
         check_destination(out)
     with Client() as client:
+        found = client.get_batch(batch_id)
+        if records_output:
+            state = found.status()
+            capability = client.broker.registry.capability(state.capability, state.version)
+            check_records(capability, records_output, out)
         code = wait_and_report(
-            client, client.get_batch(batch_id), wait=wait, out=out, as_json=as_json
+            client, found, wait=wait, out=out, as_json=as_json, records=records_output
         )
     raise typer.Exit(code)

@@ -1,12 +1,14 @@
 """Queueing one run, and looking after runs that are queued."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...capabilities.errors import UsageError
 from ..support import options, queueing
+from ..support.records import Records, check_records, write_records
 from ..support.summary import batch_exit_code, exit_with, print_batch, print_result
 from ..support.terminal import say, say_json, say_table
 
@@ -37,6 +39,10 @@ def submit(
     timeout: Annotated[
         float | None, typer.Option(min=0, max=1e8, help="Wait, for this many seconds at most.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Wait, and write --records to this file.")
+    ] = None,
+    records: Records = None,
     priority: queueing.PriorityOption = queueing.Priority.NORMAL,
     app_name: queueing.AppName = None,
     version: queueing.Version = None,
@@ -57,6 +63,9 @@ def submit(
     raw = options.gather_inputs(pairs, inputs)
     with Client() as client:
         capability = client.broker.registry.capability(capability_id, version)
+        if out and not records:
+            raise UsageError("--out needs --records OUTPUT, the list to write.")
+        check_records(capability, records, out)
         run = client.submit(
             capability.id,
             parse_inputs(capability.inputs, raw, conventions=Conventions(date_order, decimal)),
@@ -76,13 +85,15 @@ def submit(
         result = run.result()
         if not result.finished:
             queueing.warn_if_no_worker(client, capability.surface)
-            if wait or timeout is not None:
+            if wait or out or timeout is not None:
                 try:
                     result = run.wait(timeout)
                 except KeyboardInterrupt:
                     say(f"The run goes on. To stop it: deskhand cancel {run.id}", err=True)
                     print_result(run.result(), as_json)
                     raise typer.Exit(queueing.INTERRUPTED) from None
+    if out and records:
+        result = write_records(result, capability, records, out, as_json=as_json)
     print_result(result, as_json)
     exit_with(result)
 

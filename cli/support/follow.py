@@ -52,7 +52,14 @@ def follow(client: Client, batch: Batch) -> BatchStatus:
 
 
 def wait_and_report(
-    client: Client, batch: Batch, *, wait: bool, out: Path | None, as_json: bool, skipped: int = 0
+    client: Client,
+    batch: Batch,
+    *,
+    wait: bool,
+    out: Path | None,
+    as_json: bool,
+    skipped: int = 0,
+    records: str | None = None,
 ) -> int:
     """Wait, write the results even after Ctrl-C, and sum up. Returns the exit code."""
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -67,7 +74,7 @@ def wait_and_report(
         signal.signal(signal.SIGTERM, handler)
     state = batch.status()
     if out:
-        batch.write(out)
+        batch.write(out, records=records)
     print_batch(client, state, as_json, skipped, out)
     if interrupted:
         return INTERRUPTED

@@ -195,10 +195,17 @@ class Batch:
             yield from filter(None, self._results(rows))
 
     def write(
-        self, destination: str | Path | IO[bytes], format: "OutputFormat | None" = None
+        self,
+        destination: str | Path | IO[bytes],
+        format: "OutputFormat | None" = None,
+        *,
+        records: str | None = None,
     ) -> None:
-        """Write the rows as they were given, each with its result so far."""
+        """Write the rows as they were given, each with its result so far. With `records`, write a
+        row for each record of that list output."""
         from ..sheets import write_results
+        from ..sheets.record_rows import batch_records, list_output
+        from ..sheets.writing import write_rows
 
         pages: dict[int, list[Result | None]] = {}
         size = self._broker.batches.page_size
@@ -212,7 +219,14 @@ class Batch:
             return pages[start][index - start] if index - start < len(pages[start]) else None
 
         target = Path(destination) if isinstance(destination, str) else destination
-        write_results(target, self._broker.batches.table(self.id), result_of, format)
+        table = self._broker.batches.table(self.id)
+        if records is None:
+            write_results(target, table, result_of, format)
+            return
+        status = self.status()
+        capability = self._broker.registry.capability(status.capability, status.version)
+        spec = list_output(capability, records)
+        write_rows(target, *batch_records(table, result_of, records, spec), format)
 
     def pause(self, by: str | None = None) -> None:
         self._broker.batches.pause(self.id, by)

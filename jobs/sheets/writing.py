@@ -41,16 +41,26 @@ def write_results(
     result_of: ResultOf,
     format: OutputFormat | None = None,
 ) -> None:
-    """Write each row of `Sheet.table()` with its result. A file appears whole or not at all."""
+    """Write each row of `Sheet.table()` with its result."""
+    write_rows(destination, *join_results(table, result_of), format)
+
+
+def write_rows(
+    destination: Path | IO[bytes],
+    head: TableHead,
+    rows: Iterator[list[Cell]],
+    format: OutputFormat | None = None,
+) -> None:
+    """A file appears whole or not at all."""
     if not isinstance(destination, Path):
-        _write(destination, format or "csv", *join_results(table, result_of))
+        _write(destination, format or "csv", head, rows)
         return
     format = format or _format_of(destination)
     try:
         with tempfile.TemporaryDirectory(prefix=".deskhand-", dir=destination.parent) as folder:
             draft = Path(folder, "results")
             with draft.open("wb") as file:
-                _write(file, format, *join_results(table, result_of))
+                _write(file, format, head, rows)
             draft.replace(destination)
     except OSError as error:
         raise UsageError(f"{destination}: can't be written: {error.strerror}.") from None
