@@ -19,9 +19,9 @@ class EvidenceStore:
         self._scheme = location.partition("://")[0] if "://" in location else "file"
         options: dict[str, object] = {}
         if self._scheme in _S3:
-            # s3fs repeats a request itself. With botocore's repeats too, an outage takes minutes.
+            # s3fs repeats a timed-out request too, so with the default an outage takes minutes.
             own = _fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-            retries = {"retries": {"total_max_attempts": 1}}
+            retries = {"retries": {"total_max_attempts": 2}}
             options = {"use_listings_cache": False, "config_kwargs": retries | own}
         try:
             self._files, root = _fsspec.url_to_fs(location, **options)
