@@ -67,7 +67,7 @@ def beside(label: Box, picture: Picture, *, after: bool = False) -> Box | None:
         gap = gradient[at.top + 3 : at.top + at.rows - 3, at.left + at.columns :][
             :, : round(2 * part.scale)
         ]
-        if square and whole and placed and _outlined(own) and (gap <= 40).all():
+        if square and whole and placed and _outlined(own) and (gap <= _MARK_CONTRAST).all():
             shapes.append(box)
     return min(shapes, key=lambda box: box.x, default=None)
 
