@@ -1,6 +1,8 @@
 """The vision backends, against stand-ins that behave as mlx-vlm, llama.cpp and Ollama do."""
 
 import sys
+import tomllib
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -68,3 +70,10 @@ async def test_mlx_vlm_tells_of_a_cut_in_its_last_part(ending, points, monkeypat
     monkeypatch.setitem(sys.modules, "mlx_vlm", library)
     answer = await open_vision(DesktopSettings(vision_model="m")).point_at("Save", PICTURE)
     assert len(answer.points) == points
+
+
+def test_the_vlm_extra_is_the_desktops_but_for_the_opencv_that_mlx_vlm_brings():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    desktop, vlm = (set(project["optional-dependencies"][name]) for name in ("desktop", "vlm"))
+    assert vlm - desktop == {"mlx-vlm>=0.8.6"}
+    assert desktop - vlm == {each for each in desktop if each.startswith("opencv")}
