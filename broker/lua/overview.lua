@@ -49,7 +49,7 @@ end
 local reply = {counts = {}, queues = {}, apps = apps, workers = workers, keepers = {}}
 for _, stored in ipairs(db('HVALS', 'damaged')) do
   local entry = cjson.decode(stored)
-  faults[#faults + 1] = 'The entry ' .. entry.member .. ' of dh1:' .. entry.key
+  faults[#faults + 1] = 'The entry ' .. entry.item .. ' of dh1:' .. entry.key
     .. ' is damaged, and was set aside: ' .. entry.reason
 end
 reply.faults = not A.scope and faults or {}

@@ -4,7 +4,7 @@ local reply = {lost = {}, resent = {}}
 local function each_due(key, work)
   local entries = due(key, LIMIT)
   if #entries == LIMIT then next_sweep = now end
-  for _, member in ipairs(entries) do isolated(key, member, work) end
+  for _, item in ipairs(entries) do isolated(key, item, work) end
 end
 
 if A.keeper then

@@ -51,7 +51,7 @@ def test_an_entry_with_no_run_holds_up_no_queue(rig):
 def test_a_finished_run_is_never_put_back(rig):
     run, worker = rig.submit(), rig.worker()
     worker.work()
-    entry = {"key": "leases", "member": run.id, "score": "1", "at": 0, "reason": ""}
+    entry = {"key": "leases", "item": run.id, "score": "1", "at": 0, "reason": ""}
     rig.redis.hset("dh1:damaged", f"leases {run.id}", json.dumps(entry))
     rig.sweep()
     assert (worker.work(), run.result().status) == ([], "success")
