@@ -23,11 +23,13 @@ from .api import (
     repairs,
     retries,
     runs,
+    schedules,
     tasks,
 )
 from .pages import administration, assets, catalog, inbox, look_up, sign_in
 from .pages import repairs as repair_pages
 from .pages import runs as run_pages
+from .pages import schedules as schedule_pages
 from .problems import respond
 from .security import SecurityMiddleware
 from .services import Backend
@@ -43,6 +45,7 @@ ROUTERS = (
     client.router,
     tasks.router,
     repairs.router,
+    schedules.router,
     fleet.router,
     admin.router,
     monitoring.router,
@@ -52,6 +55,7 @@ ROUTERS = (
     inbox.router,
     run_pages.router,
     look_up.router,
+    schedule_pages.router,
     catalog.router,
     repair_pages.router,
     administration.router,

@@ -34,6 +34,7 @@ NAVIGATION = (
     Link("/", "Inbox"),
     Link("/runs", "Runs"),
     Link("/batches", "Batches"),
+    Link("/schedules", "Schedules"),
     Link("/capabilities", "Capabilities"),
     Link("/repairs", "Repairs", whole_fleet=True),
     Link("/workers", "Workers"),
