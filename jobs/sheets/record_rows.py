@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
-from ...capabilities.model.fields import FieldSpec
+from ...capabilities.model.fields import FieldSpec, FieldType
 from ...capabilities.runs.result import Result
 from ...capabilities.values.messages import quoted, suggestion
 from .grid import Cell
@@ -36,7 +36,7 @@ def list_output(capability: Capability, name: str) -> FieldSpec:
 
 
 def run_records(result: Result, name: str, spec: FieldSpec) -> Rows:
-    types = {key: field.type for key, field in spec.fields.items()}
+    types: dict[str, FieldType] = {key: field.type for key, field in spec.fields.items()}
     head = RecordsHead(columns=(), numeric=(), outputs=types, from_excel=False)
     return head, _cells(result, name, spec)
 

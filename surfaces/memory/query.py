@@ -34,7 +34,7 @@ def find(page: MemoryPage, asked: Find) -> Found:
 def read_table(page: MemoryPage, node: Node, asked: ListQuery) -> Table:
     def inside(root: Node, target: Sequence[Locator]) -> list[Node]:
         nodes = list(walk(root.children))
-        return next(filter(None, (_matching(page, nodes, each) for each in target)), [])
+        return next(filter(None, (_matching(page, nodes, each) for each in target)), list[Node]())
 
     if asked.items:
         lines = inside(node, asked.items)

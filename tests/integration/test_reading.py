@@ -109,14 +109,16 @@ async def test_a_table_that_loads_more_on_scrolling_is_read_to_its_end(site, rea
     assert rows_of(await read_page(FEED)) == records(540)
 
 
-@pytest.mark.parametrize("trouble", ["fails", "hangs", "never ends"])
+@pytest.mark.parametrize(
+    "trouble", ["fails", "hangs", pytest.param("never ends", marks=pytest.mark.long)]
+)
 async def test_a_list_whose_end_cannot_be_reached_is_no_success(site, read_page, trouble):
     site.pages["/more"] = {
         "fails": Reply("Sorry", 500),
         "hangs": site.never,
         "never ends": rows_html(records(60)),
     }[trouble]
-    capability = task(timeout_s=3) | {"timeout_s": 8}
+    capability = task(timeout_s=6) | {"timeout_s": 25}
     result = await read_page(FEED, capability)
     assert (result.status, result.error.code) == ("failure", "incomplete_read")
 

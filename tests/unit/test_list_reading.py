@@ -1,11 +1,16 @@
 """Which rows of a report are totals, and which header a field means."""
 
+import json
 import random
 
 import pytest
 
+from deskhand.capabilities.errors import DeskhandError
+from deskhand.capabilities.loading.load import parse_capability
 from deskhand.jobs.replay.steps.list_columns import columns_headed
 from deskhand.jobs.replay.steps.list_totals import ReportTotals
+
+TWO_FIELDS = {"type": "list", "fields": {"a": {}, "b": {}}}
 
 
 def kinds(text):
@@ -63,3 +68,20 @@ def test_named_rows_are_all_kept_and_their_sums_all_left_out(seed):
 )
 def test_a_count_in_a_header_is_no_part_of_its_name(wanted, headers, found):
     assert columns_headed(wanted, headers) == found
+
+
+@pytest.mark.parametrize(
+    ("output", "keys", "words"),
+    [
+        ({}, {"items": [{"role": "listitem"}]}, '"items" is for a list'),
+        (TWO_FIELDS, {"items": [{"role": "listitem"}]}, 'Give "b" a "target"'),
+        (TWO_FIELDS, {"where": [{"not": {"url": "/x"}}]}, 'takes no "url"'),
+        (TWO_FIELDS, {"where": [{"given": "c"}]}, 'names no input: "c"'),
+        ({"target": [{"role": "heading"}]}, {}, "for a field of a list output"),
+    ],
+)
+def test_a_read_that_cannot_work_does_not_load(output, keys, words):
+    step = {"id": "read", "action": "read", "target": [{"role": "list"}], "output": "out", **keys}
+    task = {"schema_version": 1, "id": "task", "app": "app", "entry": "/", "steps": [step]}
+    with pytest.raises(DeskhandError, match=words):
+        parse_capability(json.dumps({**task, "outputs": {"out": output}}), "task.json")
