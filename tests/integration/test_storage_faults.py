@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from deskhand.broker.errors import ScriptError
+from deskhand.broker.fleet.worker_registration import WorkerRegistration
 from support.command import deskhand
+from support.console import own_console
 from support.waiting import eventually
 
 
@@ -101,3 +103,12 @@ def test_no_commit_is_made_while_evidence_can_not_be_written(fleet, ledger):
     folder.unlink()
     assert run.wait(200).status == "success"
     assert (ledger.counts()["HELD-1"], client.broker.fleet.storage_faults()) == (1, [])
+
+
+def test_the_console_names_a_storage_fault(tmp_path):
+    with own_console(tmp_path) as console:
+        worker = WorkerRegistration(console.fleet.client.broker.store, ["replay.browser"])
+        worker.beat(0, fault="The <disk> is full.")
+        page = console.user("viewer").get("/workers").text
+    assert "takes no runs. The &lt;disk&gt; is full." in page
+    assert ">Held<" in page
