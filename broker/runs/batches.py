@@ -87,7 +87,8 @@ class Batches:
                     source_run=source if kind == "run" else None,
                     source_batch=source if kind == "batch" else None,
                     complete=complete,
-                    cancelled="cancelled" in batch,
+                    cancelled="cancelled" in batch
+                    and any(s == "aborted" or s not in EXIT_CODES for s in counts),
                     paused_itself="paused" in batch
                     and int(batch.get("streak", 0)) >= int(batch.get("stop_after", 2**62)),
                     rehearsal=label.rehearsal,
