@@ -49,7 +49,6 @@ def _ending(batch: BatchStatus) -> BatchState:
     kind, note = ("Rehearsal", "Nothing was written.") if batch.rehearsal else ("Finished", "")
     shortfalls = {
         "failed": counts.get("failure"),
-        "refused by the app": counts.get("business_outcome"),
         "aborted": counts.get("aborted"),
         "skipped": batch.skipped,
     }
@@ -57,6 +56,8 @@ def _ending(batch: BatchStatus) -> BatchState:
         if count:
             tone = "bad" if words == "failed" else "wait"
             return BatchState(f"{kind}, {count:,} {words}", tone, note)
+    if refused := counts.get("business_outcome"):
+        return BatchState(kind, "wait", f"The app said no to {rows(refused)}. {note}".strip())
     return BatchState(kind, "rehearsed" if batch.rehearsal else "good", note)
 
 
