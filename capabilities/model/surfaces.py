@@ -34,12 +34,7 @@ _MARKUP: tuple[LocatorKind, ...] = ("placeholder", "test_id", "css", "xpath")
 _PIXELS: tuple[LocatorKind, ...] = ("image", "describe", "at")
 
 SURFACES: dict[str, Traits] = {
-    "browser": Traits(
-        sees_requests=True,
-        shared_screen=False,
-        locators=_MARKUP,
-        lacks=("right_click", "drag", "scroll", "row_number"),
-    ),
+    "browser": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
     "desktop": Traits(
         sees_requests=False,
         shared_screen=True,

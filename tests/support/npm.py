@@ -13,9 +13,11 @@ from pathlib import Path
 from .site import Reply, Site
 
 VERSIONS = {
+    "ace-builds": "1.36.5",
     "ag-grid-community": "32.3.9",
     "choices.js": "11.1.0",
     "codemirror": "5.65.20",
+    "quill": "2.0.3",
     "sortablejs": "1.15.6",
     "tabulator-tables": "6.3.1",
 }

@@ -1,6 +1,7 @@
 """Carries out one `Act`."""
 
 import contextlib
+from dataclasses import replace
 from typing import assert_never
 
 from ....capabilities.policy.urls import origin
@@ -14,6 +15,7 @@ from . import keys
 from .driver import REPLACED, InputDriver
 from .file_transfer import download, upload
 from .fill import fill, type_keys
+from .gestures import drag, scroll
 from .list_reader import read_list
 from .select import select, set_checked
 
@@ -41,6 +43,15 @@ async def perform(
             await driver.click(element())
         case "double_click":
             await driver.click(element(), count=2)
+        case "right_click":
+            await driver.click(element(), right=True)
+        case "drag":
+            onto, onto_ref = await _driver_for(session, replace(act, element=act.to), None)
+            if onto_ref is None:
+                raise Fault("internal_error", "drag needs a place to drop.")
+            await drag(driver, element(), onto, onto_ref)
+        case "scroll":
+            await scroll(driver, element(), act.wheel)
         case "hover":
             await driver.hover(element())
         case "fill" | "fill_by_keys":
@@ -61,8 +72,6 @@ async def perform(
             acted = Acted(file=await download(driver, element(), act.timeout_s))
         case "read_table":
             acted = Acted(table=await read_list(driver, element(), act.listing, act.timeout_s))
-        case "right_click" | "drag" | "scroll":
-            raise Fault("value_rejected", f"A browser has no {act.kind}.")
         case "read":
             raise Fault("internal_error", "A browser has no read act: a look gives exact values.")
         case _:

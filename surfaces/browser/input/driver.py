@@ -91,11 +91,13 @@ class InputDriver:
         return reply and reply["result"].get("value")
 
     async def hover(self, ref: int) -> None:
-        point = await self._aim(ref, None)
+        point = await self.aim(ref, None)
         await self.send("Input.dispatchMouseEvent", [{"type": "mouseMoved", **point}])
         await self.call_after_input("landed", 0)
 
-    async def click(self, ref: int, count: int = 1, modifiers: int = 0) -> None:
+    async def click(
+        self, ref: int, count: int = 1, modifiers: int = 0, *, right: bool = False
+    ) -> None:
         others = [
             frame.document
             for frame in self.window.frames.values()
@@ -106,12 +108,14 @@ class InputDriver:
                 await asyncio.wait(
                     [other.send("blockPointer") for other in others], timeout=_BLOCK_POINTER_S
                 )
-            point = await self._aim(ref, "click" if count == 1 else "dblclick")
+            last = "contextmenu" if right else "click" if count == 1 else "dblclick"
+            button, buttons = ("right", 2) if right else ("left", 1)
+            point = await self.aim(ref, last)
             events: list[Json] = [{"type": "mouseMoved", **point}]
             for number in range(1, count + 1):
-                press = {**point, "button": "left", "clickCount": number, "modifiers": modifiers}
+                press = {**point, "button": button, "clickCount": number, "modifiers": modifiers}
                 events += [
-                    {"type": "mousePressed", "buttons": 1, **press},
+                    {"type": "mousePressed", "buttons": buttons, **press},
                     {"type": "mouseReleased", **press},
                 ]
             self.raise_if_replaced()
@@ -134,7 +138,8 @@ class InputDriver:
         # Something unknown may have received the click, so it is not safe to retry.
         raise Fault("target_blocked", "The click was sent, but may not have reached the element.")
 
-    async def _aim(self, ref: int, last: str | None) -> Json:
+    async def aim(self, ref: int, last: str | None) -> Json:
+        """The element's point in the window. Until the event `last`, stray input is stopped."""
         try:
             return await self._point(ref, last)
         except NotActed:
@@ -147,9 +152,11 @@ class InputDriver:
         return await self._point(ref, last)
 
     async def _point(self, ref: int, last: str | None) -> Json:
-        """The element's point in window coordinates. Each enclosing frame must be uncovered
-        there."""
-        point, frame = await self.call_before_input("aim", ref, last, False), self.frame
+        return await self.in_window(await self.call_before_input("aim", ref, last, False))
+
+    async def in_window(self, point: Json) -> Json:
+        """The point in window coordinates. Each enclosing frame must be uncovered there."""
+        frame = self.frame
         while parent := frame.parent:
             if parent.document is None:
                 raise NotActed(REPLACED)

@@ -6,7 +6,7 @@ import time
 from ....capabilities.runs.result import Fault
 from ...protocol import NotActed
 from ..cdp.connection import Json
-from . import keys
+from . import editors, keys
 from .date_picker import pick_date
 from .driver import InputDriver
 
@@ -21,7 +21,28 @@ async def fill(driver: InputDriver, ref: int, text: str, *, slowly: bool) -> str
     """Return what the field then holds."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     field = await driver.call_before_input("openField", ref, text, _MASK_PAUSE_MS if slowly else 0)
-    ref, stay = field["ref"], False
+    if "unfit" not in field:
+        return await _fill_field(driver, field, text, slowly=slowly)
+    plan = await driver.call_before_input("editors.plan", ref, text)
+    if "boxes" in plan:
+        return await editors.fill_boxes(driver, ref, plan["boxes"], plan["characters"])
+    if "sink" in plan:
+        return await editors.fill_drawn_editor(driver, ref, plan["sink"], text)
+    if "cell" not in plan:
+        raise Fault("value_rejected", field["unfit"])
+    editor = await editors.open_cell(driver, plan["cell"])
+    field = await driver.call_before_input("openField", editor, text, _MASK_PAUSE_MS)
+    if "unfit" in field:
+        raise Fault("value_rejected", field["unfit"])
+    await _fill_field(driver, field, text, slowly=slowly, stay=True)
+    return await editors.close_cell(driver, plan["cell"], editor)
+
+
+async def _fill_field(
+    driver: InputDriver, field: Json, text: str, *, slowly: bool, stay: bool = False
+) -> str | None:
+    """With `stay`, the field keeps the focus."""
+    ref = field["ref"]
     if field.get("readOnly"):
         if not field["same"]:
             await pick_date(driver, ref, text)
@@ -42,11 +63,12 @@ async def fill(driver: InputDriver, ref: int, text: str, *, slowly: bool) -> str
             raise
         if (
             field["scripted"]
+            and not stay
             and _DATE.match(text)
             and await driver.call_after_input("date_picker.dismiss", ref)
         ):
             await driver.keys(keys.chord("Tab"))
-        elif suggests and text:
+        elif suggests and text and not stay:
             # Leaving the field would close the list that the next step picks from.
             stay = await _suggestions_open(driver)
     left = await driver.call_after_input("closeField", ref, stay)

@@ -22,6 +22,8 @@ async def select(driver: InputDriver, ref: int, texts: Sequence[str], timeout_s:
     plan = await driver.call_before_input("select.plan", ref, texts, sys.platform != "darwin")
     if plan.get("scripted"):
         end = time.monotonic() + timeout_s * 0.8
+        if "native" in plan:
+            return await _select_through_widget(driver, ref, plan["native"], texts, end)
         return ", ".join([await _select_scripted(driver, ref, text, end) for text in texts])
     if plan.get("done"):
         return plan["labels"]
@@ -40,6 +42,28 @@ async def select(driver: InputDriver, ref: int, texts: Sequence[str], timeout_s:
             observed=state["labels"],
         )
     return plan["labels"]
+
+
+async def _select_through_widget(
+    driver: InputDriver, ref: int, native: int, texts: Sequence[str], end: float
+) -> str:
+    """Choose in the widget, and ask the native select behind it what came of that."""
+
+    async def behind() -> Json | None:
+        return await driver.call_after_input("select.behind", native, texts)
+
+    state = await behind()
+    while state and state.get("remover") and time.monotonic() < end:
+        await driver.click(state["remover"])
+        state = await behind()
+    lacking: Sequence[str] = state["lacks"] if state else texts
+    labels = [await _select_scripted(driver, ref, text, end) for text in lacking]
+    await driver.call_after_input("select.leave", native)
+    state = await behind()
+    if state and state["extra"]:
+        message = "The list keeps a choice that was not asked for, and has no button to remove it."
+        raise Fault("value_rejected", message, observed=state["labels"])
+    return state["labels"] if state and not state["lacks"] else ", ".join(labels)
 
 
 async def _select_scripted(driver: InputDriver, ref: int, text: str, end: float) -> str:

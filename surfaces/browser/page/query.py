@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ....capabilities.model.targets import Locator
 from ....capabilities.runs.result import Fault
@@ -17,6 +17,7 @@ from .window import BrowserWindow
 _UNSEEN_CHANGE_S = 0.2
 """The longest wait for a change, since a style or a field's value can change with no event."""
 _SLOW_FRAME_S = 5.0
+_SEEKING_S = 0.01
 _WHOLE = Scope()
 
 
@@ -87,6 +88,9 @@ class PageQuery:
             for frame in window.frames.values()
         ):
             busy = max(busy, _UNSEEN_CHANGE_S)
+        if any(reply.seen["seeking"] for reply in replies):
+            # A grid is still being searched for a row, so look again at once.
+            busy = _SEEKING_S
         self._settles_at = now + busy if busy else None
         if not busy and any(_is_under_menu(reply) for reply in replies):
             # Move the pointer away, in case a hover menu is what covers the target.
@@ -139,6 +143,9 @@ async def _query_frames(
         for probe, scope in zip(probes, scopes, strict=True)
     ]
     seen: Json = await document.call("look", queries)
+    while "needs" in seen:
+        await document.call(f"{seen['needs']}.ready")
+        seen = await document.call("look", queries)
     if "invalid" in seen:
         raise Fault("target_not_found", seen["invalid"])
     if seen["large"]:
@@ -172,7 +179,7 @@ def inner_scope(scope: Scope, child: PageFrame, owner: Json, number: int) -> Sco
     if scope.frame is None:
         return _WHOLE if number in owner["inside"] else scope
     if scope.frame in (child.name, owner["name"], owner["id"]):
-        return Scope(scope.row, None, scope.within)
+        return replace(scope, frame=None)
     return scope
 
 
@@ -182,6 +189,8 @@ def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
     asked: Json = {}
     if scope.row is not None:
         asked["row"] = scope.row
+    if scope.row_number is not None:
+        asked["rowNumber"] = scope.row_number
     if scope.within is not None:
         asked["within"] = [locator_json(locator) for locator in scope.within]
     if isinstance(probe, TextProbe):
@@ -189,7 +198,7 @@ def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
     else:
         asked["locators"] = [locator_json(locator) for locator in probe.locators]
         asked["purpose"], asked["selectors"] = probe.purpose, probe.selectors
-        asked["inPlace"] = probe.in_place
+        asked["inPlace"], asked["toRead"] = probe.in_place, probe.to_read
     return asked
 
 

@@ -21,9 +21,7 @@ def dropped(site):
 
 
 def test_a_drag_drops_its_target_on_to(replay_with, site, dropped):
-    result = replay_with(
-        {"surface": "memory", "steps": [DRAG]}, {"surface": "memory", "base_url": site.url}
-    )
+    result = replay_with({"steps": [DRAG]}, {"surface": "memory", "base_url": site.url})
     assert (result.status, dropped) == ("success", ["Card"])
 
 
@@ -32,8 +30,8 @@ def test_policy_judges_both_ends_of_a_drag(replay_with, site, dropped, control):
     deny = {"id": "no", "when": {"control": control}, "effect": "deny"}
     policy = {"rules": [deny, {"id": "rest", "effect": "allow"}]}
     result = replay_with(
-        {"surface": "memory", "steps": [DRAG]},
-        {"surface": "memory", "base_url": site.url, "policy": policy},
+        {"steps": [DRAG]},
+        {"base_url": site.url, "policy": policy},
     )
     assert (result.error.code, dropped) == ("policy_denied", [])
     assert control in result.error.message
@@ -41,8 +39,8 @@ def test_policy_judges_both_ends_of_a_drag(replay_with, site, dropped, control):
 
 def test_a_missing_drop_target_is_named(replay_with, site, dropped):
     result = replay_with(
-        {"surface": "memory", "steps": [DRAG | {"to": {"text": "Done"}}]},
-        {"surface": "memory", "base_url": site.url},
+        {"steps": [DRAG | {"to": {"text": "Done"}}]},
+        {"base_url": site.url},
     )
     assert (result.error.code, result.error.expected) == ("target_not_found", 'text "Done"')
 
@@ -53,8 +51,8 @@ def test_row_number_counts_the_lines_below_the_header(replay_with, site, number,
     rows = [[n, with_handler("Menu", on_right_click=lambda n=n: opened.append(n))] for n in "abc"]
     site.pages["/"] = [nodes.table(["Name", ""], rows)]
     step = {"id": "menu", "action": "right_click", "target": {"text": "Menu"}, "row_number": number}
-    capability = {"surface": "memory", "inputs": {"n": {"type": "integer"}}, "steps": [step]}
-    replay_with(capability, {"surface": "memory", "base_url": site.url}, {"n": 2})
+    capability = {"inputs": {"n": {"type": "integer"}}, "steps": [step]}
+    replay_with(capability, {"base_url": site.url}, {"n": 2})
     assert opened == [line]
 
 
@@ -72,7 +70,7 @@ def test_scroll_turns_the_wheel_by_its_value(replay_with, site, value, wheel):
     turns = []
     site.pages["/"] = [with_handler("List", on_wheel=lambda *by: turns.append(by))]
     step = {"id": "more", "action": "scroll", "target": {"text": "List"}, "value": value}
-    replay_with({"surface": "memory", "steps": [step]}, {"surface": "memory", "base_url": site.url})
+    replay_with({"steps": [step]}, {"surface": "memory", "base_url": site.url})
     assert turns == [wheel]
 
 

@@ -2,6 +2,10 @@
 
 class Invalid extends Error {}
 
+// A script that is loaded on demand. If it is not there yet, the look asks for it and is made again.
+let missingAddon = null;
+const addon = (name) => deskhand[name] ?? void (missingAddon = name);
+
 const innermost = (found) => {
   if (found.length < 2) return found;
   const outer = new Set();
@@ -97,20 +101,25 @@ function byLabel(label, purpose) {
   const values = () => reading(wanted, foldLabel).map((el) => valueAfter(el, wanted)).filter(Boolean);
   const hasField = (el) => isControl(el) || controlsIn(el).some((control) => widgetOf(control));
   const underneath = () => controls().filter((el) => is(columnLabel(el)));
+  const heads = () => reading(wanted, foldLabel).map((el) => closest(el, CELLS)).filter((cell) => cell && roleOf(cell) === "columnheader");
+  const mayBeEditor = (el) => editorOf(el) || el.editContext || (el.localName === "textarea" && !widgetOf(el) && el.checkVisibility());
   const tied = () => all("[aria-label],[aria-labelledby],output,meter,progress,button").filter((el) => !isControl(el));
   return [
     () => controls().filter((el) => declaredLabels(el).some(is)),
     () => controls().filter((el) => impliedLabels(el).some(is)),
+    () => {
+      if (!controls().some(mayBeEditor)) return [];
+      const replaced = controls().filter((el) => el.localName === "textarea" && declaredLabels(el).some(is));
+      return [...reading(wanted, foldLabel), ...replaced].flatMap((el) => addon("editors")?.after(el) ?? []);
+    },
     () => tied().filter((el) => declaredLabels(el).some(is)),
     () => underneath().filter((el) => !impliedLabels(el).length && !declaredLabels(el).length && isUnderLabels(el)),
     () => values().flatMap((el) => (hasField(el) ? controlsIn(el) : [el])),
     underneath,
     // Under a column's header, which with `row` names one cell.
-    () => {
-      const heads = reading(wanted, foldLabel).map((el) => closest(el, CELLS)).filter((cell) => cell?.cellIndex >= 0);
-      return heads.filter((head) => roleOf(head) === "columnheader").flatMap((head) =>
-        [...head.closest("table").rows].flatMap((row) => [...row.cells]).filter((cell) => cellAbove(cell) === head));
-    },
+    () => heads().filter((head) => head.cellIndex >= 0).flatMap((head) =>
+      [...head.closest("table").rows].flatMap((row) => [...row.cells]).filter((cell) => cellAbove(cell) === head)),
+    () => heads().flatMap((head) => addon("rows")?.under(head) ?? []),
     () => (purpose === "see" ? byInlineLabel(wanted) : []),
   ];
 }
@@ -160,6 +169,9 @@ function locate(locator, roots = [document], purpose = "see") {
     // A hidden field and the widget that stands for it are one control.
     const faces = shown.filter(isField).map((el) => [el, widgetOf(el)]).filter(([el, face]) => face && face !== el);
     shown = shown.filter((el) => !faces.some(([field, face]) => field !== el && holds(face, el)));
+    // So are the boxes of a code, side by side.
+    const isBox = (el) => el.maxLength === 1 && el.getBoundingClientRect().top === shown[0].getBoundingClientRect().top;
+    if (shown.length > 3 && locator[0] === "label" && shown.every(isBox)) return shown.slice(0, 1);
     if (shown.length) return shown;
   }
   return [];

@@ -4,7 +4,7 @@
 const GONE = { retry: "The element was replaced." };
 const COVERED = { retry: "Something covers the element." };
 const DISABLED = { retry: "The element is disabled." };
-const POINTER_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"];
+const POINTER_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick", "contextmenu"];
 const KEY_EVENTS = ["keydown", "keypress", "beforeinput"];
 const GUARD_MS = 60000;
 let guard = null;
@@ -136,7 +136,8 @@ async function openField(ref, text, pause) {
   const target = byRef(ref);
   if (!target) return GONE;
   const field = fieldOf(target, takesText);
-  if (!field) return { refuse: ["value_rejected", "The element is not a field that takes text."] };
+  // For what is `unfit`, editors.js may know another way.
+  if (!field) return { unfit: "The element is not a field that takes text." };
   const face = widgetOf(field) ?? field;
   const el = editorOf(face) ?? field;
   if (isDisabled(field)) return DISABLED;
@@ -146,8 +147,11 @@ async function openField(ref, text, pause) {
     return { refuse: ["value_rejected", "The value has a line break, and the field holds one line."] };
   }
   if (el.maxLength >= 0 && text.length > el.maxLength && el.type !== "number") {
-    return { refuse: ["value_rejected", `The field holds ${el.maxLength} characters, and the value has ${text.length}.`] };
+    const reason = `The field holds ${el.maxLength} characters, and the value has ${text.length}.`;
+    return el.maxLength === 1 ? { unfit: reason } : { refuse: ["value_rejected", reason] };
   }
+  if (el.autocomplete === "one-time-code" && el.offsetWidth < 70 && text.length > 1 && deskhand.scripted() &&
+    el.parentElement.parentElement.querySelectorAll("input").length >= text.length) return { unfit: "The field is one of several boxes." };
   if (isGarbled(field, text)) {
     return { refuse: ["value_rejected", `The form is sent in ${document.characterSet}, which lacks a character of the value.`] };
   }
@@ -232,6 +236,6 @@ function toggleState(ref) {
 }
 
 Object.assign(deskhand, {
-  GONE, DISABLED, KEY_EVENTS, arm, aim, toParentPoint, blockPointer, disarm, landed, tick, focused, fieldOf, fireChange,
+  GONE, DISABLED, KEY_EVENTS, arm, aim, toParentPoint, blockPointer, disarm, landed, tick, focused, fieldOf, takesText, fireChange,
   openField, closeField, focus, keepFocus, toggleState,
 });

@@ -225,6 +225,10 @@ function blockedForm() {
   return [namesOf(field)[0]?.replace(/[:\s]+$/, ""), field.validationMessage].filter(Boolean).join(": ");
 }
 
+// A line by its number, or one that a grid may not have drawn, is for rows.js to find.
+const needsRows = (query, scope) => query.rowNumber !== undefined || (query.row !== undefined && scripted() &&
+  (!scope.count || scope.roots.some((root) => closest(root, "[role=grid],[role=treegrid],[aria-rowcount]"))));
+
 async function look(queries) {
   if (listeningTo !== document) listen();
   await loaded();
@@ -233,14 +237,17 @@ async function look(queries) {
   if (large && parsing() && window === top) queries = queries.map(() => null);
   try {
     const scopes = queries.map((query) => query && scopeOf(query));
-    const answers = queries.map((query, n) => query && answer(query, scopes[n]));
+    const inGrids = [...queries.keys()].filter((n) => queries[n] && needsRows(queries[n], scopes[n]));
+    const answers = queries.map((query, n) => (query && !inGrids.includes(n) ? answer(query, scopes[n]) : null));
+    const seeking = inGrids.length > 0 && await addon("rows")?.answerAll(queries, inGrids, scopes, answers);
+    if (missingAddon && !deskhand[missingAddon]) return { needs: missingAddon };
     const live = scripted() || window !== top;
     if (live) watch();
     return {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
       large, parsing: parsing(), closing: window.closed, scripted: scripted(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
-      still: idleSeconds(), blockedForm: blockedForm(),
+      seeking, still: idleSeconds(), blockedForm: blockedForm(),
     };
   } catch (error) {
     if (error instanceof Invalid) return { invalid: error.message };
@@ -258,4 +265,4 @@ const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
 const registerFrame = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, answer, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });

@@ -176,6 +176,8 @@ function namesOf(el) {
 }
 
 function valueOf(el) {
+  const special = deskhand.editors?.valueOf(el);
+  if (special !== undefined) return special;
   if (isToggle(el)) return String(el.checked);
   if (el.localName === "select") return [...el.selectedOptions].map((option) => cleanText(option.label)).join(", ");
   if (el.localName === "input" && el.type === "file") return [...el.files].map((file) => file.name).join(", ");
@@ -205,9 +207,12 @@ const isDisabled = (el) =>
 // it.
 function widgetOf(el) {
   const box = el.getBoundingClientRect();
-  if (box.width > 2 && box.height > 2 && visible(el, isField(el))) return el;
+  const shown = box.width > 2 && box.height > 2 && visible(el, isField(el));
+  if (shown) return (el.localName === "select" && coverOf(el, box)) || el;
   if (isToggle(el) || el.type === "file") return [...el.labels].find((label) => visible(label)) ?? null;
   if (el.localName !== "select" && el.localName !== "textarea") return visible(el) ? el : null;
+  const wrapper = el.localName === "select" && wrapperOf(el);
+  if (wrapper) return wrapper;
   for (const widget of [el.nextElementSibling, el.previousElementSibling]) {
     if (!widget || !visible(widget)) continue;
     const parts = [widget, ...widget.querySelectorAll("*")];
@@ -218,6 +223,15 @@ function widgetOf(el) {
   }
   return null;
 }
+
+// A scripted select that is built around the native one.
+const wrapperOf = (select) => [select.parentElement, select.parentElement?.parentElement].find((el) =>
+  el?.matches("[role=combobox],[role=listbox],[aria-haspopup]") && visible(el) && el.querySelectorAll("select").length === 1);
+
+// A scripted select that is drawn over the native one.
+const coverOf = (select, box) => [select.nextElementSibling, select.previousElementSibling].find((el) =>
+  el && !el.matches("label,select,input") && [el, ...elementsIn(el)].some(looksLikeSelect) &&
+  holds(el, elementAt(box.x + box.width / 2, box.y + box.height / 2)));
 
 const looksLikeSelect = (el) =>
   el.matches("[role=combobox],[role=listbox],[aria-haspopup]") ||

@@ -34,10 +34,12 @@ function plan(ref, texts, byKey) {
   if (texts.length > 1 && !select.multiple) return { refuse: ["value_rejected", "The select takes only one option."] };
   const options = [...select.options];
   const wanted = [];
+  // A widget that is built around the select keeps a list of its own, and may not hear of changes.
+  if (!isSelect(widgetOf(select) ?? select) && holds(widgetOf(select), select)) return { scripted: true, native: refOf(select) };
   for (const text of texts) {
     const found = pick(options.filter(usable), text, (option) => option.label, (option) => option.value);
     if (!found) {
-      if (widgetOf(select) !== select) return { scripted: true };
+      if (widgetOf(select) !== select) return { scripted: true, native: refOf(select) };
       if (pick(options, text, (option) => option.label, (option) => option.value)) return { retry: `The option "${text}" is disabled.` };
       return { retry: `The select has no option "${text}".` };
     }
@@ -90,6 +92,31 @@ async function finish(ref, indexes, how) {
   return { kept, labels: labelsOf(select) };
 }
 
+const picked = new WeakMap();
+
+// Compares the native select behind a widget with what is wanted: the texts that it lacks, and the
+// widget's button that takes out a choice that is too many.
+function behind(ref, texts) {
+  const select = byRef(ref);
+  if (!select) return null;
+  const chosen = [...select.selectedOptions].filter((option) => option.value !== "");
+  const optionFor = (text) => pick(chosen, text, (option) => option.label, (option) => option.value)?.option;
+  // As in a native multiple select, one step for each option adds to those of the steps before.
+  const meant = select.multiple && texts.length === 1 ? [...(picked.get(select) ?? []), ...texts] : texts;
+  picked.set(select, [...new Set(meant)]);
+  const extra = select.multiple ? chosen.filter((option) => !meant.map(optionFor).includes(option)) : [];
+  const face = widgetOf(select) ?? select;
+  const remover = extra.flatMap((option) => deskhand.locate(["text", option.label, null], [face])).map((chip) =>
+    [chip, chip.parentElement].map((at) => at.querySelectorAll("button,a,[role=button]")).find((found) => found.length === 1)?.[0]).find(Boolean);
+  return { lacks: texts.filter((text) => !optionFor(text)), extra: extra.length, remover: remover && refOf(remover), labels: labelsOf(select) };
+}
+
+// A list that stays open after a choice would cover what is below it.
+function leave(ref) {
+  const face = byRef(ref) && widgetOf(byRef(ref));
+  if (face && holds(face, deskhand.focused())) deskhand.focused().blur();
+}
+
 let shownBefore = new Set();
 const matching = (text) => deskhand.locate(["text", text, null]);
 
@@ -98,7 +125,7 @@ function remember(ref, text) {
   const el = byRef(ref);
   if (!el) return GONE;
   shownBefore = new Set(matching(text));
-  return { open: el.ariaExpanded === "true" || deskhand.roleOf(el) === "listbox" };
+  return { open: [el, isSelect(el) && widgetOf(el)].some((at) => at?.ariaExpanded === "true") || deskhand.roleOf(el) === "listbox" };
 }
 
 function offered(ref, text) {
@@ -147,4 +174,4 @@ function at(x, y) {
   return { ref: refOf(hit), choices };
 }
 
-return { plan, finish, remember, offered, shows, at };
+return { plan, finish, behind, leave, remember, offered, shows, at };

@@ -1,0 +1,302 @@
+// Lines of a grid: by their number, across pinned columns, and those that are drawn only once they
+// are scrolled to.
+const { CELLS, ROWS, all, answer, closest, controlsIn, holds, isToggle, parentOf, roleOf, scopeOf, textOf, visible } = deskhand;
+
+const GRIDS = "table,[role=grid],[role=treegrid],[role=table]";
+// A look answers within this time. A longer search goes on in the next look.
+const LOOK_MS = 500;
+const DRAW_MS = 2000;
+const GROW_MS = 150;
+// A grid of more screens than this is not searched to its end for a second row with the same text.
+const TWIN_SCREENS = 100;
+const LEAST_LAZY_LINES = 8;
+
+const boxOf = (el) => el.getBoundingClientRect();
+const gridOf = (row) => closest(row, GRIDS) ?? row.parentElement;
+const cellsOf = (row) => [...(row.cells ?? row.querySelectorAll(CELLS))];
+const hasField = (row) => controlsIn(row).some((field) => !isToggle(field) && visible(field));
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const nextFrame = () => Promise.race([sleep(100), new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))]);
+
+function isHeader(row) {
+  const cells = cellsOf(row);
+  return !!closest(row, "thead") || (cells.some((cell) => roleOf(cell) === "columnheader") &&
+    cells.every((cell) => roleOf(cell) === "columnheader" || !textOf(cell)));
+}
+
+const rowsIn = (grid) => [...(grid.rows ?? grid.querySelectorAll(ROWS))].filter((row) => visible(row));
+
+// The drawn lines, top to bottom, without headers, footers, titles and rows that only lay out.
+function linesIn(grid) {
+  const rows = rowsIn(grid);
+  const head = grid.rows ? rows.slice(0, 3).findIndex(isHeader) : -1;
+  let lines = rows.slice(head + 1).filter((row) => cellsOf(row).length && !isHeader(row) && !row.closest("tfoot") &&
+    !(grid.rows && row.querySelector("tr+tr")));
+  if (grid.rows && lines.some((row) => row.cells.length > 1)) lines = lines.filter((row) => row.cells.length > 1);
+  if (grid.rows && lines.length) {
+    // Totals close a table with fewer cells than its lines have, or without their fields.
+    const [width, editable] = [lines[0].cells.length, hasField(lines[0])];
+    while (lines.at(-1).cells.length < width || (editable && lines.length > 1 && !hasField(lines.at(-1)) && !lines.at(-1).querySelector("a,button"))) lines.pop();
+  }
+  lines.sort((one, other) => boxOf(one).top - boxOf(other).top);
+  return lines.filter((row, n) => !n || boxOf(row).top - boxOf(lines[n - 1]).top > 1);
+}
+
+// Pinned columns are drawn as rows of their own, level with the rest of the line.
+const partsOf = (row) => (row.cells ? [row] : rowsIn(gridOf(row)).filter((part) => Math.abs(boxOf(part).top - boxOf(row).top) <= 1));
+
+function scrollerOf(row, across = false) {
+  const scrolls = (el) => el !== document.body && /auto|scroll/.test(getComputedStyle(el)[across ? "overflowX" : "overflowY"]) &&
+    (across ? el.scrollWidth > el.clientWidth + 1 : el.scrollHeight > el.clientHeight + 1);
+  return closest(parentOf(row), scrolls) ?? (across ? null : document.scrollingElement);
+}
+
+// A grid with its scroller. Each `y` counts from the top of the scroller's content.
+class Pane {
+  constructor(grid, lines) {
+    this.grid = grid;
+    this.scroller = scrollerOf(lines[lines.length >> 1]);
+    this.searches = new Map();
+  }
+
+  get top() { return this.scroller.scrollTop; }
+  get height() { return this.scroller.clientHeight; }
+  get atEnd() { return this.top + this.height >= this.scroller.scrollHeight - 2; }
+
+  span(el) {
+    const zero = (this.scroller === document.scrollingElement ? 0 : boxOf(this.scroller).top) - this.top;
+    const { top, bottom } = boxOf(el);
+    return { top: top - zero, bottom: bottom - zero, y: (top + bottom) / 2 - zero };
+  }
+
+  lines() { return linesIn(this.grid).filter((row) => holds(this.scroller, row)); }
+  lineAt(y) { return this.lines().find((row) => this.span(row).top <= y && y < this.span(row).bottom); }
+
+  // The stretch that the grid's lines take, or would if they were all drawn.
+  extent(lines) {
+    if (!holds(this.grid, this.scroller) && !this.grid.rows) return this.span(this.grid);
+    return this.scroller === document.scrollingElement ? this.span(lines[0].parentElement) : { top: 0, bottom: this.scroller.scrollHeight };
+  }
+
+  // Does it keep room for lines that it does not draw?
+  isVirtual() {
+    const lines = this.lines();
+    if (lines.length < 3 || this.scroller.scrollHeight <= this.height + 1) return false;
+    const { top, bottom } = this.extent(lines);
+    const around = [...this.scroller.querySelectorAll("tr,p,h1,h2,h3,form,input,button,label")];
+    if (this.grid.rows && this.scroller !== document.scrollingElement && around.some((el) => !holds(this.grid, el) && !holds(el, this.grid))) return false;
+    const drawn = rowsIn(this.grid).filter((row) => !this.grid.rows || textOf(row) || hasField(row));
+    const used = [...new Map(drawn.map((row) => [Math.round(boxOf(row).top), boxOf(row).height])).values()].reduce((a, b) => a + b, 0);
+    return bottom - top - used > 3 * boxOf(lines[0]).height + 4 * drawn.length;
+  }
+
+  // A list at the end of its scroller may get more lines once that end is reached.
+  mayGrow() {
+    const lines = this.lines();
+    return lines.length >= LEAST_LAZY_LINES && this.scroller.scrollHeight > this.height + 1 &&
+      this.scroller.scrollHeight - this.span(lines.at(-1)).bottom < this.height;
+  }
+
+  // How far down the lines are drawn with no gap, from the top of what is in view. Null while some
+  // of what is in view is blank.
+  drawnTo() {
+    const lines = this.lines().filter((row) => partsOf(row).some((part) => textOf(part) || hasField(part)));
+    if (!lines.length) return null;
+    const [room, slack] = [this.extent(lines), 2 * boxOf(lines[0]).height];
+    let end = Math.max(this.top, room.top);
+    for (const { top, bottom } of lines.map((row) => this.span(row))) if (top <= end + slack) end = Math.max(end, bottom);
+    return end + slack >= Math.min(this.top + this.height, room.bottom) ? end : null;
+  }
+
+  async scrollTo(top) {
+    const before = this.top;
+    this.scroller.scrollTo({ top, behavior: "instant" });
+    if (this.top !== before) await nextFrame();
+  }
+
+  async show(y) {
+    if (!this.lineAt(y)) await this.scrollTo(y - this.height / 2);
+    for (let tries = 0; tries < 10 && this.drawnTo() === null; tries++) await nextFrame();
+    return this.lineAt(y);
+  }
+
+  // Scrolls sideways until `find` gives something, since columns too may be drawn only in view.
+  async across(find) {
+    let found = find();
+    const scroller = !found && this.lines().flatMap(partsOf).map((row) => scrollerOf(row, true)).find(Boolean);
+    if (!scroller) return found;
+    const origin = scroller.scrollLeft;
+    for (let left = 0; !found && left < scroller.scrollWidth; left += scroller.clientWidth * 0.9) {
+      scroller.scrollTo({ left, behavior: "instant" });
+      await nextFrame();
+      await nextFrame();
+      found = find();
+    }
+    if (!found) scroller.scrollTo({ left: origin, behavior: "instant" });
+    return found;
+  }
+}
+
+const panes = new WeakMap();
+let inputs = 0;
+for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => inputs++, true);
+
+function paneOf(grid) {
+  const lines = linesIn(grid);
+  if (!lines.length) return null;
+  const [known, fresh] = [panes.get(grid), new Pane(grid, lines)];
+  if (known?.scroller !== fresh.scroller) panes.set(grid, fresh);
+  return panes.get(grid);
+}
+
+function gridsFor(query) {
+  const { roots } = scopeOf({ within: query.within });
+  const grids = [...new Set(all(ROWS).map(gridOf))];
+  const inside = grids.filter((grid) => roots.some((root) => holds(root, grid)));
+  // `within` may also name a part of a grid, such as its body.
+  return inside.length ? inside : grids.filter((grid) => roots.some((root) => root !== document && closest(root, GRIDS) === grid));
+}
+
+// The drawn lines of a grid that fit the query's `row` and `within`.
+function fitting(grid, { row, within }) {
+  const { roots } = scopeOf({ row, within });
+  return linesIn(grid).filter((line) => partsOf(line).some((part) => roots.some((root) => (row === undefined ? holds(root, part) : holds(part, root)))));
+}
+
+// Goes down a virtual grid and notes where the lines that fit are. False if the time ran out first.
+async function scan(pane, query, search, until) {
+  const number = query.rowNumber;
+  const isLong = pane.scroller.scrollHeight > TWIN_SCREENS * pane.height;
+  const enough = number === "last" ? Infinity : number ?? (isLong ? 1 : 2);
+  while (performance.now() < until) {
+    await pane.scrollTo(search.next);
+    const end = pane.drawnTo();
+    if (end === null && performance.now() - (search.blankSince ??= performance.now()) < DRAW_MS) {
+      await nextFrame();
+      continue;
+    }
+    search.blankSince = null;
+    // What stayed blank may have held the line, so its absence or its number is not known.
+    search.unsure ||= end === null;
+    const seenTo = end ?? pane.top + pane.height;
+    for (const line of fitting(pane.grid, query)) {
+      const { top, y } = pane.span(line);
+      if (y < seenTo + 1 && top > (search.hits.at(-1) ?? -Infinity)) search.hits.push(y);
+    }
+    if (pane.atEnd || search.hits.length >= enough) return true;
+    search.next = Math.max(seenTo - 10, pane.top + pane.height / 2);
+  }
+  return false;
+}
+
+// Where in a virtual grid the query's lines are; null while that is not known.
+async function placesIn(pane, query, until) {
+  const key = JSON.stringify([query.row, query.rowNumber]);
+  const number = query.rowNumber;
+  // A line that was found is checked when it is shown. A miss holds only while nothing has changed.
+  const stamp = (search) => [pane.scroller.scrollHeight, ...(search.hits.length ? [] : [inputs, Math.round(pane.top), textOf(pane.grid)])].join();
+  let search = pane.searches.get(key);
+  if (!search || (search.stamp && search.stamp !== stamp(search))) {
+    search = { hits: [], origin: pane.top, next: number === "last" && query.row === undefined ? 1e9 : 0 };
+    pane.searches.set(key, search);
+    if (query.row !== undefined && !fitting(pane.grid, query).length) scrollerOf(pane.lines()[0], true)?.scrollTo({ left: 0, behavior: "instant" });
+  }
+  if (!search.stamp) {
+    if (!(await scan(pane, query, search, until))) return null;
+    if (number) search.hits = number === "last" ? search.hits.slice(-1) : search.hits.slice(number - 1, number);
+    if (search.unsure && (number || !search.hits.length)) return void pane.searches.delete(key);
+    if (!search.hits.length) await pane.show(search.origin + pane.height / 2);
+    search.stamp = stamp(search);
+  }
+  if (!search.hits.length) return [];
+  const [y] = search.hits;
+  await pane.show(y);
+  if (await pane.across(() => fitting(pane.grid, query).includes(pane.lineAt(y)))) return search.hits;
+  pane.searches.delete(key);
+  return null;
+}
+
+// Goes to the end of a list once for each length that it has. True if that made it longer.
+async function grew(pane) {
+  const [length, origin] = [pane.scroller.scrollHeight, pane.top];
+  if (pane.triedAt === length) return false;
+  pane.triedAt = length;
+  await pane.scrollTo(length);
+  await sleep(GROW_MS);
+  await pane.scrollTo(origin);
+  return pane.scroller.scrollHeight !== length;
+}
+
+// The scope of a query and its answer. `seeking` says that the answer may still change.
+async function resolve(query, until) {
+  const { rank } = scopeOf({ within: query.within });
+  const number = query.rowNumber;
+  let found = [];
+  let seeking = false;
+  let grids = gridsFor(query);
+  if (number && grids.some((grid) => rowsIn(grid).slice(0, 3).some(isHeader) && linesIn(grid).length)) {
+    // Beside a table with a header, a short one with none only lays the page out.
+    grids = grids.filter((grid) => rowsIn(grid).slice(0, 3).some(isHeader) || !grid.querySelector("td>label,td>input,th"));
+  }
+  const virtual = [];
+  for (const pane of grids.map(paneOf).filter(Boolean)) {
+    if (pane.isVirtual()) {
+      virtual.push(pane.grid);
+      const places = await placesIn(pane, query, until);
+      seeking ||= !places;
+      for (const _ of places ?? []) found.push({ pane, parts: () => [pane.lineAt(places[0])].filter(Boolean).flatMap(partsOf) });
+      if (places?.length === 0 || (places && number === "last")) seeking ||= await grew(pane);
+      continue;
+    }
+    const lines = fitting(pane.grid, query);
+    const line = number === "last" ? lines.at(-1) : lines[(number ?? 1) - 1];
+    if ((!line || number === "last") && deskhand.scripted() && pane.mayGrow() && (await grew(pane))) seeking = true;
+    else if (number && line) found.push({ pane, parts: () => partsOf(line) });
+  }
+  if (!number) {
+    // Among rows that are all drawn, `row` also finds headers and totals.
+    const rows = scopeOf(query).roots.filter((root) => !virtual.some((grid) => holds(grid, root)));
+    found.push(...rows.map((row) => ({ pane: row.matches(ROWS) && paneOf(gridOf(row)), parts: () => (row.matches(ROWS) ? partsOf(row) : [row]) })));
+  }
+  const scopeFor = (lines) => ({ roots: lines.flatMap((line) => line.parts()), count: lines.length, rank });
+  const matches = (lines) => query.locators.some((locator) => deskhand.locate(locator, scopeFor(lines).roots, query.purpose).length);
+  // Every table has a first line, so a number means the line of those that hold the target.
+  if (number && query.locators && found.length > 1) found = found.filter((line) => matches([line]));
+  if (seeking) found = [];
+  const isSought = query.locators && (query.purpose !== "see" || query.toRead);
+  if (isSought && found.length === 1 && found[0].pane) await found[0].pane.across(() => matches(found));
+  const scope = scopeFor(found);
+  return { scope, answer: answer(query, scope), seeking };
+}
+
+// Fills in `scopes` and `answers` at these indexes. True if a search is not over.
+async function answerAll(queries, indexes, scopes, answers) {
+  const until = performance.now() + LOOK_MS;
+  let seeking = false;
+  // The step's own target comes last, so that it stays drawn.
+  const weight = (n) => Number(queries[n].purpose === "act" || !!queries[n].toRead);
+  for (const n of indexes.toSorted((one, other) => weight(one) - weight(other))) {
+    const resolved = await resolve(queries[n], until);
+    [scopes[n], answers[n]] = [resolved.scope, resolved.answer];
+    seeking ||= resolved.seeking;
+  }
+  return seeking;
+}
+
+// The cells below a column's header, or their fields, where no table's markup ties the two.
+function under(head) {
+  const { left, right } = boxOf(head);
+  const below = (el) => [...el.querySelectorAll(ROWS)].filter((row) => !isHeader(row) && boxOf(row).height);
+  const holder = closest(head, "[role=grid],[role=treegrid],[role=table]") ??
+    (below(closest(head, "table") ?? head).length ? null : closest(head, (el) => below(el).length));
+  // A header in a table of its own has its body right below it.
+  if (!holder || (!holder.matches(GRIDS) && holder.querySelectorAll("table").length > 2)) return [];
+  const isUnder = (cell) => (head.ariaColIndex && cell.ariaColIndex ? head.ariaColIndex === cell.ariaColIndex :
+    boxOf(cell).left <= (left + right) / 2 && (left + right) / 2 < boxOf(cell).right);
+  return below(holder).flatMap(cellsOf).filter(isUnder).map((cell) => {
+    const fields = controlsIn(cell).filter((field) => deskhand.widgetOf(field));
+    return fields.length === 1 ? fields[0] : cell;
+  });
+}
+
+return { answerAll, under, ready() {} };
