@@ -4,6 +4,7 @@ from ..capabilities.settings import Settings
 from .accounts.notices import Notices
 from .checkup import check_redis
 from .fleet.keeper import KeeperCalls
+from .fleet.one_time_codes import OneTimeCodes
 from .fleet.reconciles import Reconciles
 from .fleet.registry import Registry
 from .fleet.status import Fleet
@@ -29,6 +30,7 @@ class Broker:
         self.fleet = Fleet(self.store)
         self.operator_controls = OperatorControls(self.store)
         self.approvals = Approvals(self.store)
+        self.one_time_codes = OneTimeCodes(self.store)
         self.reconciles = Reconciles(self.store)
         self.notices = Notices(self.store)
         self.keeper = KeeperCalls(self.store)

@@ -128,6 +128,8 @@ class View:
     found: tuple[Found, ...]
     invalid: str | None = None
     """The browser's message, if its own check of a field stopped the latest input's form."""
+    awaits_answer: bool = False
+    """A request that the latest input sent is still open, even if the page counts as settled."""
 
 
 @dataclass(frozen=True, slots=True)

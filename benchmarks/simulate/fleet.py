@@ -15,7 +15,7 @@ from ...capabilities.runs.result import Approval, ErrorInfo, Fault, Handoff
 from ...capabilities.secrets import Secrets
 from ...jobs.replay.engine import replay
 from ...jobs.replay.job import AttemptResult, Finished, Job
-from ...jobs.replay.journal import Fact, HandBack, OperatorScreen, Released
+from ...jobs.replay.journal import CodeRequest, Fact, HandBack, OperatorScreen, Released
 from ...jobs.replay.retry import attempts_allowed
 from ...surfaces.memory.surface import LIKE_A_BROWSER, LIKE_A_DESKTOP, MemorySurface
 from ...surfaces.protocol import Request
@@ -231,6 +231,9 @@ class _Attempt:
 
     async def approve(self, approval: Approval) -> None:
         raise Fault("approval_required", "The simulated profile allows every commit.")
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        return request.earliest
 
     async def wants_audit(self, step: str) -> bool:
         return self._run.scenario.audited and not self._run.distrusted

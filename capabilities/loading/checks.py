@@ -237,6 +237,7 @@ def _templates(profile: AppProfile) -> Iterator[LoadProblem]:
         if credentials is not None:
             yield from scope.template(credentials.username, ("browser", key, "username"))
             yield from scope.template(credentials.password, ("browser", key, "password"))
+    yield from scope.template(browser.client_key_password, ("browser", "client_key_password"))
     yield from scope.branch(None, {}).target(profile.refusal, ("refusal",))
     yield from scope.branch("the logout", {}).steps(profile.logout, ("logout",))
     yield from scope.branch("the reset", {}).steps(profile.reset, ("reset",))

@@ -60,9 +60,15 @@ class BrowserOptions(Model):
     """How the browser reaches the app, and what it leaves unloaded."""
 
     http_auth: Credentials | None = None
-    """HTTP Basic, sent to the origin of `base_url` alone."""
+    """For Basic, Digest, NTLM or Negotiate, at the origin of `base_url` alone."""
     ca_file: Text | None = None
     """A private certificate authority's PEM file, on the worker."""
+    client_cert: Text | None = None
+    """A client certificate's PEM or PKCS #12 file, on the worker."""
+    client_key: Text | None = None
+    """Its private key's PEM file, if the key is not in `client_cert`."""
+    client_key_password: Text | None = None
+    """A template such as `{secrets.key_password}`."""
     proxy: Text | None = None
     proxy_auth: Credentials | None = None
     viewport: tuple[Pixels, Pixels] = (1280, 800)

@@ -14,6 +14,7 @@ from .. import screenshots
 from ..evidence import Evidence
 from ..replay.journal import (
     Claimed,
+    CodeRequest,
     Fact,
     HandBack,
     LocatorUsed,
@@ -46,6 +47,7 @@ class RedisJournal:
         self.lease_guard = LeaseGuard(assignment.lease, slot)
         park_s = broker.store.settings.park_s
         self.parking = Parking(self.lease_guard, assignment.profile, park_s, self.event)
+        self._codes = broker.one_time_codes
         self._audits = Audits(broker, assignment, self.lease_guard)
         self.events: list[Event] = []
         """The events of this attempt, without those of earlier ones."""
@@ -126,6 +128,11 @@ class RedisJournal:
 
     async def approve(self, approval: Approval) -> None:
         await self.parking.approve(approval)
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        return await self.lease_guard.call(
+            lambda: self._codes.reserve(request.seed_id, request.earliest)
+        )
 
     async def wants_audit(self, step: str) -> bool:
         return await self._audits.wanted(step)

@@ -17,7 +17,8 @@ from .. import screenshots
 from ..evidence import Evidence
 from ..replay.engine import as_fault, replay
 from ..replay.job import Again, AttemptResult, Job
-from ..replay.journal import Fact, HandBack, OperatorScreen
+from ..replay.journal import CodeRequest, Fact, HandBack, OperatorScreen
+from ..replay.local_codes import reserve_code
 from ..replay.retry import attempts_allowed
 
 SessionFactory = Callable[[], AbstractAsyncContextManager[Surface]]
@@ -170,6 +171,9 @@ class LocalRun:
                 "it, or --rehearse to stop before a commit.",
                 expected="an approval",
             )
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        return reserve_code(request)
 
     async def wants_audit(self, step: str) -> bool:
         return False

@@ -94,6 +94,10 @@ async def _after_fault(fault: Fault, attempt: Attempt, course: AttemptFlow) -> A
         if fault.code not in INTERRUPTS_A_WRITE:
             await tracker.stop_unless_landed(error)
         return Again(tracker.progress, error)
+    out_of_time = fault.code == "timeout" and attempt.clock.now() >= attempt.capability.timeout_s
+    if out_of_time and tracker.untouched:
+        # The whole task took too long, and would again.
+        return Finished(progress.give_up(error))
     return retry_or_end(progress, error, attempt.capability)
 
 

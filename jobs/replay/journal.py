@@ -60,6 +60,16 @@ class LocatorUsed:
 Fact = LoginStarted | PastLogin | LocatorUsed
 
 
+@dataclass(frozen=True, slots=True)
+class CodeRequest:
+    """A login's wish for a one-time code that no other login has."""
+
+    seed_id: str
+    base_url: str
+    earliest: int
+    """The first period that would do."""
+
+
 class Journal(Protocol):
     """Where an attempt records events and intents, proves its lease, and asks for a person."""
 
@@ -112,6 +122,10 @@ class Journal(Protocol):
         Raises a fault (`approval_required`, `approval_rejected`, `cancelled`), or `Released` if
         the run goes on waiting without its screen.
         """
+        ...
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        """The period whose code this login may use. No other caller gets it."""
         ...
 
     async def wants_audit(self, step: str) -> bool:

@@ -30,7 +30,7 @@ def _retried(progress: Progress, capability: Capability) -> tuple[ErrorCode, ...
     """The faults after which another attempt can do some good."""
     intent = progress.pending or progress.landed
     if intent is None:
-        return TRANSIENT
+        return (*TRANSIENT, "timeout")
     look = path_to(capability.steps, intent.step)[-1].reconcile if intent.reconcilable else None
     if look is None or not (progress.pending or intent.last or look.resume_at):
         return ()

@@ -4,7 +4,8 @@ from pydantic import JsonValue
 
 from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import Fault
-from .journal import Fact, HandBack
+from .journal import CodeRequest, Fact, HandBack
+from .local_codes import reserve_code
 
 
 class UnrecordedJournal:
@@ -35,6 +36,9 @@ class UnrecordedJournal:
 
     async def approve(self, approval: object) -> None:
         raise Fault("approval_required", f"{self._subject} has no approver.")
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        return reserve_code(request)
 
     async def wants_audit(self, step: str) -> bool:
         return False

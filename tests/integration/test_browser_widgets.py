@@ -138,10 +138,9 @@ WIDGETS = {
     "an undrawn twin of a row": (AG_GRID, page(
         ag_grid(f"[...{ROWS}.slice(0, 80), {{name: 'Item 2'}}]"),
         fill("Qty", "7", row="Item 2", **SLOW), error="target_ambiguous")),
-    "long: a row that no scrolling finds": (AG_GRID, page(
+    "long: only a row that no scrolling finds is hidden": (AG_GRID, page(
         ag_grid(), step("wait", expect={"hidden": {"text": "q900"}, "row": "Item 900"}, **SLOW),
-        step("wait", expect={"hidden": {"text": "q290"}, "row": "Item 290"}, timeout_s=8),
-        error="expectation_failed")),
+        SAVE | {"if": {"hidden": {"text": "q290"}, "row": "Item 290"}})),
     "long: pinned and undrawn columns": (AG_GRID, page(
         ag_grid(pinned="'left'", columns=20), fill("Qty", "7", row="Item 90", **SLOW),
         read("Qty", "qty", row_number=120, **SLOW), SAVE,

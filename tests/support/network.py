@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import pkcs12
 
 _PEM = serialization.Encoding.PEM
 
@@ -38,6 +39,17 @@ class Authority:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(chain)
         return context
+
+    def client(self, password):
+        """A PKCS #12 file for a client."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        signed = self._sign("clerk", key, x509.BasicConstraints(False, None))
+        locked = serialization.BestAvailableEncryption(password.encode())
+        certificate, file = x509.load_pem_x509_certificate(signed), self.file.with_name("clerk.p12")
+        file.write_bytes(
+            pkcs12.serialize_key_and_certificates(None, key, certificate, None, locked)
+        )
+        return file
 
     def _sign(self, name, key, extension):
         now, day = datetime.now(UTC), timedelta(days=1)

@@ -6,7 +6,7 @@ from ....capabilities.model.profile import AppProfile
 from ....capabilities.model.rules import Rule
 from ....capabilities.runs.progress import Progress
 from ....capabilities.runs.result import Approval, Fault, Handoff
-from ...replay.journal import Claimed, Fact, HandBack, Journal, OperatorScreen
+from ...replay.journal import Claimed, CodeRequest, Fact, HandBack, Journal, OperatorScreen
 
 
 class StepRefused(Exception):
@@ -73,6 +73,9 @@ class DiscoveryJournal:
         if not self.can_approve:
             raise StepRefused("This needs approval. Give the run back, and it will ask for it.")
         await self.inner.approve(approval)
+
+    async def reserve_code(self, request: CodeRequest) -> int:
+        return await self.inner.reserve_code(request)
 
     async def wants_audit(self, step: str) -> bool:
         return False

@@ -18,6 +18,7 @@ from ..screen.waiting import Waiter
 from . import outputs
 from .fill import act_for, record_result
 from .locate import locate, look_ahead
+from .one_time_codes import await_codes
 from .read import read
 from .resolved_target import ResolvedTarget
 from .verify import await_answers, conclude, confirm, verify
@@ -52,6 +53,8 @@ class Actor:
         """Take one step that is not a loop, and verify it. Returns what it was taken on."""
         attempt, waiter = self._attempt, self._waiter
         began = attempt.clock.now()
+        if step.value and "{secrets." in step.value:
+            await await_codes(attempt, step.value)
         if step.action == "wait":
             resolved = await self._wait(step)
         else:

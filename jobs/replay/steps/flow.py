@@ -18,12 +18,17 @@ from ..screen.probes import NO_VIEW, describe, error_page_fault
 from ..screen.waiting import GRACE_S, Waiter, WaitSpec
 from .act import Actor
 from .cursor import Round
+from .start_page import StartPage
 
 T = TypeVar("T")
 
 _REPEAT_MAX = 100
 _RESTARTS = 1
 """How often one attempt starts again because its login expired."""
+_SLOW_LOGIN = 3
+"""How many times its last step's `timeout_s` a login gets while the app is still working on it."""
+_NOT_THE_START = ("target_not_found", "app_changed")
+_ASKS_AGAIN = "The app asks for a login again right after one."
 
 
 class Flow:
@@ -61,11 +66,12 @@ class Flow:
         attempt, cursor = self._attempt, self._attempt.cursor
         outputs, progress = dict(attempt.bindings.outputs), attempt.tracker.progress
         restarts, just_logged_in = 0, False
+        start = StartPage(attempt.surface, entry)
         while True:
             cursor.restart()
             attempt.bindings.reset_outputs(outputs)
-            if entry is not None:
-                await self.actor.open(entry)
+            if (page := start.to_open(just_logged_in=just_logged_in)) is not None:
+                await self.actor.open(page)
             under_way = attempt.policy.under_way
             try:
                 if attempt.surface.traits.shared_screen:
@@ -74,6 +80,17 @@ class Flow:
                         await self.steps(attempt.profile.reset)
                     under_way = attempt.policy.under_way
                 return await work()
+            except Fault as fault:
+                at_start = attempt.policy.under_way is under_way
+                if start.is_entry or not at_start or fault.code not in _NOT_THE_START:
+                    raise
+                start.forget()
+                if not just_logged_in:
+                    continue
+                message = (
+                    f"{_ASKS_AGAIN} The page where the login ended is no start either. {fault}"
+                )
+                raise _login_failed(message, fault.expected) from None
             except LoginShown:
                 login = attempt.profile.login
                 assert login is not None
@@ -83,11 +100,21 @@ class Flow:
                     message = "The app ended the session and asked for a login part-way."
                     raise Fault("session_expired", message, expected="no login screen") from None
                 if just_logged_in and not mid_way:
-                    raise _login_failed("The app asks for a login again right after one.") from None
-            await self._log_in(login)
+                    if not start.try_next():
+                        start.forget()
+                        raise _login_failed(_ASKS_AGAIN) from None
+                    just_logged_in = not start.follows_login
+                    continue
+                if mid_way and start.follows_login:
+                    just_logged_in = False
+                    continue
+            view, fits = await self._log_in(login)
+            if not mid_way:
+                start.login_ended(view.url, fits=fits)
             just_logged_in = True
 
-    async def _log_in(self, login: Login) -> None:
+    async def _log_in(self, login: Login) -> tuple[View, bool]:
+        """Returns the page where the login ends, and whether the first step could start there."""
         attempt = self._attempt
         attempt.job.secrets.check()
         attempt.recorder.event("login")
@@ -96,31 +123,45 @@ class Flow:
         try:
             with attempt.cursor.in_login(), self.waiter.ignoring("login", "outcome"):
                 await self.steps(login.steps)
-                await self._leave_login(login)
+                landing = await self._leave_login(login)
         except Fault as fault:
             if fault.code not in ("expectation_failed", "target_not_found", "unexpected_dialog"):
                 raise
+            if attempt.view and attempt.view.awaits_answer and fault.code != "unexpected_dialog":
+                raise _slow_login() from None
             raise _login_failed(f"The login did not go through. {fault}", fault.expected) from None
         await attempt.surface.keep_login()
         self.has_logged_in = True
+        return landing
 
-    async def _leave_login(self, login: Login) -> None:
+    async def _leave_login(self, login: Login) -> tuple[View, bool]:
         attempt = self._attempt
         before, probes = attempt.view, attempt.probes()
-        check = probes.check(login.when)
+        check, timeout_s = probes.check(login.when), login.steps[-1].timeout_s
+        first, found = attempt.capability.steps[0], None
+        if first.target and attempt.surface.traits.addresses:
+            with suppress(Unbound):
+                found = probes.find(attempt.bindings.find(first.target, first))
+        busy_until = 0.0
 
-        def left(view: View, waited: float) -> bool | None:
-            if not view.settled:
+        def left(view: View, waited: float) -> tuple[View, bool] | None:
+            nonlocal busy_until
+            if view.settled and not check.holds(view):
+                return view, bool(found and any(found(view).matches))
+            if not view.settled or view.awaits_answer:
+                busy_until = waited
                 return None
             answered = before is not None and view.document != before.document
-            if answered and waited > GRACE_S and check.holds(view):
+            if waited > busy_until + GRACE_S and (answered or waited > timeout_s):
                 raise refused(view)
-            return not check.holds(view) or None
+            return None
 
-        def refused(_: View) -> Fault:
+        def refused(view: View) -> Fault:
+            if not view.settled or view.awaits_answer:
+                return _slow_login()
             return _login_failed("The app still shows its login screen. Check the secrets.")
 
-        await self.waiter.until(WaitSpec(probes, left, refused, login.steps[-1].timeout_s))
+        return await self.waiter.until(WaitSpec(probes, left, refused, timeout_s * _SLOW_LOGIN))
 
     async def _each(self, step: Step, first_round: int) -> None:
         attempt = self._attempt
@@ -170,6 +211,11 @@ class Flow:
         if all((condition.not_ or condition).given for condition in conditions):
             return self._attempt.probes().check(conditions).holds(NO_VIEW)
         return (await self.waiter.decide([conditions], step.timeout_s))[0]
+
+
+def _slow_login() -> Fault:
+    message = "The app did not answer the login in time. Raise the timeout_s of its last step."
+    return Fault("timeout", message, expected="an answer to the login")
 
 
 def _login_failed(message: str, expected: str | None = None) -> Fault:

@@ -55,6 +55,7 @@ async def _select_through_widget(
     state = await behind()
     while state and state.get("remover") and time.monotonic() < end:
         await driver.click(state["remover"])
+        await driver.call_after_input("select.leave", native)
         state = await behind()
     lacking: Sequence[str] = state["lacks"] if state else texts
     labels = [await _select_scripted(driver, ref, text, end) for text in lacking]

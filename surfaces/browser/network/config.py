@@ -1,6 +1,8 @@
 """What a profile says about reaching its app, with the secrets filled in."""
 
 import ssl
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,8 @@ from ....capabilities.policy.urls import allowed_origins, origin, url_matches
 from ....capabilities.runs.result import Fault
 from ....capabilities.secrets import Secrets
 from ....capabilities.values.templates import render
+from .certificate import load_client_certificate
+from .challenges import HttpLogin
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,22 +26,23 @@ class NetworkConfig:
     origins: frozenset[str]
     options: BrowserOptions = field(repr=False)
     proxy: SplitResult | None = field(repr=False)
-    http_auth: tuple[str, str] | None = field(repr=False)
+    http_auth: HttpLogin | None = field(repr=False)
     proxy_auth: tuple[str, str] | None = field(repr=False)
+    key_password: str = field(default="", repr=False)
 
     @classmethod
     def of(cls, profile: AppProfile, secrets: Secrets) -> Self:
-        def filled(credentials: Credentials | None) -> tuple[str, str] | None:
-            def secret(name: str) -> str:
-                return secrets.get(name.removeprefix("secrets."))
+        def secret(name: str) -> str:
+            return secrets.get(name.removeprefix("secrets."))
 
+        def filled(credentials: Credentials | None) -> tuple[str, str] | None:
             if credentials is None:
                 return None
             return render(credentials.username, secret), render(credentials.password, secret)
 
         options = profile.browser
         proxy = _proxy(options.proxy) if options.proxy else None
-        proxy_auth = filled(options.proxy_auth)
+        http_auth, proxy_auth = filled(options.http_auth), filled(options.proxy_auth)
         if proxy and proxy.username and not proxy_auth:
             proxy_auth = unquote(proxy.username), unquote(proxy.password or "")
         config = cls(
@@ -45,16 +50,23 @@ class NetworkConfig:
             origins=allowed_origins(profile),
             options=options,
             proxy=proxy,
-            http_auth=filled(options.http_auth),
+            http_auth=http_auth and HttpLogin(*http_auth),
             proxy_auth=proxy_auth,
+            key_password=render(options.client_key_password or "", secret),
         )
-        if options.ca_file:
+        if config.ends_tls:
             config.ssl_context()
         return config
 
     @property
     def home(self) -> str | None:
         return origin(self.base_url)
+
+    @property
+    def ends_tls(self) -> bool:
+        """The origin proxy makes the TLS connections, since Chromium can't be given an authority
+        or a client certificate for just one context."""
+        return bool(self.options.ca_file or self.options.client_cert)
 
     def skips(self, method: str, url: str, kind: str) -> bool:
         """Whether the profile says not to load this. Never true of a page or a possible write."""
@@ -70,18 +82,36 @@ class NetworkConfig:
         return origin(url.removeprefix("blob:")) in self.origins
 
     def ssl_context(self) -> ssl.SSLContext:
-        """The system's certificate authorities, and the profile's own."""
-        name = self.options.ca_file
-        try:
-            return _ssl_context(Path(name).expanduser().read_bytes() if name else b"")
-        except (OSError, ValueError) as error:
-            raise Fault(
-                "secret_missing", f"The profile's ca_file \"{name}\" can't be used: {error}"
-            ) from None
+        """The system's certificate authorities, the profile's own, and its client certificate."""
+        options = self.options
+        with _reading("ca_file", options.ca_file):
+            authority = _content(options.ca_file)
+            context = _ssl_context(authority)
+        if options.client_cert is None:
+            return context
+        with _reading("client_key", options.client_key):
+            key = _content(options.client_key)
+        with _reading("client_cert", options.client_cert):
+            return _ssl_context(authority, (_content(options.client_cert), key, self.key_password))
+
+
+def _content(name: str | None) -> bytes:
+    return Path(name).expanduser().read_bytes() if name else b""
+
+
+@contextmanager
+def _reading(key: str, name: str | None) -> Generator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        message = f"The profile's {key} \"{name}\" can't be used: {error}"
+        raise Fault("secret_missing", message) from None
 
 
 @cache
-def _ssl_context(authority: bytes) -> ssl.SSLContext:
+def _ssl_context(
+    authority: bytes, client: tuple[bytes, bytes, str] | None = None
+) -> ssl.SSLContext:
     context = ssl.create_default_context()
     # Browsers accept the certificates of old in-house authorities that this flag refuses.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -90,6 +120,8 @@ def _ssl_context(authority: bytes) -> ssl.SSLContext:
         context.load_verify_locations(
             cadata=authority.decode("ascii", "ignore") if is_pem else authority
         )
+    if client:
+        load_client_certificate(context, *client)
     return context
 
 

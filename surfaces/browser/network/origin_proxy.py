@@ -2,8 +2,8 @@
 
 Chromium is given this local proxy, which refuses every request, and only the allowed origins bypass
 it. Unlike interception, that covers redirects, WebSockets and workers, and leaves the HTTP cache
-on. If the profile has its own proxy or certificate authority, nothing bypasses this proxy, and it
-forwards the allowed traffic itself.
+on. If the profile has its own proxy, certificate authority or client certificate, nothing bypasses
+this proxy, and it forwards the allowed traffic itself.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class OriginProxy:
 
     def __init__(self, config: NetworkConfig) -> None:
         self._config = config
-        self._forwards = bool(config.proxy or config.options.ca_file)
+        self._forwards = bool(config.proxy or config.ends_tls)
         self._server: asyncio.Server | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self.address = ""
@@ -104,9 +104,8 @@ class OriginProxy:
                 if reply.split()[1] != b"200":
                     writer.write(_closing(reply, b"content-length", b"transfer-encoding"))
                     return
-            if self._config.options.ca_file and app.scheme == "https":
-                # Chromium cannot trust an authority in just one context. So TLS ends here, and the
-                # app's certificate is checked on the connection that carries the traffic.
+            if self._config.ends_tls and app.scheme == "https":
+                # The app's certificate is checked on the connection that carries the traffic.
                 await upstream_writer.start_tls(
                     self._config.ssl_context(), server_hostname=app.hostname
                 )

@@ -90,7 +90,10 @@ class RequestRouter:
             del self._challenged[next(iter(self._challenged))]
         if asker.get("source") == "Proxy":
             return self.config.proxy_auth
-        return self.config.http_auth if origin(asker["origin"]) == self.config.home else None
+        login = self.config.http_auth
+        if login is None or origin(asker["origin"]) != self.config.home:
+            return None
+        return login.username, login.password
 
     def drop(self) -> None:
         """Abort the paused requests, whose attempt is over."""
@@ -121,6 +124,8 @@ class RequestRouter:
                 return
             if not streams and gate.tracks(request):
                 answered = await self._relay(paused, request, gate)
+            elif not streams and self._needs_our_login(paused):
+                answered = await self._relay(paused, request, gate, tracked=False)
             elif gate.release(request):
                 self._root.post("Fetch.continueRequest", {"requestId": number})
                 answered = True
@@ -133,19 +138,32 @@ class RequestRouter:
             if self._held.pop(number, None) and not answered:
                 self._refuse(number)
 
-    async def _relay(self, paused: Json, request: Request, gate: RequestGate) -> bool:
+    def _needs_our_login(self, paused: Json) -> bool:
+        """Chromium takes no password for Negotiate, and does not say that it was asked for one. So
+        pages are fetched here until the app's scheme is known, and all else if it needs that."""
+        login = self.config.http_auth
+        if login is None or origin(paused["request"]["url"]) != self.config.home:
+            return False
+        return login.is_per_connection or (
+            not login.scheme and paused["resourceType"] == "Document"
+        )
+
+    async def _relay(
+        self, paused: Json, request: Request, gate: RequestGate, *, tracked: bool = True
+    ) -> bool:
         number, reply = paused["requestId"], None
         try:
             reply = await send_once(
                 self.config, paused["request"], request.body, lambda: gate.release(request)
             )
         finally:
-            gate.answered(request, reply and reply.status)
-            if request.kind not in ("page", "frame"):
+            if tracked:
+                gate.answered(request, reply and reply.status)
+            if tracked and request.kind not in ("page", "frame"):
                 self._on_answer()
         if reply is None:
             return False
-        if reply.status in _REDIRECTS:
+        if tracked and reply.status in _REDIRECTS:
             self._redirected[number] = request
         headers = reply.headers
         if self.downloading and paused["resourceType"] == "Document":

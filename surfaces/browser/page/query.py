@@ -107,6 +107,7 @@ class PageQuery:
             status=max((s.frame.status for s in replies if s.frame.status), default=None),
             texts=tuple(any(a["has"] for _, a in _answers(replies, n)) for n in range(texts)),
             found=tuple(_found(_answers(replies, texts + n), find) for n, find in enumerate(finds)),
+            awaits_answer=window.activity.awaits_answer,
             invalid=blocked[0] if blocked else None,
         )
 

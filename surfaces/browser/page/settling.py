@@ -38,7 +38,14 @@ class SettleDetector:
         self._began: dict[str, float] = {}
         """When each open request began that is not known as a long poll."""
         self._repeats = Counter[int]()
+        self._caused: set[str] = set()
+        self._input_answered = False
         self.input_at = 0.0
+
+    @property
+    def awaits_answer(self) -> bool:
+        """A request that the latest input sent is still open, however long it has taken."""
+        return bool(self._caused)
 
     def restart(self) -> None:
         self._restarted_at, self._watched_s = time.monotonic(), 0.0
@@ -46,11 +53,14 @@ class SettleDetector:
 
     def note_input(self) -> None:
         self.restart()
-        self.input_at = self._restarted_at
+        if not self.follows_input():
+            self._caused.clear()
+        self.input_at, self._input_answered = self._restarted_at, False
 
     def new_page(self) -> None:
         self._open.clear()
         self._began.clear()
+        self._caused.clear()
         self.input_at = 0.0
 
     def follows_input(self) -> bool:
@@ -67,6 +77,9 @@ class SettleDetector:
         if params["type"] in ("XHR", "Fetch") and self._is_poll(request):
             return
         path = urlsplit(str(request["url"])).path
+        at_once = now - self.input_at < _CAUSED_S and not self._input_answered
+        if at_once and not _LONG_POLL.search(path):
+            self._caused.add(params["requestId"])
         is_long = self._long_polls.get(path, _LONG_POLL.search(path))
         self._open[params["requestId"]] = path, now + (_LONG_POLL_S if is_long else _REQUEST_S)
         if not is_long:
@@ -78,6 +91,8 @@ class SettleDetector:
 
     def ended(self, request: str, answered: bool) -> bool:
         self._began.pop(request, None)
+        self._input_answered |= request in self._caused
+        self._caused.discard(request)
         path, due = self._open.pop(request, ("", 0))
         if time.monotonic() < due:
             self._answered_at, self._watched_s = time.monotonic(), 0.0

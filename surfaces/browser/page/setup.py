@@ -31,7 +31,7 @@ def bypass_caches(channel: Channel, on: bool) -> None:
 
 def prepare_target(channel: Channel, config: NetworkConfig, *, fresh: bool) -> None:
     """Install the scripts and enable events, then let the paused window or frame run."""
-    if config.options.ca_file:
+    if config.ends_tls:
         # TLS then ends at the origin proxy, which checks the app's certificate itself.
         channel.post("Security.setIgnoreCertificateErrors", {"ignore": True})
     channel.post("Page.enable")

@@ -164,7 +164,8 @@ function locate(locator, roots = [document], purpose = "see") {
       .filter((el) => roots.some((root) => holds(root, el)));
     let shown = found.filter((el) => (isField(el) ? widgetOf(el) : visible(el) || isEmptyCell(el)));
     if (!shown.length && purpose !== "see") {
-      shown = found.filter((el) => visible(el, true) || (purpose === "upload" && el.type === "file"));
+      // A transparent textarea only takes the keys for an editor.
+      shown = found.filter((el) => (visible(el, true) && el.localName !== "textarea") || (purpose === "upload" && el.type === "file"));
     }
     // A hidden field and the widget that stands for it are one control.
     const faces = shown.filter(isField).map((el) => [el, widgetOf(el)]).filter(([el, face]) => face && face !== el);

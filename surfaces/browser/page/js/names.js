@@ -207,7 +207,7 @@ const isDisabled = (el) =>
 // it.
 function widgetOf(el) {
   const box = el.getBoundingClientRect();
-  const shown = box.width > 2 && box.height > 2 && visible(el, isField(el));
+  const shown = box.width > 2 && box.height > 2 && visible(el, isField(el) && el.localName !== "textarea");
   if (shown) return (el.localName === "select" && coverOf(el, box)) || el;
   if (isToggle(el) || el.type === "file") return [...el.labels].find((label) => visible(label)) ?? null;
   if (el.localName !== "select" && el.localName !== "textarea") return visible(el) ? el : null;

@@ -1,17 +1,17 @@
 // Lines of a grid: by their number, across pinned columns, and those that are drawn only once they
 // are scrolled to.
-const { CELLS, ROWS, all, answer, closest, controlsIn, holds, isToggle, parentOf, roleOf, scopeOf, textOf, visible } = deskhand;
+const { CELLS, ROWS, all, answer, closest, controlsIn, holds, isToggle, parentOf, perElement, roleOf, scopeOf, textOf, visible } = deskhand;
 
 const GRIDS = "table,[role=grid],[role=treegrid],[role=table]";
 // A look answers within this time. A longer search goes on in the next look.
-const LOOK_MS = 500;
+const LOOK_MS = 300;
 const DRAW_MS = 2000;
 const GROW_MS = 150;
 // A grid of more screens than this is not searched to its end for a second row with the same text.
 const TWIN_SCREENS = 100;
 const LEAST_LAZY_LINES = 8;
 
-const boxOf = (el) => el.getBoundingClientRect();
+const boxOf = perElement((el) => el.getBoundingClientRect());
 const gridOf = (row) => closest(row, GRIDS) ?? row.parentElement;
 const cellsOf = (row) => [...(row.cells ?? row.querySelectorAll(CELLS))];
 const hasField = (row) => controlsIn(row).some((field) => !isToggle(field) && visible(field));
@@ -24,10 +24,10 @@ function isHeader(row) {
     cells.every((cell) => roleOf(cell) === "columnheader" || !textOf(cell)));
 }
 
-const rowsIn = (grid) => [...(grid.rows ?? grid.querySelectorAll(ROWS))].filter((row) => visible(row));
+const rowsIn = perElement((grid) => [...(grid.rows ?? grid.querySelectorAll(ROWS))].filter((row) => visible(row)));
 
 // The drawn lines, top to bottom, without headers, footers, titles and rows that only lay out.
-function linesIn(grid) {
+const linesIn = perElement((grid) => {
   const rows = rowsIn(grid);
   const head = grid.rows ? rows.slice(0, 3).findIndex(isHeader) : -1;
   let lines = rows.slice(head + 1).filter((row) => cellsOf(row).length && !isHeader(row) && !row.closest("tfoot") &&
@@ -40,7 +40,7 @@ function linesIn(grid) {
   }
   lines.sort((one, other) => boxOf(one).top - boxOf(other).top);
   return lines.filter((row, n) => !n || boxOf(row).top - boxOf(lines[n - 1]).top > 1);
-}
+});
 
 // Pinned columns are drawn as rows of their own, level with the rest of the line.
 const partsOf = (row) => (row.cells ? [row] : rowsIn(gridOf(row)).filter((part) => Math.abs(boxOf(part).top - boxOf(row).top) <= 1));
@@ -70,7 +70,16 @@ class Pane {
   }
 
   lines() { return linesIn(this.grid).filter((row) => holds(this.scroller, row)); }
-  lineAt(y) { return this.lines().find((row) => this.span(row).top <= y && y < this.span(row).bottom); }
+
+  // Some grids only estimate their heights, so a line's `y` drifts. It is known by more than that.
+  markOf(line) { return { y: this.span(line).y, name: line.ariaRowIndex ?? textOf(line) }; }
+
+  nearest(lines, y) {
+    const distance = (line) => Math.abs(this.span(line).y - y);
+    return lines.toSorted((one, other) => distance(one) - distance(other))[0];
+  }
+
+  lineOf({ y, name }) { return this.nearest(this.lines().filter((line) => this.markOf(line).name === name), y); }
 
   // The stretch that the grid's lines take, or would if they were all drawn.
   extent(lines) {
@@ -114,10 +123,9 @@ class Pane {
     if (this.top !== before) await nextFrame();
   }
 
-  async show(y) {
-    if (!this.lineAt(y)) await this.scrollTo(y - this.height / 2);
+  async show(top) {
+    await this.scrollTo(top);
     for (let tries = 0; tries < 10 && this.drawnTo() === null; tries++) await nextFrame();
-    return this.lineAt(y);
   }
 
   // Scrolls sideways until `find` gives something, since columns too may be drawn only in view.
@@ -125,14 +133,18 @@ class Pane {
     let found = find();
     const scroller = !found && this.lines().flatMap(partsOf).map((row) => scrollerOf(row, true)).find(Boolean);
     if (!scroller) return found;
-    const origin = scroller.scrollLeft;
-    for (let left = 0; !found && left < scroller.scrollWidth; left += scroller.clientWidth * 0.9) {
+    const [origin, stride] = [scroller.scrollLeft, scroller.clientWidth * 0.9];
+    const stops = Array.from({ length: Math.ceil(scroller.scrollWidth / stride) }, (_, n) => n * stride);
+    // A step often goes back and forth between a line's name and one of its cells.
+    for (const left of [this.cameFrom ?? 0, ...stops]) {
+      if (found) break;
       scroller.scrollTo({ left, behavior: "instant" });
       await nextFrame();
       await nextFrame();
       found = find();
     }
-    if (!found) scroller.scrollTo({ left: origin, behavior: "instant" });
+    if (found) this.cameFrom = origin;
+    else scroller.scrollTo({ left: origin, behavior: "instant" });
     return found;
   }
 }
@@ -179,24 +191,27 @@ async function scan(pane, query, search, until) {
     // What stayed blank may have held the line, so its absence or its number is not known.
     search.unsure ||= end === null;
     const seenTo = end ?? pane.top + pane.height;
-    for (const line of fitting(pane.grid, query)) {
-      const { top, y } = pane.span(line);
-      if (y < seenTo + 1 && top > (search.hits.at(-1) ?? -Infinity)) search.hits.push(y);
-    }
+    const lastSeen = search.last && pane.lineOf(search.last);
+    const from = lastSeen ? pane.span(lastSeen).y : search.last?.y ?? -Infinity;
+    const fresh = pane.lines().filter((line) => pane.span(line).top > from && pane.span(line).y < seenTo + 1);
+    search.hits.push(...fitting(pane.grid, query).filter((line) => fresh.includes(line)).map((line) => pane.markOf(line)));
+    if (fresh.length) search.last = pane.markOf(fresh.at(-1));
     if (pane.atEnd || search.hits.length >= enough) return true;
-    search.next = Math.max(seenTo - 10, pane.top + pane.height / 2);
+    // The last line stays in view, to go on from.
+    search.next = Math.max((search.last?.y ?? seenTo) - 10, pane.top + pane.height / 2);
   }
   return false;
 }
 
-// Where in a virtual grid the query's lines are; null while that is not known.
+// The marks of the query's lines in a virtual grid, with the first drawn. Null while not known.
 async function placesIn(pane, query, until) {
   const key = JSON.stringify([query.row, query.rowNumber]);
   const number = query.rowNumber;
   // A line that was found is checked when it is shown. A miss holds only while nothing has changed.
-  const stamp = (search) => [pane.scroller.scrollHeight, ...(search.hits.length ? [] : [inputs, Math.round(pane.top), textOf(pane.grid)])].join();
+  const stamp = (search) => (!search.hits.length ? [inputs, Math.round(pane.top), textOf(pane.grid)].join() : number ? `${inputs}` : "found");
+  const isStale = (search) => search.stamp !== stamp(search) || Math.abs(search.length - pane.scroller.scrollHeight) > pane.height / 4;
   let search = pane.searches.get(key);
-  if (!search || (search.stamp && search.stamp !== stamp(search))) {
+  if (!search || (search.stamp && isStale(search))) {
     search = { hits: [], origin: pane.top, next: number === "last" && query.row === undefined ? 1e9 : 0 };
     pane.searches.set(key, search);
     if (query.row !== undefined && !fitting(pane.grid, query).length) scrollerOf(pane.lines()[0], true)?.scrollTo({ left: 0, behavior: "instant" });
@@ -205,13 +220,22 @@ async function placesIn(pane, query, until) {
     if (!(await scan(pane, query, search, until))) return null;
     if (number) search.hits = number === "last" ? search.hits.slice(-1) : search.hits.slice(number - 1, number);
     if (search.unsure && (number || !search.hits.length)) return void pane.searches.delete(key);
-    if (!search.hits.length) await pane.show(search.origin + pane.height / 2);
-    search.stamp = stamp(search);
+    if (!search.hits.length) await pane.show(search.origin);
+    Object.assign(search, { stamp: stamp(search), length: pane.scroller.scrollHeight });
   }
   if (!search.hits.length) return [];
-  const [y] = search.hits;
-  await pane.show(y);
-  if (await pane.across(() => fitting(pane.grid, query).includes(pane.lineAt(y)))) return search.hits;
+  const [mark] = search.hits;
+  const drawn = () => (number ? pane.lineOf(mark) : pane.nearest(fitting(pane.grid, query), mark.y));
+  for (const screens of [0, -1, 1, -2, 2]) {
+    if (pane.lineOf(mark) || drawn()) break;
+    await pane.show(mark.y + (screens - 0.5) * pane.height);
+  }
+  const line = await pane.across(drawn);
+  if (line) {
+    search.hits[0] = pane.markOf(line);
+    search.length = pane.scroller.scrollHeight;
+    return search.hits;
+  }
   pane.searches.delete(key);
   return null;
 }
@@ -244,7 +268,9 @@ async function resolve(query, until) {
       virtual.push(pane.grid);
       const places = await placesIn(pane, query, until);
       seeking ||= !places;
-      for (const _ of places ?? []) found.push({ pane, parts: () => [pane.lineAt(places[0])].filter(Boolean).flatMap(partsOf) });
+      const first = places?.length && pane.lineOf(places[0]);
+      const parts = () => [pane.lineOf(places[0]) ?? first].filter((line) => line?.isConnected).flatMap(partsOf);
+      found.push(...(places ?? []).map(() => ({ pane, parts })));
       if (places?.length === 0 || (places && number === "last")) seeking ||= await grew(pane);
       continue;
     }

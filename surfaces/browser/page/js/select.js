@@ -114,7 +114,9 @@ function behind(ref, texts) {
 // A list that stays open after a choice would cover what is below it.
 function leave(ref) {
   const face = byRef(ref) && widgetOf(byRef(ref));
-  if (face && holds(face, deskhand.focused())) deskhand.focused().blur();
+  if (!face || !holds(face, deskhand.focused())) return null;
+  deskhand.focused().blur();
+  return deskhand.tick(50);
 }
 
 let shownBefore = new Set();
@@ -124,8 +126,9 @@ const matching = (text) => deskhand.locate(["text", text, null]);
 function remember(ref, text) {
   const el = byRef(ref);
   if (!el) return GONE;
-  shownBefore = new Set(matching(text));
-  return { open: [el, isSelect(el) && widgetOf(el)].some((at) => at?.ariaExpanded === "true") || deskhand.roleOf(el) === "listbox" };
+  const face = isSelect(el) && widgetOf(el);
+  shownBefore = new Set(matching(text).filter((at) => !(face?.ariaExpanded === "true" && holds(face, at))));
+  return { open: [el, face].some((at) => at?.ariaExpanded === "true") || deskhand.roleOf(el) === "listbox" };
 }
 
 function offered(ref, text) {

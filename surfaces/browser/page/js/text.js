@@ -207,5 +207,5 @@ function byRef(number) {
 
 Object.assign(deskhand, {
   cleanText, fold, foldLabel, parentOf, closest, holds, childrenOf, trees, all, isButtonInput, isToggle,
-  isFrame, editorOf, isField, visible, rawText, textOf, linesOf, refOf, byRef,
+  isFrame, editorOf, isField, visible, rawText, textOf, linesOf, refOf, byRef, perElement,
 });
