@@ -22,6 +22,8 @@ function editors() {
   return [...drawn, ...rich].filter((el) => el && visible(el)).sort((one, other) => (follows(one, other) ? -1 : 1));
 }
 
+const labels = new WeakMap();
+
 // The editor that comes next after a label, with no more between them than its tools and a hint.
 function after(label) {
   const editor = editors().find((el) => follows(label, el) && !holds(label, el));
@@ -35,7 +37,9 @@ function after(label) {
   const tied = closest(label, "label");
   const mayHint = tied && group.querySelectorAll("label").length === 1 && (!tied.control || !widgetOf(tied.control));
   const interrupts = (el) => el.matches("label,legend,h1,h2,h3,h4,th") || (!isTool(el) && (takesText(el) || (hasWords(el) && !mayHint)));
-  return between.some(interrupts) ? [] : [editor];
+  if (between.some(interrupts)) return [];
+  labels.set(editor, deskhand.declaredLabels(label)[0] ?? textOf(label));
+  return [editor];
 }
 
 function boxesFrom(el) {
@@ -145,4 +149,4 @@ async function closeCell(ref, fieldRef) {
   return { value: cell ? textOf(cell) : null };
 }
 
-return { after, plan, focusOn, paste, copied, valueOf, valueNow, cellEditor, closeCell, ready() {} };
+return { after, labels, plan, focusOn, paste, copied, valueOf, valueNow, cellEditor, closeCell, ready() {} };

@@ -106,11 +106,14 @@ function byLabel(label, purpose) {
   const tied = () => all("[aria-label],[aria-labelledby],output,meter,progress,button").filter((el) => !isControl(el));
   return [
     () => controls().filter((el) => declaredLabels(el).some(is)),
-    () => controls().filter((el) => impliedLabels(el).some(is)),
     () => {
-      if (!controls().some(mayBeEditor)) return [];
+      const implied = controls().filter((el) => impliedLabels(el).some(is));
+      // The first tool of an editor's toolbar may be a scripted select, right after the label.
+      const isPlain = (el) => (el.localName === "select" ? widgetOf(el) === el : widgetOf(el));
+      if (implied.some(isPlain) || !controls().some(mayBeEditor)) return implied;
       const replaced = controls().filter((el) => el.localName === "textarea" && declaredLabels(el).some(is));
-      return [...reading(wanted, foldLabel), ...replaced].flatMap((el) => addon("editors")?.after(el) ?? []);
+      const editors = [...reading(wanted, foldLabel), ...replaced].flatMap((el) => addon("editors")?.after(el) ?? []);
+      return editors.length ? editors : implied;
     },
     () => tied().filter((el) => declaredLabels(el).some(is)),
     () => underneath().filter((el) => !impliedLabels(el).length && !declaredLabels(el).length && isUnderLabels(el)),

@@ -166,7 +166,9 @@ function activated(el) {
 }
 
 function namesOf(el) {
-  const names = [];
+  const label = deskhand.editors?.labels.get(el);
+  if (label && !isControl(el)) return [label];
+  const names = label ? [label] : [];
   for (const at of new Set([el, activated(el) ?? el])) {
     names.push(nameOf(at), ...declaredLabels(at));
     if (isControl(at)) names.push(...impliedLabels(at));

@@ -128,7 +128,7 @@ function remember(ref, text) {
   if (!el) return GONE;
   const face = isSelect(el) && widgetOf(el);
   shownBefore = new Set(matching(text).filter((at) => !(face?.ariaExpanded === "true" && holds(face, at))));
-  return { open: [el, face].some((at) => at?.ariaExpanded === "true") || deskhand.roleOf(el) === "listbox" };
+  return { open: [el, face].some((at) => at?.ariaExpanded === "true") || (!face && deskhand.roleOf(el) === "listbox") };
 }
 
 function offered(ref, text) {
