@@ -135,7 +135,7 @@ function offered(ref, text) {
   const el = byRef(ref);
   const ids = `${el?.getAttribute("aria-controls") ?? ""} ${el?.getAttribute("aria-owns") ?? ""}`.split(" ");
   const lists = ids.map((id) => el?.getRootNode().getElementById(id)).filter(Boolean);
-  if (el && deskhand.roleOf(el) === "listbox") lists.push(el);
+  if (el && !isSelect(el) && deskhand.roleOf(el) === "listbox") lists.push(el);
   const mine = (at) => (lists.length ? lists.some((list) => holds(list, at)) : !shownBefore.has(at));
   const value = (at) => at.getAttribute("data-value");
   const options = all("[role=option],[role=menuitem],[role=treeitem],[data-value]").filter((at) => at !== el && visible(at) && mine(at));
