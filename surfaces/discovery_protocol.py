@@ -79,15 +79,17 @@ class SentRequest:
 
 @dataclass(frozen=True, slots=True)
 class Gesture:
-    """Something that a person did. All but `fill` was held back, and has not reached the app."""
+    """Something that a person did. All but `fill` and `scroll` was held back from the app."""
 
     action: Literal[
         "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press", "upload",
-        "download",
+        "download", "right_click", "drag", "scroll",
     ]  # fmt: skip
     item: Item
     text: str = ""
-    """All that the field holds now, the option, or the key."""
+    """All that the field holds now, the option, the key, or the wheel's pixels."""
+    to: Item | None = None
+    """Where a `drag` ended."""
 
 
 class Observer(Protocol):

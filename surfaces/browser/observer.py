@@ -54,10 +54,10 @@ class BrowserObserver:
         for frame in list((await self._session.stable_window()).frames.values()):
             with suppress(CdpError):
                 document = await _recording(frame)
-                gestures += [
-                    Gesture(seen["action"], _item(document, seen["item"], frame.name), seen["text"])
-                    for seen in await document.call("record.drain")
-                ]
+                for seen in await document.call("record.drain"):
+                    item = _item(document, seen["item"], frame.name)
+                    to = _item(document, seen["to"], frame.name) if "to" in seen else None
+                    gestures.append(Gesture(seen["action"], item, seen["text"], to))
         return tuple(gestures)
 
     async def let_through(self, gesture: Gesture | None) -> None:

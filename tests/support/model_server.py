@@ -12,7 +12,9 @@ _UNSUPPORTED = {
     "allOf", "oneOf", "not", "if", "then", "else", "default", "dependentRequired",
     "dependentSchemas", "patternProperties", "unevaluatedProperties", "propertyNames",
 }  # fmt: skip
-_EMPTY = dict.fromkeys(("ref", "value", "output", "pattern", "expect", "dialog", "dialog_value"))
+_EMPTY = dict.fromkeys(
+    ("ref", "to", "value", "output", "pattern", "expect", "dialog", "dialog_value")
+)
 
 
 def strict_faults(schema, depth=0):

@@ -62,7 +62,7 @@ class Move:
     def inputs(self) -> set[str]:
         step = self.step
         texts = [step.value, step.row, step.dialog and step.dialog.value]
-        for locator in step.target or ():
+        for locator in (*(step.target or ()), *(step.to or ())):
             texts += [locator.name, locator.text, locator.label]
         named = {name for text in texts if text for name in templates.names(text)}
         return named | ({self.switch} if self.switch else set())

@@ -9,7 +9,8 @@ from ....capabilities.loading.name_checks import pattern_problems
 from ....capabilities.model.actions import ACTIONS
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import DialogRule, Step
-from ....capabilities.model.targets import Condition
+from ....capabilities.model.targets import Condition, Locator, Scoped
+from ....capabilities.model.wheel import wheel_of
 from ....capabilities.policy.urls import absolute
 from ....capabilities.redaction import REDACTED
 from ....capabilities.values import templates
@@ -70,7 +71,7 @@ class Drafter:
         action, value = decision.action, decision.value and self.text(decision.value)
         if item is not None and (action in SETS_FIELD or action == "type") and item.kind != "field":
             raise StepRefused(f"{action} needs a field, and this is not one.")
-        if item is not None and item.kind == "table" and action != "read":
+        if item is not None and item.kind == "table" and action not in ("read", "scroll"):
             raise StepRefused("A table can only be read.")
         typed = action == "type" or (action == "fill" and item and "multiline" not in item.states)
         if typed and re.search("[\r\n\t]", self._rendered(value)):
@@ -86,6 +87,13 @@ class Drafter:
         elif action in ("read", "download") and item and drafted:
             keys = {"action": action, "output": decision.output, "pattern": decision.pattern}
             move.output = self._output(decision, item, drafted, entered)
+        elif action == "drag":
+            keys = {"action": action, "to": await self._drop_target(decision, drafted, screen)}
+        elif action == "scroll" and value:
+            try:
+                wheel_of(self._rendered(value))
+            except ValueError as error:
+                raise StepRefused(f"{error}.") from None
         if decision.dialog:
             answer = decision.dialog_value and self.text(decision.dialog_value)
             keys["dialog"] = DialogRule(answer=decision.dialog, value=answer)
@@ -116,6 +124,16 @@ class Drafter:
             "That element is gone, or nothing but its position or this run's data tells it from "
             "others, so another run could not find it."
         )
+
+    async def _drop_target(
+        self, decision: Decision, dragged: DraftTarget | None, screen: Screen
+    ) -> tuple[Locator, ...]:
+        if not 1 <= (decision.to or 0) <= len(screen.items):
+            raise StepRefused(f"There is no item {decision.to} on this screen.")
+        drop = await self._target_for(screen.items[(decision.to or 0) - 1], screen, reading=False)
+        if drop.scope not in (Scoped(), Scoped(frame=dragged and dragged.scope.frame)):
+            raise StepRefused("The place to drop on must be told from others by itself.")
+        return drop.target
 
     def _commits(
         self, decision: Decision, item: Item | None, drafted: DraftTarget | None, screen: Screen
@@ -202,5 +220,5 @@ def _same_write(step: Step, other: Step) -> bool:
     if not other.commit:
         return False
     return "press" in (step.action, other.action) or all(
-        getattr(step, key) == getattr(other, key) for key in ("target", "row", "value")
+        getattr(step, key) == getattr(other, key) for key in ("target", "to", "row", "value")
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 
 from ....capabilities.model.steps import DialogRule
 from ....capabilities.runs.live_view import Frame, OperatorInput
@@ -92,9 +93,8 @@ class _Recording:
                 self._watching.clear()
             for gesture in gestures:
                 try:
-                    await (
-                        self._typed(gesture) if gesture.action == "fill" else self._take(gesture)
-                    )
+                    passed = {"fill": self._typed, "scroll": self._scrolled}
+                    await passed.get(gesture.action, self._take)(gesture)
                 except StepRefused as refusal:
                     if gesture.action == "fill":
                         # The text is in the field, so a replay without it would do another task.
@@ -120,6 +120,14 @@ class _Recording:
             raise StepRefused("A password is not recorded. The app profile's login types it.")
         move.step = move.step.model_copy(update={"value": value})
         explorer.record_typing(move, gesture.text)
+
+    async def _scrolled(self, gesture: Gesture) -> None:
+        """The wheel has reached the page already, so the step is only noted."""
+        explorer = self._explorer
+        decision = Decision(action="scroll", ref=0, value=gesture.text)
+        move = await explorer.draft(decision, gesture.item)
+        move.after = await explorer.look()
+        explorer.moves.append(move)
 
     async def _take(self, gesture: Gesture) -> None:
         explorer, runner = self._explorer, self._explorer.runner
@@ -159,7 +167,13 @@ class _Recording:
             if step.commit:
                 await explorer.runner.withdraw_commit("the dialog was dismissed")
 
-    def _details(self, gesture: Gesture) -> dict[str, str]:
+    def _details(self, gesture: Gesture) -> dict[str, str | int]:
+        if gesture.to is not None:
+            # The screen may not list the place, such as an empty column.
+            screen = self._explorer.screen
+            if all(item.ref != gesture.to.ref for item in screen.items):
+                screen = self._explorer.screen = replace(screen, items=(*screen.items, gesture.to))
+            return {"to": [item.ref for item in screen.items].index(gesture.to.ref) + 1}
         if gesture.action == "select":
             return {"value": self._template(gesture)}
         if gesture.action == "press":

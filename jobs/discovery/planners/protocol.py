@@ -14,13 +14,14 @@ from .replies import answers_in
 Verb = Literal[
     "click", "double_click", "hover", "fill", "select", "check", "uncheck", "press", "type",
     "upload", "download", "read", "goto", "wait", "more", "done", "ask_person", "give_up",
+    "right_click", "drag", "scroll",
 ]  # fmt: skip
 
 _CHARACTERS_A_TOKEN = 4
 _TAKES_NO_REF = ("goto", "wait", "more", "done", "ask_person", "give_up")
 _NEEDS = {
     key: tuple(action for action, spec in ACTIONS.items() if key in spec.needs)
-    for key in ("value", "output", "expect")
+    for key in ("value", "output", "expect", "to")
 }
 
 
@@ -32,6 +33,8 @@ class Decision(Model):
     action: Verb
     ref: int | None = None
     """The number of the item to act on."""
+    to: int | None = None
+    """For drag: the number of the item to drop it on."""
     describe: SkipJsonSchema[str | None] = None
     """In place of `ref`, from a planner that sees the screen: words for a vision model."""
     value: str | None = None

@@ -5,21 +5,56 @@ const { all, closest, editorOf, isControl, isToggle, observe, parentOf, valueOf 
 
 // A second click may still make a double click of the first.
 const DOUBLE_CLICK_MS = 300;
-const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"];
+const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick", "contextmenu", "auxclick"];
+const DRAG_PIXELS = 10;
 const chosen = new WeakMap();
 let queue = [];
 let heldUntil = 0;
 // "hold", "pass", or "drop": the engine has had its turn, and the page is not yet watched again.
 let mode = "pass";
 let clicksLeft = Infinity;
+let pressedAt = null;
+let dragged = false;
+let wheel = null;
 
 function stop(event) {
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 
-function note(action, el, text = "") {
-  if (mode === "hold") queue.push({ action, item: observe.itemOf(el), text });
+function note(action, el, text = "", to = undefined) {
+  if (mode === "hold") queue.push({ action, item: observe.itemOf(el), text, to: to && observe.itemOf(to) });
+}
+
+const meantBy = (hit) => closest(hit, observe.isPressed) ?? hit;
+
+// True for the events that end a drag, which is then no click.
+function endsDrag(event, hit) {
+  if (event.type === "pointerdown") [pressedAt, dragged] = [{ hit, x: event.clientX, y: event.clientY }, false];
+  if (event.type === "pointerup" && pressedAt) {
+    const [from, to] = [pressedAt.hit, deskhand.elementAt(event.clientX, event.clientY)].map((el) => el && meantBy(el));
+    dragged = to && from !== to && Math.hypot(event.clientX - pressedAt.x, event.clientY - pressedAt.y) > DRAG_PIXELS;
+    if (dragged) note("drag", from, "", to);
+    pressedAt = null;
+  }
+  return dragged && event.detail > 0;
+}
+
+const pageLength = () => document.getElementsByTagName("*").length;
+
+function onWheel(event) {
+  if (!event.isTrusted || mode !== "hold") return;
+  wheel ??= { over: event.composedPath()[0], pixels: 0, length: pageLength() };
+  wheel.pixels += event.deltaY;
+}
+
+// Steps scroll to their targets by themselves, so the wheel matters only if it made the page longer.
+function noteWheel() {
+  if (wheel && !queue.length && pageLength() <= wheel.length) return;
+  if (wheel?.over.isConnected && pageLength() > wheel.length) {
+    queue.unshift({ action: "scroll", item: observe.itemOf(wheel.over), text: String(Math.round(wheel.pixels)) });
+  }
+  wheel = null;
 }
 
 function fieldAt(el) {
@@ -40,7 +75,11 @@ function menuOver(el) {
 
 function onPointer(event) {
   const hit = event.composedPath()[0];
-  if (!event.isTrusted || event.button || hit.nodeType !== 1) return;
+  if (!event.isTrusted || event.button === 1 || hit.nodeType !== 1) return;
+  if (event.button === 2 && mode !== "pass") {
+    if (event.type === "contextmenu") note("right_click", fieldAt(hit) ?? meantBy(hit));
+    return stop(event);
+  }
   if (mode === "pass") {
     // Later, so that the click that a label passes on to its field still gets there.
     if (event.type === "click" && --clicksLeft === 0) setTimeout(() => { mode = "drop"; });
@@ -50,8 +89,8 @@ function onPointer(event) {
   const toggle = field && (isToggle(field) || field.ariaChecked !== null);
   if (field && !toggle && field.type !== "file" && !field.readOnly) return;
   stop(event);
-  if (event.type !== "click") return;
-  const el = field ?? closest(hit, observe.isPressed) ?? hit;
+  if (endsDrag(event, hit) || event.type !== "click") return;
+  const el = field ?? meantBy(hit);
   if (event.detail > 1) {
     const last = queue.at(-1);
     if (last?.action === "click" && !["button", "link"].includes(last.item.role)) last.action = "double_click";
@@ -94,6 +133,8 @@ function onInput(event) {
 function listen() {
   for (const type of POINTER) addEventListener(type, onPointer, true);
   addEventListener("keydown", onKey, true);
+  // Not passive, so that it is heard before the page has moved under the pointer.
+  addEventListener("wheel", onWheel, { capture: true, passive: false });
   // These two do not all leave a shadow root.
   for (const tree of [window, ...deskhand.trees().slice(1)]) {
     for (const type of ["input", "change"]) tree.addEventListener(type, onInput, true);
@@ -119,6 +160,7 @@ function drain() {
   listen();
   mode = "hold";
   noteEditors();
+  noteWheel();
   for (const select of all("select")) chosen.set(select, select.selectedIndex);
   if (performance.now() < heldUntil) return [];
   return queue.splice(0);

@@ -147,7 +147,9 @@ function offered(ref, text) {
     return found ?? { search: search ? refOf(box) : null };
   }
   if (deskhand.isDisabled(found.option)) return { refuse: ["value_rejected", `The option "${text}" is disabled.`] };
-  return { option: refOf(found.option), label: textOf(found.option), chosen: found.option.ariaSelected === "true" && !!closest(found.option, "[aria-multiselectable=true]") };
+  return { option: refOf(found.option), label: textOf(found.option),
+    // Behind a widget, the native select has said that the option is not chosen.
+    chosen: !(el && isSelect(el)) && found.option.ariaSelected === "true" && !!closest(found.option, "[aria-multiselectable=true]") };
 }
 
 // Does the widget now show the option as its choice?
