@@ -41,8 +41,8 @@ ACTIONS: dict[Action, ActionSpec] = {
     ),
     "click": ActionSpec("Click {target}", _TARGET, _ACTS, sends=True),
     "double_click": ActionSpec("Double-click {target}", _TARGET, _ACTS, sends=True),
-    "right_click": ActionSpec("Right-click {target}", _TARGET, _ACTS),
-    "drag": ActionSpec("Drag {target} to {to}", ("target", "to"), _ACTS),
+    "right_click": ActionSpec("Right-click {target}", _TARGET, _ACTS, sends=True),
+    "drag": ActionSpec("Drag {target} to {to}", ("target", "to"), _ACTS, sends=True),
     "scroll": ActionSpec("Scroll {target}", _TARGET, ("value", "expect", "dialog")),
     "hover": ActionSpec("Point at {target}", _TARGET, ("expect", "dialog"), late_effects=False),
     "fill": ActionSpec(
