@@ -22,6 +22,12 @@ class Challenge:
     """The values of `WWW-Authenticate`."""
     certificate: bytes | None = None
 
+    def strongest(self) -> Scheme | None:
+        for scheme in _STRONGEST_FIRST:
+            if self.parameters(scheme) is not None:
+                return scheme
+        return None
+
     def parameters(self, scheme: Scheme) -> str | None:
         """What follows the scheme's name; None if the scheme is not offered."""
         for header in self.headers:
@@ -53,8 +59,7 @@ class HttpLogin:
         # Until the app has asked, the password stays here: Basic would show it to any server.
         if self.scheme in (None, "digest"):
             challenge = yield None
-            offered = (s for s in _STRONGEST_FIRST if challenge.parameters(s) is not None)
-            if (scheme := next(offered, None)) is None:
+            if (scheme := challenge.strongest()) is None:
                 return
             self.scheme = scheme
         if self.scheme == "basic":
@@ -90,7 +95,8 @@ class HttpLogin:
                 if context.complete or not offered:
                     return
                 token = base64.b64decode(offered)
-                bindings = challenge.certificate and _channel_bindings(challenge.certificate)
+                if challenge.certificate:
+                    bindings = _channel_bindings(challenge.certificate)
         except (SpnegoError, ValueError):
             return
 

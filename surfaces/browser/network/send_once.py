@@ -12,7 +12,8 @@ import ssl
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from http import HTTPStatus
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import httpcore
@@ -202,14 +203,14 @@ async def _next_answer(answers: Answers | None, challenge: Challenge | None) -> 
             return None
 
     # Kerberos may wait for its key server.
-    return answers and await asyncio.to_thread(step, answers)
+    return None if answers is None else await asyncio.to_thread(step, answers)
 
 
 def _challenge_in(raw: httpcore.Response) -> Challenge | None:
-    if raw.status != httpx.codes.UNAUTHORIZED:
+    if raw.status != HTTPStatus.UNAUTHORIZED:
         return None
     offers = [v.decode("latin-1") for name, v in raw.headers if name.lower() == b"www-authenticate"]
-    tls = raw.extensions["network_stream"].get_extra_info("ssl_object")
+    tls = cast(Any, raw).extensions["network_stream"].get_extra_info("ssl_object")
     return Challenge(offers, tls and tls.getpeercert(True))
 
 
