@@ -133,7 +133,8 @@ def test_a_batch_is_followed_paused_and_written(rig, client, tmp_path):
     batch.resume()
     worker.work()
     assert [result.row for result in batch.results(30)] == [2, 3, 4]
-    assert (batch.wait(30), batch.cancel()) == (rig.broker.batches.status(batch.id), 0)
+    assert batch.wait(30) == rig.broker.batches.status(batch.id)
+    assert batch.cancel() == 0
     batch.write(tmp_path / "out.csv")
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert [(row["note"], row["status"]) for row in rows] == [(n, "success") for n in "xyz"]
