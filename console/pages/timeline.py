@@ -39,6 +39,7 @@ _STYLES = {
     "attempt": _EventStyle("plain", ["Attempt {attempt} started"]),
     "open": _EventStyle("plain", ["Opened {url}"], shortens_urls=True),
     "login": _EventStyle("plain", ["Logging in"]),
+    "waiting_for_code": _EventStyle("wait", ["Waiting {seconds} s for an unused one-time code"]),
     "login_step": _EventStyle("plain", ["Login: {step}"], describes_action=True),
     "step_done": _EventStyle("good", ["{step}"], describes_action=True),
     "skipped": _EventStyle("plain", ["Skipped {step}"]),
