@@ -8,7 +8,7 @@ from ..find import by_ocr
 from ..find.layout import MAX_SINGLE_LINE_HEIGHT
 from ..find.match import Match
 from ..machine import Machine
-from ..screen.geometry import Box, Picture
+from ..screen.geometry import Box, Picture, Point
 from ..screen.image import blank, differ
 from .app_waits import REACTION_S, AppWaits
 from .devices import InputDevices
@@ -22,6 +22,7 @@ _COPY_S = 0.5
 _EMPTY_S = 0.15
 _REPAINT_S = 1.5
 _FRAME_POINTS = 3
+_CLICK_SHIFT = 10
 _PALEST_SELECTION = 20
 
 
@@ -36,6 +37,7 @@ class TextField:
         self._target = target
         self._devices = devices
         self._waits = waits
+        self._clicked = False
         node = target.node
         self._multiline = node.multiline if node else target.box.height > MAX_SINGLE_LINE_HEIGHT
 
@@ -43,7 +45,12 @@ class TextField:
         node, waits = self._target.node, self._waits
         if node and (now := waits.refreshed(node)) and now.focused:
             return
-        self._devices.click_and_leave(self._target.box.centre, waits.drain)
+        point = self._target.box.centre
+        if self._clicked and self._target.field:
+            # On the same spot it may count as a double click, which gives a Windows field no focus.
+            point = Point(point.x - _CLICK_SHIFT, point.y)
+        self._clicked = True
+        self._devices.click_and_leave(point, waits.drain)
         if node and not waits.until(lambda: (n := waits.refreshed(node)) and n.focused, REACTION_S):
             raise Fault("target_blocked", "The field did not take the focus, so nothing was typed.")
 
