@@ -32,7 +32,11 @@ def locate(
     find = replace(find, to_read=True) if find and only_seen else find
     found = probes.find(find) if find else None
     # The drop target is only seen: scrolling to it now could take the dragged element out of view.
-    to = step.to and attempt.bindings.find(step.to, Scoped(frame=step.frame), "see", selectors)
+    to = (
+        attempt.bindings.find(step.to, Scoped(frame=step.frame), "see", selectors)
+        if step.to
+        else None
+    )
     to = replace(to, to_read=True) if to else None
     found_to = probes.find(to) if to else None
     focused = (
