@@ -67,7 +67,7 @@ class HttpLogin:
         elif self.scheme == "digest":
             if challenge and (answer := self._digest(method, url, challenge)):
                 yield answer
-        elif self.scheme is not None:
+        else:
             yield from self._handshake(self.scheme, httpx.URL(url).host)
 
     def _digest(self, method: str, url: str, challenge: Challenge) -> str | None:
