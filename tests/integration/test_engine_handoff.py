@@ -6,6 +6,7 @@ import pytest
 
 from deskhand.capabilities.runs.live_view import OperatorInput
 from deskhand.capabilities.runs.result import Fault
+from support.site import Reply
 from support.steps import Books, fill, form
 
 NOTICE, ITEM, COMMIT = range(3)
@@ -144,3 +145,17 @@ async def test_an_operator_cannot_make_a_commit_that_a_rule_keeps_for_an_approve
     ask = {"id": "ask", "when": {"commit": True}, "effect": "require_approval"}
     result = await visited(operator, rules=[ask, {"id": "rest", "effect": "allow"}])
     assert (result.status, result.written, books.written) == ("aborted", "none", [])
+
+
+async def test_a_try_by_hand_that_the_app_turned_down_does_not_spoil_the_next(visited, books, site):
+    again = site.pages["/"].replace("name=item", "name=item value=1") + line(4, "Try again")
+    books.faults["a"] = [(False, Reply(again, 422))]
+
+    async def operator(_, visit):
+        await press(visit, COMMIT)
+        await until(visit, "verify", "not finished")
+        await press(visit, COMMIT)
+        return await until(visit, "verify")
+
+    result = await visited(operator, reconcile=False)
+    assert (result.status, result.written, books.written) == ("success", "all", ["a1"])

@@ -128,6 +128,23 @@ async def test_the_robot_goes_on_from_the_form_that_an_operator_has_opened(atten
     assert accounts(credit_union) == [("12345", "Boat", 250)]
 
 
+@pytest.mark.long
+async def test_an_abort_after_searches_and_reloads_has_written_nothing(attended, credit_union):
+    async def script(hands):
+        await hands.open_member("12345")
+        await hands.send("reload")
+        async with asyncio.timeout(PATIENCE_S):
+            while len(credit_union.requests("POST", "/members/search")) < 3:
+                await asyncio.sleep(0.05)
+        await hands.find(text="Member Details")
+        await hands.send("back")
+        await hands.find(text="Member Search")
+        raise ABORT
+
+    result = await attended(script, "supervisor")
+    assert (result.status, result.written, accounts(credit_union)) == ("aborted", "none", [])
+
+
 async def test_an_abort_after_a_wrong_amount_by_hand_is_no_success(attended, credit_union):
     async def script(hands):
         await hands.press("Confirm", "Review New Account")

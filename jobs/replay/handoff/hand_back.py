@@ -99,12 +99,8 @@ class ResumeCheck:
             )
         if writes.may_have_written:
             return None
-        attempt = self._attempt
-        done = takewhile(lambda step: step is not attempt.cursor.main, attempt.capability.steps)
-        if mistake := self._typed.mistake(changed_in={step.id for step in done}):
-            return f"This may not be this run's record. {mistake} Open the right one."
         if self.step_done:
-            return None
+            return self._other_record()
         probes = self._wanted.probes.copy()
         kept = Recheck(self.kept, probes)
         view = await try_look(self._attempt.surface, probes)
@@ -117,7 +113,13 @@ class ResumeCheck:
                 return f"This is not the screen that the run needs. {self._needs(view)}"
         except Fault as fault:
             return _with_values(fault)
-        return None
+        return self._other_record()
+
+    def _other_record(self) -> str | None:
+        attempt = self._attempt
+        done = takewhile(lambda step: step is not attempt.cursor.main, attempt.capability.steps)
+        mistake = self._typed.mistake(changed_in={step.id for step in done})
+        return mistake and f"This may not be this run's record. {mistake} Open the right one."
 
     def _needs(self, view: View) -> str:
         step, expected = self._attempt.cursor.step, self._wanted.explain(view).expected

@@ -78,7 +78,8 @@ class _OperatorVisit:
         return self._attempt.surface.frames()
 
     async def apply(self, event: OperatorInput) -> None:
-        if is_activation(event) and self._attempt.surface.traits.sees_requests:
+        may_leave_page = is_activation(event) or event.type in ("back", "reload")
+        if may_leave_page and self._attempt.surface.traits.sees_requests:
             await self._look()  # this input may take the screen away before the watcher has seen it
         if await self.writes.admits(event):
             self._attempt.journal.prove_ownership()
