@@ -1,6 +1,7 @@
 """A limited token learns nothing of other capabilities and apps, and changes nothing of theirs."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from itertools import product
 from types import SimpleNamespace
 
@@ -9,8 +10,11 @@ from websockets.exceptions import InvalidStatus
 
 from deskhand.broker.accounts.scope import Scope
 from deskhand.broker.accounts.users import Users
+from deskhand.broker.fleet.schedules import Schedule
 from deskhand.capabilities.errors import UsageError
 from deskhand.console.app import ROUTERS
+from deskhand.jobs.schedules.definition import add_schedule
+from deskhand.jobs.schedules.scheduler import Scheduler
 from support.console import own_console
 from support.rig import Rig, capability, profile
 
@@ -41,6 +45,10 @@ def fleet_of_two(tmp_path_factory):
         rig.client.publish(capability(id="edit-page", app="wiki", description="Classified"))
         rig.client.publish(profile(app="wiki"))
         batch = rig.client.batch("edit-page", [{"number": f"Classified{n}"} for n in range(3)])
+        inputs = {"number": "Classified"}
+        daily = Schedule(name="wiki-daily", capability="edit-page", cron="@daily", constants=inputs)
+        add_schedule(rig.broker, daily)
+        Scheduler(rig.broker).round(datetime.now(UTC) + timedelta(days=1))
         worker = rig.worker()
         worker.finish(worker.take())
         worker.take()
@@ -96,7 +104,8 @@ def test_no_route_shows_or_changes_what_a_token_does_not_reach(fleet_of_two, lim
 
 def test_the_walk_finds_those_words_with_an_unlimited_token(fleet_of_two):
     it = fleet_of_two
-    for path in ("/runs", "/api/runs", "/batches", "/capabilities", "/metrics", "/openapi.json"):
+    lists = ("/runs", "/api/runs", "/batches", "/capabilities", "/schedules", "/api/schedules")
+    for path in (*lists, "/metrics", "/openapi.json"):
         assert "edit-page" in it.console.admin.get(path).text, path
 
 
