@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import redis
+from redis.exceptions import NoPermissionError
 
 from ..capabilities.errors import UsageError
 from .store import PREFIX, TIMEOUT_S, Store
@@ -68,7 +69,7 @@ def require_channels(store: Store) -> None:
             with store.redis.pubsub() as subscription:
                 subscription.psubscribe(f"/{store.address.db}.celery.pidbox")
                 subscription.get_message(timeout=TIMEOUT_S)
-        except redis.exceptions.NoPermissionError:
+        except NoPermissionError:
             raise UsageError(
                 "Redis's user in DESKHAND_REDIS_URL may not use channels, which workers need. "
                 f"Run: ACL SETUSER {store.address.username or 'default'} allchannels +@pubsub"
