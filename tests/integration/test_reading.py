@@ -123,6 +123,26 @@ async def test_a_list_whose_end_cannot_be_reached_is_no_success(site, read_page,
     assert (result.status, result.error.code) == ("failure", "incomplete_read")
 
 
+@pytest.mark.parametrize("retried", [False, True])
+async def test_a_list_whose_first_rows_failed_to_load_is_not_empty(site, read_page, retried):
+    site.pages["/rows"] = lambda request: "" if "again" in request.form else Reply("Sorry", 500)
+    again = ".then(() => load('/rows?again=1'))" if retried else ""
+    result = await read_page(f"""<table id=list>{HEAD}</table><script>
+        const load = (url) => fetch(url).then((reply) => reply.text());
+        load("/rows"){again}</script>""")
+    if retried:
+        assert rows_of(result) == []
+    else:
+        assert (result.status, result.error.code) == ("failure", "incomplete_read")
+
+
+async def test_cards_are_waited_for_while_their_box_says_loading(read_page):
+    page = """<div id=list><p>Loading…</p></div><script>
+        setTimeout(() => list.innerHTML = "<h3>Ann</h3><p hidden>Loading…</p>", 3000)</script>"""
+    result = await read_page(page, task({"name": {}}, items=[{"role": "heading"}]))
+    assert rows_of(result) == [{"name": "Ann"}]
+
+
 async def test_a_stated_count_must_be_met_after_the_last_page(site, replay_with):
     def page(request):
         number = int(request.form.get("page", 0))

@@ -40,6 +40,27 @@ function scrollersOf(el, axis) {
   return found;
 }
 
+// Does the box say "Loading…" anywhere but in its records?
+function saysLoading(root, rows) {
+  const records = new Set(rows.filter(isRecord).flatMap((row) => row.els));
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT,
+    (node) => (records.has(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT));
+  while (walker.nextNode()) {
+    const { data, parentElement } = walker.currentNode;
+    if (data && LOADING.test(data.trim()) && visible(parentElement)) return true;
+  }
+  return false;
+}
+
+// The latest request for each path, among those that had ended before the read.
+const earlierRequests = () => new Map(performance.getEntriesByType("resource").map((entry) => [entry.name.split("?")[0], entry])).values();
+
+// Some apps answer 404 or 416 for the page after the last.
+function hasFailed({ name, initiatorType, responseStatus: status }) {
+  const failed = status ? status >= 400 && status !== 404 && status !== 416 : name.startsWith(`${location.origin}/`);
+  return failed && ["fetch", "xmlhttprequest"].includes(initiatorType);
+}
+
 // The rows read so far. Equal rows stay distinct, since a row is known by its number or its place.
 class Rows {
   list = [];
@@ -109,14 +130,11 @@ class Sweep {
     this.mutations.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
     this.requests = new PerformanceObserver((entries) => this.noteFailures(entries.getEntries()));
     this.requests.observe({ type: "resource" });
+    this.failedBefore = [...earlierRequests()].filter(hasFailed).map(({ name }) => name);
   }
 
-  // Some apps answer 404 or 416 for the page after the last.
   noteFailures(entries) {
-    for (const { name, initiatorType, responseStatus: status } of entries) {
-      const failed = status ? status >= 400 && status !== 404 && status !== 416 : name.startsWith(`${location.origin}/`);
-      if (failed && ["fetch", "xmlhttprequest"].includes(initiatorType)) this.failures.push({ url: name, size: this.rows.size });
-    }
+    for (const { name } of entries.filter(hasFailed)) this.failures.push({ url: name, size: this.rows.size });
   }
 
   close() {
@@ -163,6 +181,7 @@ class Sweep {
     const around = this.down[0] && !isPage(this.down[0]) ? this.down[0] : this.root;
     const signs = [...new Set([this.root, ...this.root.querySelectorAll(BUSY), ...around.querySelectorAll(`:scope>:is(${BUSY})`)])];
     const inRecord = (el) => rows.some((row) => isRecord(row) && row.els.some((at) => at !== el && at.contains(el)));
+    if (this.query.items.length && saysLoading(this.root, rows)) return true;
     return rows.some(isPlaceholder) || signs.some((el) => el.matches(BUSY) && visible(el) && !inRecord(el));
   }
 
@@ -307,14 +326,15 @@ class Sweep {
     const all = this.rows.inOrder;
     const records = all.filter(isRecord);
     const hasHoles = this.rows.windowed && all.some((row) => !row.skip && isBlank(row));
+    // A request that failed matters unless rows came after it.
+    const failed = this.failures.filter(({ size }) => hasHoles || size === all.length).map(({ url }) => url);
     return {
       headers: this.headers,
       rows: records.map(({ cells }) => this.headers.map((_, n) => cells[n] ?? "")),
       parts: this.query.parts.length ? records.map(({ parts }) => parts) : [],
       stated: this.picture.stated,
       seen: this.rows.numbered || this.rows.windowed ? all.length : this.picture.rows.length,
-      // A request that failed matters unless rows came after it.
-      failed: this.failures.filter(({ size }) => hasHoles || size === all.length).map(({ url }) => url),
+      failed: records.length ? failed : [...this.failedBefore, ...failed],
     };
   }
 }
