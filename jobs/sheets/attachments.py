@@ -52,20 +52,20 @@ def unpacked(sheet: Upload, others: Iterable[Upload]) -> tuple[Upload, list[Uplo
     files = list(others)
     zips = [each for each in (sheet, *files) if each.name.lower().endswith(".zip")]
     for archive in zips:
-        unpacked = list(_unpacked(archive, MAX_BYTES - sum(len(each.data) for each in files)))
+        contents = list(_files_in(archive, MAX_BYTES - sum(len(each.data) for each in files)))
         if archive is sheet:
-            sheets = [each for each in unpacked if _SHEET.search(each.name)]
+            sheets = [each for each in contents if _SHEET.search(each.name)]
             if len(sheets) != 1:
                 raise InputError(
                     f"{archive.name}: holds {len(sheets)} spreadsheets. Send the one with the "
                     "rows by itself, and the zip as its attachments."
                 )
             sheet = sheets[0]
-        files += unpacked
+        files += contents
     return sheet, files
 
 
-def _unpacked(archive: Upload, room: int) -> Iterator[Upload]:
+def _files_in(archive: Upload, room: int) -> Iterator[Upload]:
     try:
         with zipfile.ZipFile(io.BytesIO(archive.data)) as opened:
             entries = opened.infolist()

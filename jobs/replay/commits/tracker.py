@@ -151,6 +151,11 @@ class CommitTracker:
             self._seen = self._seen.model_copy(update={"by_hand": True})
             await self._save(facts=CommitFacts(by_hand=True))
 
+    async def operator_post_unexplained(self) -> None:
+        """Only a later screen can show that it was harmless, so after a crash it counts."""
+        if self.is_precaution and self.progress.facts is None:
+            await self._save(facts=CommitFacts(by_hand=True))
+
     def operator_tries_again(self) -> None:
         """A try that the app turned down with a 4xx wrote nothing, so only the next is judged."""
         sent = self._requests.commit

@@ -131,6 +131,8 @@ class OperatorWrites:
             await self._may_write()
         else:
             await self._intend()
+            if self.is_unexplained:
+                await self._attempt.tracker.operator_post_unexplained()
         if self.may_have_written and request.redirect_of is None:
             self._attempt.tracker.operator_tries_again()
         return True
