@@ -17,6 +17,7 @@ SORTABLE = ["sortablejs/Sortable.min.js"]
 AG_GRID = ["ag-grid-community/dist/ag-grid-community.min.js"]
 TABULATOR = ["tabulator-tables/dist/js/tabulator.min.js", "tabulator-tables/dist/css/tabulator.css"]
 CHOICES = [f"choices.js/public/assets/{f}" for f in ("scripts/choices.js", "styles/choices.css")]
+TOM_SELECT = ["tom-select/dist/js/tom-select.complete.js", "tom-select/dist/css/tom-select.css"]
 CODEMIRROR = ["codemirror/lib/codemirror.js", "codemirror/lib/codemirror.css"]
 ACE = ["ace-builds/src-min-noconflict/ace.js"]
 QUILL = ["quill/dist/quill.js", "quill/dist/quill.snow.css"]
@@ -65,6 +66,14 @@ def choices(attributes="", options="{}", selected=""):
         "Bergen<option value=o>Oslo<option value=t>Tromsø</select>"
     )
     return saving(body, f"const widget = new Choices(c, {options})", "widget.getValue(true)")
+
+
+def tom_select(attributes):
+    body = (
+        f"<label for=c>City</label><select id=c name=city {attributes}><option value=b selected>"
+        "Bergen<option value=o>Oslo<option value=t>Tromsø</select>"
+    )
+    return saving(body, "new TomSelect(c, {plugins: ['remove_button']})", "c.tomselect.items")
 
 
 def boxes(label):
@@ -154,6 +163,11 @@ WIDGETS = {
     "a multiple select inside its widget": (CHOICES, page(
         choices("multiple", "{removeItemButton: true}", "selected"), select("City", "Oslo"),
         select("City", "Tromsø"), SAVE, **state("o,t", city="t"))),
+    "a multiple select whose search box has the label": (TOM_SELECT, page(
+        tom_select("multiple"), select("City", "Oslo"), select("City", "Tromsø"), SAVE,
+        **state("o,t", city="t"))),
+    "long: a select whose search box has the label": (TOM_SELECT, page(
+        tom_select(""), select("City", "Oslo"), SAVE, **state("o", city="o"))),
     "a select under its widget": ([], page(
         form(COVERED), select("City", "Oslo"), SAVE, saved={"city": "Oslo"})),
     "a code editor": (CODEMIRROR, page(

@@ -20,6 +20,7 @@ VERSIONS = {
     "quill": "2.0.3",
     "sortablejs": "1.15.6",
     "tabulator-tables": "6.3.1",
+    "tom-select": "2.4.3",
 }
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "deskhand-tests" / "npm"

@@ -183,7 +183,7 @@ function valueOf(el) {
   if (isToggle(el)) return String(el.checked);
   if (el.localName === "select") return [...el.selectedOptions].map((option) => cleanText(option.label)).join(", ");
   if (el.localName === "input" && el.type === "file") return [...el.files].map((file) => file.name).join(", ");
-  if (el.localName === "input" || el.localName === "textarea") return el.value.toWellFormed();
+  if (el.localName === "input" || el.localName === "textarea") return el.value.toWellFormed() || (selectBehind(el)?.value ? valueOf(selectBehind(el)) : "");
   if (el.ariaChecked !== null) return el.ariaChecked;
   return linesOf(editorOf(el) ?? el);
 }
@@ -226,6 +226,15 @@ function widgetOf(el) {
   return null;
 }
 
+// A scripted select may give its label to its search box, which is emptied after each choice.
+function selectBehind(box) {
+  if (!box.matches("input[role=combobox]")) return null;
+  const face = closest(parentOf(box), (at) => at.previousElementSibling?.localName === "select");
+  const select = face?.previousElementSibling;
+  const isOnlyField = () => face.querySelectorAll("input,select,textarea").length === 1;
+  return select && widgetOf(select) === face && isOnlyField() ? select : null;
+}
+
 // A scripted select that is built around the native one.
 const wrapperOf = (select) => [select.parentElement, select.parentElement?.parentElement].find((el) =>
   el?.matches("[role=combobox],[role=listbox],[aria-haspopup]") && visible(el) && el.querySelectorAll("select").length === 1);
@@ -242,5 +251,5 @@ const looksLikeSelect = (el) =>
 Object.assign(deskhand, {
   FIELDS, CELLS, ROWS, ACTIVATED, roleOf, isControl, controlsIn, wordsOf, declaredLabels,
   impliedLabels, columnLabel, cellBefore, nameOf, namesOf, activated, valueOf, destinationOf,
-  isDisabled, widgetOf,
+  isDisabled, widgetOf, selectBehind,
 });

@@ -29,7 +29,10 @@ function plan(ref, texts, byKey) {
   const el = byRef(ref);
   if (!el) return GONE;
   const select = fieldOf(el, isSelect);
-  if (!select) return { scripted: true };
+  if (!select) {
+    const native = deskhand.selectBehind(el);
+    return native ? { scripted: true, native: refOf(native) } : { scripted: true };
+  }
   if (deskhand.isDisabled(select)) return DISABLED;
   if (texts.length > 1 && !select.multiple) return { refuse: ["value_rejected", "The select takes only one option."] };
   const options = [...select.options];
