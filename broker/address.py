@@ -62,6 +62,10 @@ class RedisAddress:
 
 
 def redis_address(settings: "Settings") -> RedisAddress:
+    if settings.through_console:
+        raise UsageError(
+            "This needs DESKHAND_REDIS_URL and DESKHAND_KEY. A console token is not enough."
+        )
     if settings.redis_url is None:
         raise UsageError(
             "DESKHAND_REDIS_URL is not set. Start a fleet with `deskhand up`, and load the env "

@@ -20,13 +20,14 @@ class Forbidden(UsageError):
 
 
 class WrongKey(UsageError):
-    """This process's DESKHAND_KEY is not the one that encrypted the fleet's data."""
+    """DESKHAND_KEY, here or on the console, is not the one that encrypted the fleet's data."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "DESKHAND_KEY is not the key that this fleet's data is encrypted with. "
-            "Use the same key as its other processes."
-        )
+    def __init__(
+        self,
+        problem: str = "DESKHAND_KEY is not the key that this fleet's data is encrypted with. "
+        "Use the same key as its other processes.",
+    ) -> None:
+        super().__init__(problem)
 
 
 class Unavailable(DeskhandError):

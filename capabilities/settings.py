@@ -79,6 +79,11 @@ class Settings(BaseSettings):
     alert_after_s: float = Field(default=300, ge=0, le=86_400)
     """How long an app, a queue or the storage must be in trouble before it is news."""
 
+    @property
+    def through_console(self) -> bool:
+        """Whether a client reaches the fleet over HTTP, with a token in place of the Redis URL."""
+        return self.redis_url is None and bool(self.console_url and self.token)
+
 
 def load_settings(*, find_up: bool = True) -> Settings:
     """Read the settings. With no Redis URL, add those of `deskhand up` in this folder."""

@@ -16,6 +16,7 @@ from .connect import login_findings
 from .desktop import findings as desktop_findings
 
 if TYPE_CHECKING:
+    from ...broker.broker import Broker
     from ...capabilities.settings import Settings
 
 app = typer.Typer()
@@ -50,6 +51,9 @@ def doctor(
         "evidence": _evidence,
         "fleet": _fleet if settings.redis_url else _no_fleet,
     }
+    # As for `Client`, a token wins over the files of a `deskhand up` in this folder.
+    if (by_token := load_settings(find_up=False)).through_console:
+        checks["fleet"] = lambda _: _console(by_token)
     if desktop or (sys.platform == "darwin" and find_spec("pyautogui")):
         checks["desktop"] = lambda _: desktop_findings()
     if app_file is not None:
@@ -131,9 +135,24 @@ def _fleet(settings: "Settings") -> Iterator[Finding]:
         for fault in broker.fleet.storage_faults():
             yield "problem", fault
         require_channels(broker.store)
-        if count := len(broker.fleet.workers()):
-            yield "ok", f"Workers: {count}"
-        else:
-            yield "warning", "No worker is running. Start one: deskhand worker browser"
-        if not broker.fleet.keeper_alive():
-            yield "warning", "No keeper is running, so lost runs wait. Start one: deskhand keeper"
+        yield from _processes(broker)
+
+
+def _console(settings: "Settings") -> Iterator[Finding]:
+    from ...jobs.client.client import Client
+
+    with Client(settings) as client:
+        faults = client.broker.fleet.storage_faults()
+        yield "ok", "The console answers, and knows DESKHAND_TOKEN."
+        for fault in faults:
+            yield "problem", fault
+        yield from _processes(client.broker)
+
+
+def _processes(broker: "Broker") -> Iterator[Finding]:
+    if count := len(broker.fleet.workers()):
+        yield "ok", f"Workers: {count}"
+    else:
+        yield "warning", "No worker is running. Start one: deskhand worker browser"
+    if not broker.fleet.keeper_alive():
+        yield "warning", "No keeper is running, so lost runs wait. Start one: deskhand keeper"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,10 +37,10 @@ def start_source(
     if is_id(source):
         if file or inputs:
             raise UsageError("--from names an earlier run or batch, which takes no more inputs.")
-        try:
-            return client.run(source)
-        except NotFound:
-            return client.get_batch(source)
+        for find in (client.run, client.get_batch):
+            with suppress(NotFound):
+                return find(source)
+        raise NotFound(f"There is no run or batch {source}. It may have passed its retention.")
     capability = client.broker.registry.capability(source)
     list_output(capability, output)
     options = source_options(capability, fed, options)

@@ -141,7 +141,7 @@ def _transport_for(settings: "Settings | None") -> Transport:
 
     # A token that the user has set wins over the files of a `deskhand up` in this folder.
     given = settings or load_settings(find_up=False)
-    if given.redis_url is None and given.console_url and given.token:
+    if given.through_console:
         from .http_transport import HttpTransport
 
         return HttpTransport(given)

@@ -90,7 +90,10 @@ class Connection:
             ) from None
         name = response.headers.get("deskhand-error", "")
         if name == WrongKey.__name__:
-            raise WrongKey
+            raise WrongKey(
+                f"{self._where} runs with a DESKHAND_KEY that is not the fleet's. Ask its admin "
+                "to start it again with the current key."
+            )
         if status == 401:
             raise Forbidden(f"{self._where} does not know DESKHAND_TOKEN. It may be revoked.")
         if status >= 500:

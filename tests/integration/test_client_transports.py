@@ -22,7 +22,9 @@ from deskhand import (
     Unavailable,
     UsageError,
     WaitTimeout,
+    WrongKey,
 )
+from deskhand.cli.commands import doctor
 from deskhand.jobs.client import connection
 from support.command import deskhand
 from support.console import own_console
@@ -257,3 +259,38 @@ def test_a_sensitive_default_stays_on_the_console(rig, shared_console):
         with pytest.raises(UsageError, match="reaches no capability"):
             client.submit("pay", {"number": "1"})
     assert rig.worker().take().spec.inputs == {"number": "1", "pin": "4711"}
+
+
+def test_a_chain_from_an_unknown_id_names_both_things_that_it_could_be(client):
+    reply = deskhand("batch", "keyed", "--from", "0" * 20)
+    assert (reply.code, "no run or batch" in reply.err) == (2, True)
+
+
+@pytest.mark.parametrize("client", ["http"], indirect=True)
+def test_doctor_asks_the_console_when_a_token_is_set(client, monkeypatch):
+    def fleet_check():
+        reply = deskhand("doctor", "--json")
+        return reply.code, next(c["detail"] for c in reply.json["checks"] if c["check"] == "fleet")
+
+    monkeypatch.setattr(doctor, "_browser", lambda _: iter(()))
+    assert fleet_check() == (0, "The console answers, and knows DESKHAND_TOKEN.")
+    monkeypatch.setenv("DESKHAND_TOKEN", "dh_revoked")
+    code, detail = fleet_check()
+    assert (code, "does not know DESKHAND_TOKEN" in detail) == (1, True)
+
+
+@pytest.mark.parametrize("client", ["http"], indirect=True)
+def test_a_command_that_needs_redis_does_not_tell_a_token_holder_to_start_a_fleet(client):
+    reply = deskhand("schedule", "list")
+    assert (reply.code, "token is not enough" in reply.err) == (2, True)
+
+
+def test_a_console_left_with_the_old_key_is_named_as_the_one_at_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "_PAUSES_S", ())
+    with own_console(tmp_path) as console:
+        Rig(console.fleet).broker.store.rotate_key("the second key of this fleet")
+        with (
+            Client(Settings(console_url=console.url, token=console.token)) as client,
+            pytest.raises(WrongKey, match=f"The console at {console.url} runs with"),
+        ):
+            client.submit("pay", {"number": "1", "vendor": "A", "amount": "5"})
