@@ -203,23 +203,26 @@ def test_look_alikes_are_ambiguous_until_a_row_tells_them_apart(desk, kind, requ
     assert form.pressed() == ["Alan Turing"]
 
 
-def test_a_long_list_is_scrolled_and_read_and_painted_text_is_found(desk, form):
+def test_a_long_list_is_scrolled_and_painted_text_is_found(desk, form):
     table = {"role": "table"}
     wheel = {"id": "wheel", "action": "press", "target": table, "value": "WheelDown"}
     result = desk.run(
         [
-            {"action": "read", "target": table, "output": "parts"},
             {"action": "repeat", "steps": [wheel], "until": {"hidden": {"text": "Part 1"}}},
             {"action": "click", "target": {"text": "Painted words"}},
         ],
-        outputs={"parts": {"type": "list", "fields": {"part": {}, "count": {"type": "integer"}}}},
     )
     assert result.status == "success", result.error
-    assert result.outputs["parts"][:2] == [
-        {"part": "Part 1", "count": 2},
-        {"part": "Part 2", "count": 4},
-    ]
     assert form.pressed() == ["canvas"]
+
+
+def test_a_table_is_read_whole_or_not_at_all(desk, form):
+    read = {"action": "read", "target": {"role": "table"}, "output": "parts"}
+    outputs = {"parts": {"type": "list", "fields": {"part": {}, "count": {"type": "integer"}}}}
+    assert desk.run([read], outputs=outputs).error.code == "incomplete_read"
+    shorten = {"action": "double_click", "target": {"text": "Part 3"}}
+    result = desk.run([shorten, read], outputs=outputs)
+    assert result.outputs["parts"] == [{"part": f"Part {n}", "count": 2 * n} for n in (1, 2, 3)]
 
 
 def test_what_the_model_found_is_remembered_only_once_its_step_is_verified(desk, form):

@@ -109,7 +109,16 @@ class DesktopAction:
     def _read_table(self, target: Match) -> Acted:
         if target.node is None:
             raise Fault("output_unreadable", "A table is read only through accessibility.")
-        return Acted(table=by_tree.table_of(target.node, self._waits.settled().nodes or ()))
+        scene = self._waits.settled()
+        table = by_tree.table_of(target.node, scene.nodes or ())
+        ends = (self._system.row_of(target.node, index, scene.window) for index in (0, -1))
+        if table.rows and not all(row and target.node.box.level_with(row) for row in ends):
+            message = (
+                "The table has rows out of sight, and a desktop's table is not scrolled for a "
+                "read. Filter the list, or enlarge the window."
+            )
+            raise Fault("incomplete_read", message, expected="its first and last row in sight")
+        return Acted(table=table)
 
     def _select(self, option: str, target: Match) -> Acted:
         waits, node = self._waits, target.node

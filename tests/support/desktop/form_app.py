@@ -94,6 +94,14 @@ table = Gtk.TreeView(model=parts)
 for index, header in enumerate(("Part", "Count")):
     table.append_column(Gtk.TreeViewColumn(header, Gtk.CellRendererText(), text=index))
 table.connect("row-activated", lambda _, path, __: pressed(parts[path][0])())
+
+
+def shorten_at_the_third(_table, path, _column):
+    while path.get_indices() == [2] and len(parts) > 3:
+        del parts[-1]
+
+
+table.connect("row-activated", shorten_at_the_third)
 grid.attach(Gtk.ScrolledWindow(child=table, height_request=150), 0, 8, 4, 1)
 
 store = Gtk.Button(label="Save")
