@@ -156,6 +156,8 @@ class Table:
     """How many of those were read, if some are not in `rows`, as blank ones are not."""
     failed: tuple[str, ...] = ()
     """The addresses of requests that failed while it was scrolled, and may have held rows."""
+    pending: tuple[str, ...] = ()
+    """The addresses of requests that were open when it was read, and may bring its first rows."""
 
 
 @dataclass(frozen=True, slots=True)

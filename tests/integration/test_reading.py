@@ -136,6 +136,22 @@ async def test_a_list_whose_first_rows_failed_to_load_is_not_empty(site, read_pa
         assert (result.status, result.error.code) == ("failure", "incomplete_read")
 
 
+@pytest.mark.parametrize("answers", [True, pytest.param(False, marks=pytest.mark.long)])
+async def test_a_list_is_not_empty_while_its_first_rows_are_on_their_way(site, read_page, answers):
+    def slow(request):
+        time.sleep(8.5)  # Longer than a page's requests keep it from settling.
+        return rows_html(records(3))
+
+    site.pages["/rows"] = slow if answers else site.never
+    page = f"""<table id=list>{HEAD}<tbody id=rows></table><script>
+        fetch("/rows").then(async (reply) => rows.innerHTML = await reply.text())</script>"""
+    result = await read_page(page, task(timeout_s=30 if answers else 14) | {"timeout_s": 60})
+    if answers:
+        assert rows_of(result) == records(3)
+    else:
+        assert (result.status, result.error.code) == ("failure", "incomplete_read")
+
+
 async def test_cards_are_waited_for_while_their_box_says_loading(read_page):
     page = """<div id=list><p>Loading…</p></div><script>
         setTimeout(() => list.innerHTML = "<h3>Ann</h3><p hidden>Loading…</p>", 3000)</script>"""

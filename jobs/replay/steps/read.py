@@ -22,6 +22,7 @@ from .resolved_target import ResolvedTarget
 
 _MOST_ROWS = 2 * MAX_ITEMS
 """Totals and `where` may leave out some of the rows."""
+_IGNORE_HINT = 'If it has no bearing on the list, add it to the profile\'s "ignore_requests".'
 
 
 async def read(attempt: Attempt, waiter: Waiter, step: Step) -> ResolvedTarget:
@@ -90,6 +91,15 @@ async def _read_list(attempt: Attempt, waiter: Waiter, step: Step, name: str) ->
                 raise Fault("incomplete_read", "The page kept replacing the list.") from None
             await attempt.changed(give_up)
             continue
+        if not table.rows and (path := _first_relevant_path(attempt, table.pending)):
+            if attempt.clock.now() >= give_up:
+                raise Fault(
+                    "incomplete_read",
+                    f"The list is empty, and a request for {path} got no answer within "
+                    f"{step.timeout_s:g} s (timeout_s). {_IGNORE_HINT}",
+                )
+            await attempt.changed(give_up)
+            continue
         _require_answers(attempt, table)
         attempt.lists.add(step, table)
         return resolved
@@ -112,12 +122,15 @@ async def _scroll_through(attempt: Attempt, act: Act) -> Table:
 
 def _require_answers(attempt: Attempt, table: Table) -> None:
     """A list whose next rows failed to load looks just like one that has ended."""
+    if path := _first_relevant_path(attempt, table.failed):
+        message = f"A request for {path} failed after {len(table.rows):,} rows. {_IGNORE_HINT}"
+        raise Fault("incomplete_read", message)
+
+
+def _first_relevant_path(attempt: Attempt, urls: tuple[str, ...]) -> str | None:
     profile = attempt.profile
     ignored = (*profile.ignore_requests, *profile.browser.skip_urls)
-    for url in table.failed:
+    for url in urls:
         if not any(url_matches(glob, url, profile.base_url or "") for glob in ignored):
-            raise Fault(
-                "incomplete_read",
-                f"A request for {urlsplit(url).path} failed after {len(table.rows):,} rows. If it "
-                'has no bearing on the list, add it to the profile\'s "ignore_requests".',
-            )
+            return urlsplit(url).path
+    return None

@@ -24,6 +24,7 @@ async def read_list(
 ) -> Table | None:
     """None if the end has not been reached yet."""
     began = moved_at = time.monotonic()
+    pending = driver.window.activity.pending_urls
     # A restart keeps the requests for one page after another from being taken for a poll.
     driver.window.activity.restart()
     if query.resume:
@@ -46,7 +47,7 @@ async def read_list(
             return None
         driver.window.activity.restart()
         reply = await driver.call_before_input("list.next")
-    return _table(json.loads(reply["table"]))
+    return _table(json.loads(reply["table"]), pending)
 
 
 async def _catch_up(
@@ -76,7 +77,7 @@ async def _catch_up(
         await asyncio.sleep(_POLL_S)
 
 
-def _table(read: Json) -> Table:
+def _table(read: Json, pending: tuple[str, ...]) -> Table:
     return Table(
         tuple(read["headers"]),
         tuple(map(tuple, read["rows"])),
@@ -84,4 +85,5 @@ def _table(read: Json) -> Table:
         stated=read["stated"],
         seen=read["seen"],
         failed=tuple(read["failed"]),
+        pending=pending,
     )

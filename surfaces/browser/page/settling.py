@@ -37,6 +37,8 @@ class SettleDetector:
         self._open: dict[str, tuple[str, float]] = {}
         self._began: dict[str, float] = {}
         """When each open request began that is not known as a long poll."""
+        self._pending: dict[str, str] = {}
+        """The address of each open request for data, even if it has been taken for a long poll."""
         self._repeats = Counter[int]()
         self._caused: set[str] = set()
         self._input_answered = False
@@ -46,6 +48,10 @@ class SettleDetector:
     def awaits_answer(self) -> bool:
         """A request that the latest input sent is still open, however long it has taken."""
         return bool(self._caused)
+
+    @property
+    def pending_urls(self) -> tuple[str, ...]:
+        return tuple(self._pending.values())
 
     def restart(self) -> None:
         self._restarted_at, self._watched_s = time.monotonic(), 0.0
@@ -60,6 +66,7 @@ class SettleDetector:
     def new_page(self) -> None:
         self._open.clear()
         self._began.clear()
+        self._pending.clear()
         self._caused.clear()
         self.input_at = 0.0
 
@@ -80,6 +87,8 @@ class SettleDetector:
         at_once = now - self.input_at < _CAUSED_S and not self._input_answered
         if at_once and not _LONG_POLL.search(path):
             self._caused.add(params["requestId"])
+        if params["type"] in ("XHR", "Fetch") and not _LONG_POLL.search(path):
+            self._pending[params["requestId"]] = str(request["url"])
         is_long = self._long_polls.get(path, _LONG_POLL.search(path))
         self._open[params["requestId"]] = path, now + (_LONG_POLL_S if is_long else _REQUEST_S)
         if not is_long:
@@ -91,6 +100,7 @@ class SettleDetector:
 
     def ended(self, request: str, answered: bool) -> bool:
         self._began.pop(request, None)
+        self._pending.pop(request, None)
         self._input_answered |= request in self._caused
         self._caused.discard(request)
         path, due = self._open.pop(request, ("", 0))
