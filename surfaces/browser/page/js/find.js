@@ -105,7 +105,8 @@ function byLabel(label, purpose) {
   const mayBeEditor = (el) => editorOf(el) || el.editContext || (el.localName === "textarea" && !widgetOf(el) && el.checkVisibility());
   const tied = () => all("[aria-label],[aria-labelledby],output,meter,progress,button").filter((el) => !isControl(el));
   return [
-    () => controls().filter((el) => declaredLabels(el).some(is)),
+    // A scripted select may hide the search box that has its label once an option is chosen.
+    () => [...new Set(controls().filter((el) => declaredLabels(el).some(is)).map((el) => (!widgetOf(el) && deskhand.selectBehind(el)) || el))],
     () => {
       const implied = controls().filter((el) => impliedLabels(el).some(is));
       // The first tool of an editor's toolbar may be a scripted select, right after the label.

@@ -39,6 +39,8 @@ function plan(ref, texts, byKey) {
   const wanted = [];
   // A widget that is built around the select keeps a list of its own, and may not hear of changes.
   if (!isSelect(widgetOf(select) ?? select) && holds(widgetOf(select), select)) return { scripted: true, native: refOf(select) };
+  const box = widgetOf(select)?.querySelector("input");
+  if (box && deskhand.selectBehind(box) === select) return { scripted: true, native: refOf(select) };
   for (const text of texts) {
     const found = pick(options.filter(usable), text, (option) => option.label, (option) => option.value);
     if (!found) {
