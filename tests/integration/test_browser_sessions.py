@@ -23,7 +23,7 @@ STATE = """<p id=state></p><script>indexedDB.databases().then(found => state.tex
 </script>"""
 LEAVINGS = {
     "storage": "localStorage.draft=sessionStorage.draft=localStorage.kept=1;name='left'",
-    "database": "indexedDB.open('drafts')",
+    "database": "indexedDB.open('drafts').onsuccess=()=>state.textContent='opened'",
     "window": "window.open('/save')",
     "parting words": "onpagehide=()=>localStorage.draft=sessionStorage.draft=1",
     "leave-page dialog": "onbeforeunload=()=>'Stay'",
@@ -47,6 +47,8 @@ async def test_what_a_run_left_does_not_reach_the_next(leaving, drive, site):
         assert (await driver.find(label="Name")).value == ""
         await driver.do("fill", "Ann", label="Name")
         await driver.click("Soil")
+        if leaving == "database":
+            await driver.see("opened")
         if leaving == "endless load":
             await eventually(lambda: driver.surface.session.window.main.navigation)
         else:
