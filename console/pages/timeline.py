@@ -85,6 +85,15 @@ _STYLES = {
     "screenshot": _EventStyle("plain", ["Screenshot"], is_screenshot=True),
     "finished": _EventStyle(is_hidden=True),  # the page shows the run's final status instead
 }
+_OPERATOR_INPUTS = {
+    "click": "Clicked",
+    "down": "Clicked",
+    "typed": "Typed",
+    "choose": "Chose from a list",
+    "dialog": "Answered a dialog",
+    "back": "Pressed Back",
+    "reload": "Pressed Reload",
+}
 _IDENTIFIER_DETAILS = ("name", "finding")
 _DETAILS_LEFT_OUT = {"file", "why", "locator", "ms", "found_by", "action", "code", "known_by"}
 
@@ -126,6 +135,8 @@ def timeline_entry(event: Event) -> TimelineEntry:
     if style.describes_action and "action" in details:
         fallback = " (a fallback locator)" if event.detail.get("locator") else ""
         note = f"{words(details['action'])} {details.get('by', '')}{fallback}"
+    elif event.kind == "operator_input":
+        note = _OPERATOR_INPUTS.get(details.get("type", ""), "")
     else:
         note = " · ".join(
             value if key == "reason" else f"{words(key)}: {value}"

@@ -29,6 +29,7 @@ def line(kind, step=None, **detail):
     ("found", "text", "note"),
     [
         (line("resumed", by="dana"), "dana gave the run back", ""),
+        (line("operator_input", by="dana", type="down"), "dana used the screen", "Clicked"),
         (line("resumed", "enter-date"), "Went on from Enter date", ""),
         (line("rejected", by="{step}", reason="{0}"), "{step} rejected it", "{0}"),
         (line("a_new_kind", count=2), "A new kind", "Count: 2"),
