@@ -175,6 +175,31 @@ async def test_another_record_by_hand_is_neither_verified_nor_called_unwritten(
     assert accounts(credit_union) == [(member, nickname, 250)]
 
 
+@pytest.mark.parametrize("nickname", ["Baot", pytest.param("Boat", marks=pytest.mark.long)])
+async def test_verify_checks_what_was_typed_in_a_field_that_the_robot_cannot_find(
+    attended, credit_union, nickname
+):
+    def renamed(step):
+        gone = {"target": (Locator(label="Alias"),), "timeout_s": 1}
+        return gone if step.value == "{nickname}" else {}
+
+    async def script(hands):
+        await hands.open_member("12345")
+        await hands.press("Open Sub-Account", "New Sub-Account")
+        await hands.fill("Nickname", nickname)
+        await hands.fill("Opening Deposit", "250")
+        await hands.press("Continue", "Review New Account")
+        await hands.press("Create Account", "Account Created")
+        if nickname == "Boat":
+            return await hands.give_back("verify")
+        assert "No form that you sent held" in await hands.visit.refusal("verify")
+        raise ABORT
+
+    result = await attended(script, change=renamed)
+    assert result.status == ("success" if nickname == "Boat" else "in_doubt")
+    assert accounts(credit_union) == [("12345", nickname, 250)]
+
+
 async def test_a_write_through_a_control_that_the_capability_does_not_know_still_counts(
     attended, credit_union
 ):

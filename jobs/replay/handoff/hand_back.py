@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from ....capabilities.model.base import Values
@@ -12,6 +12,7 @@ from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import Found, View
 from ..attempt import Attempt
 from ..bindings import Unbound
+from ..commits.run_values import RunValues
 from ..screen.locator_fallback import only_match
 from ..screen.probes import Probes, describe, error_page_fault, try_look
 from ..steps import outputs
@@ -198,8 +199,23 @@ class VerifyCheck:
         await self._writes.end()
         if self._writes.commits and (attempt.tracker.untouched or attempt.tracker.is_precaution):
             return "The task is not finished: nothing shows that its write was made."
-        if self._writes.commits and (mistake := self._typed.mistake()):
+        if self._writes.commits and (mistake := self._typed.mistake() or self._value_left_out()):
             return f"What was saved may not be this run's record. {mistake} Abort, and check it."
+        return None
+
+    def _value_left_out(self) -> str | None:
+        """A field that was renamed can't be watched, so its value must show in a request."""
+        attempt, sent = self._attempt, self._writes.values_sent
+        if not sent:
+            return None  # this app's requests tell nothing about what was typed
+        steps = walk(attempt.capability.steps)
+        ahead = dropwhile(lambda step: step is not attempt.cursor.main, steps)
+        last_commit = self._writes.commits[-1]
+        by_hand = {step.id for step in takewhile(lambda step: step is not last_commit, ahead)}
+        values = RunValues(attempt.capability.inputs, attempt.job.inputs, attempt.bindings.locale)
+        for wanted in self._typed.unseen(by_hand):
+            if (value := values.sent_as_typed(wanted)) and value not in sent:
+                return f'No form that you sent held "{wanted}".'
         return None
 
 

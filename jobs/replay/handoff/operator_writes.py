@@ -65,6 +65,8 @@ class OperatorWrites:
         """The operator did something that could be a commit."""
         self.receipt_seen = False
         """The app showed what it shows after a commit."""
+        self.values_sent: set[str] = set()
+        """The run's values that the operator's requests have carried."""
 
     async def begin(self, view: View | None) -> None:
         if view:
@@ -124,7 +126,9 @@ class OperatorWrites:
             return True
         if self._last_input == "history" and request.kind in ("page", "frame"):
             return self._may_send_again()
-        values = frozenset[str]() if self.at_blocker else requests.values_in(request)
+        carried = requests.values_in(request)
+        self.values_sent |= carried
+        values = frozenset[str]() if self.at_blocker else carried
         if values and self.commits:
             self._navigation.note_request(values)
         if control or (values and (self._destinations or self._navigation.went_astray)):

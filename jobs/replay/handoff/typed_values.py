@@ -71,6 +71,14 @@ class TypedValues:
                 return f'The field with {describe_find(find)} did not hold "{place.wanted}".'
         return None
 
+    def unseen(self, steps: Collection[str]) -> list[str]:
+        """The values that `steps` enter, whose fields were never found or never held any text."""
+        return [
+            place.wanted
+            for place in self._places.values()
+            if place.is_field and place.step in steps and not place.shown
+        ]
+
     def _watch_field(self, step: Step) -> None:
         bindings = self._bindings
         if step.action != "fill" or not step.target or not step.value or "{secrets." in step.value:
