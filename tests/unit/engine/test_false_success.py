@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand.jobs.evidence import Evidence
+from deskhand.jobs.evidence_store import EvidenceStore
 from support.memory_site import form, labelled
 from support.site import Reply
 from support.steps import click, read
@@ -78,13 +78,13 @@ def test_a_refusal_page_is_not_the_last_page_of_a_list(run, site):
 
 
 def test_a_full_disk_does_not_hide_what_was_written(run, books, monkeypatch):
-    write = Evidence._write
+    write = EvidenceStore.write
 
-    def until_the_commit(evidence, name, data):
+    def until_the_commit(store, *arguments, **options):
         if books.written:
             raise OSError(28, "No space left on device")
-        write(evidence, name, data)
+        write(store, *arguments, **options)
 
-    monkeypatch.setattr(Evidence, "_write", until_the_commit)
+    monkeypatch.setattr(EvidenceStore, "write", until_the_commit)
     result = run(books.commit("a", reconcile=False))
     assert (ended(result), books.written) == (("success", "all", None), ["a"])
