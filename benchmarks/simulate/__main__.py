@@ -75,7 +75,8 @@ def _campaign(pool: Executor, width: int, seeds: range, seconds: float, rule: st
             break
         if time.monotonic() - reported > _PROGRESS_S:
             reported = time.monotonic()
-            print(f"{total.runs:,} runs, {total.failed:,} failed", file=sys.stderr)
+            examples = (f"(--seed {seed})" for some in total.seeds.values() for seed in some)
+            print(f"{total.runs:,} runs, {total.failed:,} failed", *examples, file=sys.stderr)
     took_s = time.monotonic() - started
     print(f"{total.runs:,} runs in {took_s:.0f} s, {total.runs / took_s:,.0f} a second")
     print(f"{total.promised:,} had only benign faults, and one ending that they had to reach")

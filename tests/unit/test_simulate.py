@@ -83,6 +83,9 @@ ONCE_WENT_WRONG = {
         transport="fetch", fates=(WriteBehaviour(200, reply_s=17),), refuses=200, optimistic=True
     ),
     "GET that reloads, undeclared POST": Scenario(transport="get", reload_s=0.02, analytics=204),
+    "a delayed write whose values a draft has sent already": Scenario(
+        transport="script", optimistic=True, delay_s=12, autosave=True
+    ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
         Shape(loop=True, reconcile=True), fates=(WriteBehaviour(), LOST_REPLY)

@@ -214,7 +214,7 @@ async def _more_is_sent(
         since_s = clock.now() - before.acted_at
         is_the_commits = timer.age_s <= since_s < timer.page_age_s and not timer.repeats
         # One that the input set, with values still to send, is waited for past the step's time.
-        is_likely = timer.by_input and requests.has_unsent_values
+        is_likely = timer.by_input and (requests.has_unsent_values or not sent.carries_values)
         is_in_time = clock.now() + timer.due_s <= (latest if is_likely else deadline)
         return is_the_commits and is_in_time and (timer.by_input or requests.has_unsent_values)
 
