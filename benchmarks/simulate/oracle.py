@@ -44,6 +44,10 @@ def promise(s: Scenario) -> str | None:
         return None
     if s.by_hand or s.operator in ("absent", "abort") or _crashes_matter(s):
         return None
+    if s.transport == "desktop" and shape.precheck and s.list_failures:
+        return None  # no status shows that the list's error may pass, so the run stops unwritten
+    if s.autosave and undeclared_call and s.delay_s:
+        return None  # once a draft has taken the values, the call beside may be the write
     if s.exists:
         return "already_exists"
     if s.tab_changes_amount:

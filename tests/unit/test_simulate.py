@@ -86,6 +86,13 @@ ONCE_WENT_WRONG = {
     "a delayed write whose values a draft has sent already": Scenario(
         transport="script", optimistic=True, delay_s=12, autosave=True
     ),
+    "a desktop's precheck on a list that is still loading": Scenario(
+        RECONCILED._replace(precheck=True),
+        "desktop",
+        list_by_script=True,
+        list_lag_s=0.5,
+        exists=True,
+    ),
     "a mistyped record that is verified": Scenario(operator="verify", by_hand="wrong_ref"),
     "a loop whose last round is reconciled": Scenario(
         Shape(loop=True, reconcile=True), fates=(WriteBehaviour(), LOST_REPLY)

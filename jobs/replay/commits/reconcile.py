@@ -99,7 +99,8 @@ async def _finding(attempt: Attempt, flow: Flow, look: Reconcile, timeout_s: flo
     timers_end = clock.now() + 2 * _LATE_TIMER_S
     # A wrong "not done" writes twice.
     is_recovery = attempt.tracker.progress.pending is not None and attempt.job.unsettled_s <= 0
-    least_s = GRACE_S if is_recovery else 0
+    # Where requests can't be seen, only time shows that a list has finished loading.
+    least_s = GRACE_S if is_recovery or not attempt.surface.traits.sees_requests else 0
     while True:
         finding = await flow.waiter.until(_shown(attempt, look, least_s, deadline - clock.now()))
         if finding == "done" and _rests_on_presence(look):
