@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from ..broker.accounts.scope import Scope, ScopedStore
+from ..broker.accounts.scope import ScopedStore, TokenScope
 from ..broker.accounts.sign_ins import SignIns
 from ..broker.accounts.users import User, Users
 from ..broker.accounts.webhooks import Webhooks
@@ -38,7 +38,7 @@ class Backend:
     def _limited_to(
         self, patterns: tuple[str, ...], apps: tuple[str, ...], _revision: int
     ) -> "Backend":
-        scope = Scope.of(patterns, apps, self.broker.registry.capabilities())
+        scope = TokenScope.of(patterns, apps, self.broker.registry.capabilities())
         limited = copy(self)
         limited._use(Broker(ScopedStore(self.broker.store, scope)))
         return limited

@@ -31,7 +31,7 @@ _HARMLESS_KEYS = {"fleet", "keyed", "batches", "answer"}
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class TokenScope:
     """The published capabilities and the apps that a limited token reaches, by name."""
 
     capabilities: frozenset[str]
@@ -66,7 +66,7 @@ class ScopedStore(Store):
 
     limited = True
 
-    def __init__(self, whole: Store, scope: Scope) -> None:
+    def __init__(self, whole: Store, scope: TokenScope) -> None:
         self._whole, self._scope = whole, scope
         self.redis = _ScopedRedis(whole, scope, self)
 
@@ -132,7 +132,7 @@ class ScopedStore(Store):
 class _ScopedRedis:
     """The plain commands that a scoped store passes on."""
 
-    def __init__(self, whole: Store, scope: Scope, scoped: ScopedStore) -> None:
+    def __init__(self, whole: Store, scope: TokenScope, scoped: ScopedStore) -> None:
         self._whole, self._scope, self._scoped = whole, scope, scoped
 
     def __getattr__(self, command: str) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from ...capabilities.errors import UsageError
 from ...capabilities.settings import Settings
 
 
-class Channel:
+class AlertChannel:
     """One address for alerts. Its URL holds a password or a token, so it is never shown."""
 
     def __init__(self, url: str, position: int) -> None:
@@ -32,7 +32,7 @@ class Channel:
         return bool(self._apprise.notify(title=title, body=body, body_format="text"))
 
 
-def channels(settings: Settings) -> list[Channel]:
+def channels(settings: Settings) -> list[AlertChannel]:
     urls = settings.alert_urls.get_secret_value().split() if settings.alert_urls else []
     unique = dict.fromkeys(url.rstrip(",") for url in urls if url != ",")
-    return [Channel(url, position) for position, url in enumerate(unique, 1)]
+    return [AlertChannel(url, position) for position, url in enumerate(unique, 1)]

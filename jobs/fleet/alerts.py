@@ -19,7 +19,7 @@ from ...broker.store import new_id
 from ...broker.views import BatchNotice, Notice, RaisedAlert
 from ...capabilities.errors import DeskhandError, kind_and_place
 from ...capabilities.runs.alert_kinds import AlertKind
-from .alert_channels import Channel, channels
+from .alert_channels import AlertChannel, channels
 from .alert_message import compose, grouped
 from .drift import BROKEN
 
@@ -39,7 +39,7 @@ _log = structlog.get_logger()
 class AlertWatcher:
     """Gathers news, and sends it as one message when it is due. Any number of them may run."""
 
-    def __init__(self, broker: Broker, to: Sequence[Channel]) -> None:
+    def __init__(self, broker: Broker, to: Sequence[AlertChannel]) -> None:
         self._broker = broker
         self._settings = broker.store.settings
         self._store = AlertStore(broker.store)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from deskhand.broker.accounts.scope import Scope
+from deskhand.broker.accounts.scope import TokenScope
 from deskhand.broker.accounts.users import Users
 from deskhand.broker.fleet.schedules import Schedule
 from deskhand.capabilities.errors import UsageError
@@ -132,8 +132,8 @@ def test_a_glob_covers_a_capability_that_is_published_later(fleet_of_two):
 
 
 def test_a_capability_named_in_full_is_reached_in_a_test_system_only():
-    scope = Scope.of(["pay", "edit-*"], ["trial"], [capability(), capability(id="edit-page")])
-    assert scope == Scope(frozenset({"pay"}), frozenset({"trial"}))
+    scope = TokenScope.of(["pay", "edit-*"], ["trial"], [capability(), capability(id="edit-page")])
+    assert scope == TokenScope(frozenset({"pay"}), frozenset({"trial"}))
 
 
 @pytest.mark.parametrize("limits", [{"capabilities": [""]}, {"apps": ["a,b"]}, {"apps": ["*"]}])

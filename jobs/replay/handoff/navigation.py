@@ -35,7 +35,7 @@ class _Posts:
     document: str
 
 
-class Navigation:
+class OperatorNavigation:
     """Follows the screen along the steps before the next commit."""
 
     def __init__(self, attempt: Attempt, probes: Probes, commit: Step | None) -> None:

@@ -18,7 +18,7 @@ from ..policy.subjects import in_words, subject_of
 from ..screen.locator_fallback import Hit, only_match
 from ..screen.probes import Probes, try_look
 from ..steps.resolved_target import ResolvedTarget
-from .navigation import Navigation
+from .navigation import OperatorNavigation
 
 
 class _Control(NamedTuple):
@@ -55,7 +55,7 @@ class OperatorWrites:
                     self._receipts.append(probes.check(proof).holds)
         self._found = [(commit, probes.find(find)) for commit, find in self._targets]
         self._destinations: dict[str, _Control] = {}
-        self._navigation = Navigation(attempt, probes, next(iter(self.commits), None))
+        self._navigation = OperatorNavigation(attempt, probes, next(iter(self.commits), None))
         self._last_input: Literal["click", "keys", "history"] | None = None
         """None if no input has come through the live view, as at the machine itself."""
         self._intending = asyncio.Lock()
