@@ -92,6 +92,7 @@ async def test_fields_that_a_tab_only_hides_or_formats_are_saved(run, site):
         "list.textContent += a.value",
         "list.innerHTML += `<input type=hidden name=line value=${a.value}>`",
         "await fetch('/line')",
+        "await fetch('/line'); await new Promise(done => setTimeout(done, 200))",
     ],
 )
 async def test_a_line_form_that_the_app_clears_is_no_alarm(run, site, keep):

@@ -44,6 +44,7 @@ function listen() {
   listeningTo = document;
   for (const type of [...POINTER_EVENTS, ...KEY_EVENTS]) addEventListener(type, inspect, true);
   addEventListener("input", noteInput, true);
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, notePress, true);
   for (const type of ["keyup", "message"]) addEventListener(type, onWakeEvent, true);
 }
 

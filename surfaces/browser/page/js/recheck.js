@@ -2,6 +2,11 @@
 
 const lastInput = new WeakMap();
 const lastSeen = new Map();
+let pressedAt = Infinity;
+
+function notePress(event) {
+  if (event.isTrusted) pressedAt = performance.now();
+}
 
 function noteInput(event) {
   const el = event.composedPath()[0];
@@ -59,7 +64,8 @@ function recheck(ref) {
   const withLine = lineWasEchoed();
   const echoed = !!before && wasEchoed(field, before);
   const seen = before?.value === value ? before : { value, holder, echoes: echoes(value, field) };
-  if (before && seen !== before) Object.assign(seen, { taken: echoed || withLine, changed: [before.at, now] });
+  // A look may fall between the answer to a click's request and the script that then clears the field.
+  if (before && seen !== before) Object.assign(seen, { taken: echoed || withLine, changed: [Math.min(before.at, pressedAt), now] });
   // Asked anew each time, since a request is listed only once its whole reply has come.
   if (seen.changed) seen.taken ||= requestedBetween(...seen.changed);
   lastSeen.set(field, Object.assign(seen, { at: now, raw: field.value, source: sourceIn(holder) }));
