@@ -19,8 +19,8 @@ from .pairing import check_pair
 from .problems import LoadProblem, load_error, reading_problems, validation_problems
 
 __all__ = [
-    "check_pair", "dump_yaml", "load_any", "load_capability", "load_cases", "load_profile",
-    "parse_any", "parse_capability", "parse_profile",
+    "check_pair", "decoded", "dump_yaml", "load_any", "load_capability", "load_cases",
+    "load_profile", "parse_any", "parse_capability", "parse_profile",
 ]  # fmt: skip
 
 SCHEMA_VERSION = 1
@@ -78,6 +78,11 @@ def _read(path: str | Path) -> str:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise LoadError(f"{path}: can't be read: {error.strerror}.") from None
+    return decoded(data, str(path))
+
+
+def decoded(data: bytes, path: str) -> str:
+    """The text of a file, however it was saved. `path` names it in messages."""
     if len(data) > MAX_BYTES:
         raise LoadError(f"{path}: is larger than the limit of {MAX_BYTES:,} bytes.")
     evident = evident_encoding(data)

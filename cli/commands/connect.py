@@ -1,7 +1,5 @@
 """`deskhand connect`: from an app's address to a profile whose login has been tried."""
 
-import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -50,25 +48,17 @@ def connect(
     """Find an app's login, try it, and write the app's profile."""
     import asyncio
 
-    from ...capabilities.loading.load import parse_profile
     from ...jobs.discovery.compile.output import check_destination
+    from ...jobs.discovery.login.connect import bare_profile
     from ...jobs.discovery.login.profile_text import commented, split_address
 
     check_destination(out)
     if out.exists():
         raise UsageError(f"--out: {out} is there already. Remove it, or name another file.")
     base_url, entry = split_address(url)
-    writes = [{"id": "writes", "when": {"commit": True}, "effect": "allow"}] * allow_writes
-    code = {"code": {"totp_env": totp_env}} if totp_env else {}
-    bare = {
-        "schema_version": 1,
-        "app": name or _name_from(base_url),
-        "base_url": base_url,
-        "max_sessions": 1,
-        "secrets": {"password": {"env": password_env}, **code},
-        "policy": {"origins": origins or [], "rules": [*writes, {"id": "rest", "effect": "allow"}]},
-    }
-    profile = parse_profile(json.dumps(bare), "connect")
+    profile = bare_profile(
+        base_url, name, password_env, totp_env, origins or (), allow_writes=allow_writes
+    )
     profile = asyncio.run(_with_login(profile, user, entry, headed=headed))
     try:
         out.write_text(commented(profile), encoding="utf-8")
@@ -81,18 +71,11 @@ def connect(
         say(f"Next: deskhand discover --app {out} --goal ...")
 
 
-def _name_from(base_url: str) -> str:
-    host = base_url.partition("://")[2].partition("/")[0].rpartition("@")[2].removeprefix("www.")
-    label = re.match(r"[A-Za-z][A-Za-z0-9-]*", host)
-    return label[0].lower() if label and label[0] != "localhost" else "app"
-
-
 async def _with_login(bare: "AppProfile", user: str, entry: str, *, headed: bool) -> "AppProfile":
     from ...capabilities.runs.result import Fault
     from ...capabilities.secrets import Secrets
     from ...capabilities.settings import load_settings
-    from ...jobs.discovery.login.check import logs_in
-    from ...jobs.discovery.login.learn import LoginLearner
+    from ...jobs.discovery.login.connect import with_login
     from ...surfaces.local import LocalOptions, local_sessions
 
     secrets = Secrets(bare)
@@ -103,19 +86,13 @@ async def _with_login(bare: "AppProfile", user: str, entry: str, *, headed: bool
     sessions = local_sessions(bare, secrets, LocalOptions(load_settings().browser, headed))
     sessions.check()
     try:
-        async with sessions.open() as surface:
-            login = await LoginLearner(bare, secrets, surface, entry).learn(user)
-        profile = bare.model_copy(update={"login": login})
-        async with sessions.open() as surface:
-            if not await logs_in(profile, secrets, surface, entry):
-                raise Fault("login_failed", "In a second session, the login screen was not found.")
+        return await with_login(bare, secrets, sessions.open, user, entry)
     except Fault as fault:
         if fault.code == "policy_denied":
             raise Fault(fault.code, f"{fault} If you trust it, add it with --origin.") from None
         raise
     finally:
         await sessions.close()
-    return profile
 
 
 def login_findings(
