@@ -89,7 +89,7 @@ class _Forward(BaseHTTPRequestHandler):
         self.end_headers()
         return self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = forward
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = forward  # noqa: N815
 
     def log_message(self, *_):
         pass
