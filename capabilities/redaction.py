@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from html.entities import codepoint2name
@@ -80,6 +80,19 @@ class Redactor:
                 self.add(spelling)
 
     def text(self, text: str) -> str:
+        return _without(text, self._spans(text))
+
+    def texts(self, texts: Sequence[str]) -> list[str]:
+        """Redact texts that follow each other on a screen, so a value may run across several."""
+        spans, start, redacted = self._spans("\n".join(texts)), 0, list[str]()
+        for text in texts:
+            end = start + len(text)
+            own = [(max(a, start) - start, b - start) for a, b in spans if a < end and b > start]
+            redacted.append(_without(text, own) if text else text)
+            start = end + 1
+        return redacted
+
+    def _spans(self, text: str) -> list[tuple[int, int]]:
         spans: list[tuple[int, int]] = []
         # Spaces of the same length, so that a span in either text is a span in both.
         texts = {text, _ESCAPED_MARK.sub(lambda mark: " " * len(mark[0]), text)}
@@ -87,13 +100,7 @@ class Redactor:
             if compiled is None:
                 compiled = self._patterns[spelling] = _compiled(spelling)
             spans += [m.span() for one in compiled for each in texts for m in one.finditer(each)]
-        pieces: list[str] = []
-        done = 0
-        for start, end in sorted(spans):  # values may overlap, and no part of either may stay
-            if start > done or not pieces:
-                pieces += [text[done:start], REDACTED]
-            done = max(done, end)
-        return "".join([*pieces, text[done:]])
+        return spans
 
     def json(self, value: JsonValue) -> JsonValue:
         """Redact every string, and each number that is a sensitive value. Keys are kept."""
@@ -157,6 +164,16 @@ def without_sensitive_defaults(
         return spec.model_copy(update={"default": None, "fields": fields})
 
     return {n: cleared(s) if inherited or s.holds_sensitive else s for n, s in specs.items()}
+
+
+def _without(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans):  # values may overlap, and no part of either may stay
+        if start > done or not pieces:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
 
 
 def _masked(value: JsonValue, spec: FieldSpec | None) -> JsonValue:

@@ -186,7 +186,7 @@ def _redacted_result(result: Result, capability: Capability, redactor: Redactor)
     }
     if error := result.error:
         texts = {"message": error.message, "expected": error.expected, "observed": error.observed}
-        changes["error"] = error.model_copy(
-            update={name: text and redactor.text(text) for name, text in texts.items()}
-        )
+        redacted = {name: text and redactor.text(text) for name, text in texts.items()}
+        candidates = tuple(map(redactor.text, error.candidates))
+        changes["error"] = error.model_copy(update={**redacted, "candidates": candidates})
     return result.model_copy(update=changes)

@@ -222,13 +222,16 @@ class NotActed(DeskhandError):
 
 @dataclass(frozen=True, slots=True)
 class Mask:
-    """What a capture hides, besides the content of every field."""
+    """What a capture hides."""
 
     values: tuple[str, ...] = ()
     """Found as `redaction.patterns` finds them."""
     finds: tuple[Find, ...] = ()
     all_text: bool = False
     """For a screen that may show a sensitive value at a place that is not known."""
+    fields: bool = True
+    """The content of every field. Otherwise only of those for a password or a code, and of those
+    that `values` or `finds` fit."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from ..errors import LoadError
+from ..errors import LoadError, UsageError
 from ..model.capability import Capability
 from ..model.cases import Cases
 from ..model.profile import AppProfile
+from ..model.targets import Scoped, Target
 from .checks import capability_problems, profile_problems
 from .decoding import evident_encoding
 from .documents import MAX_BYTES, SourceDocument, read_document
@@ -70,6 +71,27 @@ def parse_any(text: str, source: str, folder: Path | None = None) -> Capability 
     if _distinctive_keys(document, AppProfile) > _distinctive_keys(document, Capability):
         return _build(document, AppProfile, profile_problems, folder)
     return _build(document, Capability, capability_problems, folder)
+
+
+def parse_scoped_target(text: str) -> tuple[Target, Scoped]:
+    """A target as typed at a prompt. Its locators may carry a scope: `{label: Qty, row: A-1}`."""
+    data = read_document(text, "The locator").data
+    locators: list[JsonValue] = []
+    scope: dict[str, JsonValue] = {}
+    for given in data if isinstance(data, list) else [data]:
+        keys = given if isinstance(given, dict) else {"text": given}
+        scope |= {key: value for key, value in keys.items() if key in Scoped.model_fields}
+        locators.append({key: value for key, value in keys.items() if key not in scope})
+    try:
+        return TypeAdapter[Target](Target).validate_python(locators), Scoped.model_validate(scope)
+    except ValidationError as error:
+        first = error.errors()[0]
+        is_unknown = first["type"] == "extra_forbidden"
+        why = f'it has an unknown key "{first["loc"][-1]}"' if is_unknown else first["msg"]
+        raise UsageError(
+            f"That is no locator: {why.removeprefix('Value error, ')}. "
+            "Write one as {label: Amount} or {role: button, name: Save}."
+        ) from None
 
 
 def _read(path: str | Path) -> str:

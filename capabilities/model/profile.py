@@ -103,6 +103,8 @@ class AppProfile(Model):
     """Where the app shows its errors. New text there after a step is the outcome `refused`."""
     ignore_requests: OneOrMany[Text] = ()
     """Globs on the path and query of polls and counters that have no bearing on a write."""
+    show_fields: bool = False
+    """Screenshots and snapshots show what is in the fields that hold nothing sensitive."""
     max_attempts: int = Field(default=5, ge=1, le=100)
     """How many attempts may end in a transient fault before the run fails."""
     on_unexpected: OnUnexpected = "fail"

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from ..errors import DeskhandError
 from ..model.base import Model, Values
+from ..model.targets import Locator
 
 Status = Literal[
     "queued", "running", "waiting_operator", "waiting_approval",
@@ -46,6 +47,10 @@ class ErrorInfo(Model):
     """Relative to the evidence folder."""
     retry_safe: bool = False
     """True only if nothing was written."""
+    candidates: tuple[str, ...] = ()
+    """What was on the screen and is most like what was looked for, best first."""
+    snapshot: str | None = None
+    """The page as redacted text. Relative to the evidence folder."""
 
 
 class Approval(Model):
@@ -125,8 +130,11 @@ class Fault(DeskhandError):
         *,
         expected: str | None = None,
         observed: str | None = None,
+        sought: tuple[Locator, ...] = (),
     ) -> None:
         super().__init__(message)
         self.code: ErrorCode = code
         self.expected = expected
         self.observed = observed
+        self.sought = sought
+        """What was looked for and not found."""

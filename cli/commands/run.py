@@ -1,6 +1,7 @@
 """`deskhand run`: one replay in this process."""
 
 import gc
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,10 @@ def run(
     ] = False,
     headed: Annotated[
         bool, typer.Option("--headed", help="Show the browser, and ask here for a handoff.")
+    ] = False,
+    step: Annotated[
+        bool,
+        typer.Option("--step", help="Pause before each step and at a failure, to try locators."),
     ] = False,
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="A new or empty folder for the evidence.")
@@ -63,6 +68,11 @@ def run(
     job = Job(
         capability, profile, values, Secrets(profile), rehearse, (*(tags or ()),), screenshots
     )
+
+    if step:
+        from ..support.stepping import StepPrompt
+
+        job = replace(job, debugger=StepPrompt())
 
     from ..support.foreground import run_in_foreground
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import sys
 import uuid
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager
@@ -20,6 +19,7 @@ from ...jobs.replay.journal import HandBack, OperatorScreen
 from ...surfaces.local import LocalOptions, LocalSessions, local_sessions
 from ...surfaces.protocol import Surface
 from .terminal import say
+from .terminal_input import read_line
 
 _UNMASKED = "The video can't be masked: it shows every value on the screen, sensitive or not."
 _HAND_BACK_ANSWERS: dict[str, HandBack] = {
@@ -90,32 +90,13 @@ async def ask_operator(handoff: Handoff, screen: OperatorScreen) -> HandBack:
     say(f"The run needs you: {handoff.reason}", err=True)
     while True:
         say("Then type resume, verify (you finished the task yourself) or abort:", err=True)
-        line = await _read_line()
+        line = await read_line()
         if line is None:
             raise Fault("needs_operator", f"Nobody is at the terminal: {handoff.reason}")
-        if line in ("a", "abort"):
+        if line.lower() in ("a", "abort"):
             raise Fault("cancelled", "The operator aborted the run.")
-        if hand_back := _HAND_BACK_ANSWERS.get(line):
+        if hand_back := _HAND_BACK_ANSWERS.get(line.lower()):
             refusal = await screen.refusal(hand_back)
             if refusal is None:
                 return hand_back
             say(f"Not yet. {refusal}", err=True)
-
-
-async def _read_line() -> str | None:
-    """Byte by byte and with no thread, so that a time-out or Ctrl-C can end the wait."""
-    loop, descriptor, line = asyncio.get_running_loop(), sys.stdin.fileno(), b""
-    while not line.endswith(b"\n"):
-        readable = asyncio.Event()
-        try:
-            loop.add_reader(descriptor, readable.set)
-        except OSError:
-            readable.set()  # a plain file, which is always ready
-        try:
-            await readable.wait()
-        finally:
-            loop.remove_reader(descriptor)
-        if not (byte := os.read(descriptor, 1)):
-            return None
-        line += byte
-    return line.decode(errors="replace").strip().lower()

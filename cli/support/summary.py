@@ -26,7 +26,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         say_json(result.model_dump(mode="json"))
         return
     error, approval = result.error, result.approval
-    picture = error and error.screenshot
+    picture, snapshot = error and error.screenshot, error and error.snapshot
     why = error.code if error else result.outcome
     say(f"{result.status}: {why}" if why else result.status)
     lines = [
@@ -35,6 +35,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         ("step", error and error.step),
         ("expected", error and error.expected),
         ("observed", error and error.observed),
+        *(("near it", line) for line in (error.candidates if error else ())),
+        ("snapshot", result.evidence and snapshot and f"{result.evidence}/{snapshot}"),
         ("screenshot", result.evidence and picture and f"{result.evidence}/{picture}"),
         ("needs", result.handoff and result.handoff.reason),
         ("needs", approval and f"approval to {approval.action}"),

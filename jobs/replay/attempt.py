@@ -50,7 +50,7 @@ class Attempt:
         self.bindings = bindings = Bindings(job)
         self.lists = ListCollector(job.capability, bindings)
         self.dialogs = Dialogs(job.capability, bindings)
-        self.recorder = recorder = Recorder(job.capability, bindings, surface, journal)
+        self.recorder = recorder = Recorder(job, bindings, surface, journal)
         self.refusals = Refusals(job.profile.refusal, bindings)
         values = RunValues(job.capability.inputs, job.inputs, job.profile.locale)
         self.requests = requests = RequestLog(job.profile, values)

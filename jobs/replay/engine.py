@@ -12,6 +12,7 @@ from ...surfaces.protocol import NotActed, Surface
 from .attempt import Attempt
 from .attempt_flow import AttemptFlow, WrittenOutcome
 from .control_flow import ControlFlow, NeedsReconcile
+from .debug.pause import pause
 from .job import Again, AttemptResult, Finished, Job
 from .journal import Journal, Released
 from .recorder import Screenshot
@@ -82,7 +83,11 @@ async def _after_fault(fault: Fault, attempt: Attempt, course: AttemptFlow) -> A
     if fault.code != "surface_lost" and attempt.policy.under_way is not attempt.policy.blank:
         shot = await attempt.recorder.screenshot("failure", step)
     error = attempt.recorder.error(fault, step, shot, attempt.view and attempt.view.url)
+    if shot.path is not None and attempt.view and attempt.view.settled and fault.code != "timeout":
+        error = await attempt.recorder.with_snapshot(error, fault.sought)
     attempt.recorder.event("fault", step, code=error.code, message=error.message)
+    if fault.code not in ("cancelled", "surface_lost"):
+        await pause(attempt, step, error)
     if was_in_flight:
         return await _after_fault_in_commit(fault, error, shot, attempt)
     if fault.code not in TRANSIENT and attempt.gate.trouble is None:

@@ -8,6 +8,7 @@ from ...capabilities.model.profile import AppProfile
 from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import ErrorInfo
 from ...capabilities.secrets import Secrets
+from .journal import Debugger
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class Job:
     (or of the lease) that recorded its intent."""
     cancelled: bool = False
     """The run was cancelled before this attempt, which may only find out what was written."""
+    debugger: Debugger | None = None
 
 
 @dataclass(frozen=True, slots=True)

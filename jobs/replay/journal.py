@@ -1,15 +1,17 @@
 """The Journal protocol: the engine's only tie to whoever runs it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
 from ...capabilities.errors import DeskhandError
+from ...capabilities.model.steps import Step
+from ...capabilities.model.targets import Scoped, Target
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.progress import Progress
-from ...capabilities.runs.result import Approval, Handoff
+from ...capabilities.runs.result import Approval, ErrorInfo, Handoff
 
 HandBack = Literal["resume", "verify"]
 
@@ -37,6 +39,28 @@ class OperatorScreen(Protocol):
     async def refusal(self, hand_back: HandBack, /) -> str | None:
         """Why the run can't be given back in this way now; None if it can."""
         ...
+
+
+class PausedRun(Protocol):
+    """A run that waits for its debugger. All text from it is redacted."""
+
+    step: Step | None
+    error: ErrorInfo | None
+    """None before the step is taken."""
+
+    async def try_target(self, target: Target, scoped: Scoped) -> list[str]:
+        """What each locator matches and why, in lines of words."""
+        ...
+
+    async def page(self) -> str: ...
+
+    async def screenshot(self) -> str | None:
+        """Its path in the evidence."""
+        ...
+
+
+Debugger = Callable[[PausedRun], Awaitable[None]]
+"""Returns to let the run go on. Before a step it may raise a fault, to end the run."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,22 @@
-"""Events and screenshots, redacted before they leave the engine."""
+"""Events, screenshots and snapshots, redacted before they leave the engine."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple, cast
 
 from pydantic import JsonValue
 
-from ...capabilities.model.capability import Capability
 from ...capabilities.model.steps import Step, walk
+from ...capabilities.model.targets import Locator
 from ...capabilities.runs.result import ErrorInfo, Fault
 from ...capabilities.values.text import squeezed
-from ...surfaces.protocol import Find, Mask, Surface
+from ...surfaces.discovery_protocol import Observable, Observer
+from ...surfaces.protocol import Element, Find, Mask, Surface
 from .bindings import Bindings
+from .debug.snapshot import Snapshot
+from .job import Job
 from .journal import Fact, Journal
 
 _CAPTURE_S = 10
@@ -32,14 +35,16 @@ class Screenshot(NamedTuple):
 class Recorder:
     """Writes an attempt's events, screenshots and error, with sensitive values masked."""
 
-    def __init__(
-        self, capability: Capability, bindings: Bindings, surface: Surface, journal: Journal
-    ) -> None:
-        self._capability = capability
+    def __init__(self, job: Job, bindings: Bindings, surface: Surface, journal: Journal) -> None:
+        self._capability = job.capability
+        self._show_fields = job.profile.show_fields
         self._bindings = bindings
         self._surface = surface
         self._journal = journal
         self._shots = 0
+        self._observer: Observer | None = None
+        self._sensitive_fields: dict[Find, None] = {}
+        self._sensitive_refs: set[str] = set()
 
     @property
     def sensitive(self) -> tuple[str, ...]:
@@ -53,13 +58,27 @@ class Recorder:
     def report(self, fact: Fact) -> None:
         self._journal.report(fact)
 
+    def note_sensitive_entry(self, find: Find | None, element: Element | None) -> None:
+        """A field may respell a value beyond recognition, so the field itself has to be hidden."""
+        if find is None or element is None or self._surface.traits.slow_finds:
+            self._show_fields = False
+        else:
+            self._sensitive_fields[Find(find.locators)] = None
+        if element is not None:
+            self._sensitive_refs.add(element.ref)
+
+    def holds_sensitive_entry(self, element: Element) -> bool:
+        return element.ref in self._sensitive_refs
+
     async def screenshot(self, why: str, step: Step | None) -> Screenshot:
         """A screen that can't be captured or stored costs the run nothing but the picture."""
         redactor = self._bindings.redactor
         # Before its action, a step's screen is not yet the one that the next steps read.
         due = [] if why in ("before", "approval") else self._due_reads(step)
         lost = await self._misses_any(due)
-        mask = Mask(redactor.spellings, self._finds(self._sensitive_reads()), all_text=lost)
+        fields = lost or not self._show_fields
+        finds = (*self._finds(self._sensitive_reads()), *(() if fields else self._sensitive_fields))
+        mask = Mask(redactor.spellings, finds, all_text=lost, fields=fields)
         try:
             async with asyncio.timeout(_CAPTURE_S):
                 capture = await self._surface.capture(mask)
@@ -88,6 +107,50 @@ class Recorder:
             observed=redact(fault.observed if fault.observed is not None else screen) or None,
             screenshot=shot.path,
         )
+
+    async def snapshot(self) -> Snapshot | None:
+        """None if the screen can't be listed, or may show a sensitive output that is not known."""
+        if not isinstance(self._surface, Observable) or self._may_show_unknown_output():
+            return None
+        self._observer = self._observer or self._surface.observer()
+        try:
+            async with asyncio.timeout(_CAPTURE_S / 2):
+                screen = await self._observer.observe()
+                hidden = await self._sensitive_field_refs()
+        except (Fault, TimeoutError):
+            return None
+        return Snapshot(screen, self._bindings.redactor, hidden_fields=hidden)
+
+    async def with_snapshot(self, error: ErrorInfo, sought: Sequence[Locator]) -> ErrorInfo:
+        """Add the nearest candidates, and keep the page as text."""
+        # What a shared screen shows may not leave its machine.
+        keeps_page = not self._surface.traits.shared_screen
+        snapshot = await self.snapshot() if sought or keeps_page else None
+        if snapshot is None:
+            return error
+        path = None
+        with suppress(Fault, OSError):
+            name = f"{self._shots:02}-snapshot.txt"
+            path = (
+                await self._journal.attach(name, snapshot.text().encode()) if keeps_page else None
+            )
+        return error.model_copy(update={"candidates": snapshot.nearest(sought), "snapshot": path})
+
+    async def _sensitive_field_refs(self) -> set[str] | None:
+        """None stands for every field."""
+        if not self._show_fields:
+            return None
+        view = await self._surface.look((), list(self._sensitive_fields))
+        matches = [elements for found in view.found for elements in found.matches]
+        if any(len(elements) > 1 for elements in matches):
+            return None  # a look lists only the first few
+        return self._sensitive_refs | {element.ref for some in matches for element in some}
+
+    def _may_show_unknown_output(self) -> bool:
+        """A list may have more pages, so its values are never all known."""
+        outputs = self._capability.outputs
+        is_list = (outputs[s.output or ""].type == "list" for s in self._sensitive_reads())
+        return self._awaits_others([]) or any(is_list)
 
     def _sequences(self) -> list[list[Step]]:
         capability = self._capability

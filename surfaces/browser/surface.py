@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...capabilities.model.surfaces import SURFACES
+from ...capabilities.model.targets import Locator
 from ...capabilities.runs.live_view import Frame, OperatorInput
 from ...capabilities.runs.result import Fault
-from ..protocol import Act, Acted, Capture, Find, Mask, RequestGate, TextProbe, Timer, View
+from ..protocol import Act, Acted, Capture, Element, Find, Mask, RequestGate, TextProbe, Timer, View
 from .capture.live_view import LiveView
 from .capture.screencast import Screencast
 from .capture.screenshot import capture
@@ -17,6 +18,7 @@ from .capture.video import Video
 from .cdp.connection import CdpError
 from .input.actions import leave_pages, perform
 from .input.driver import InputDriver
+from .page import explain
 from .page.query import PageQuery
 from .reset import SessionReset
 from .session import BrowserSession
@@ -109,6 +111,12 @@ class BrowserSurface:
     async def apply(self, event: OperatorInput) -> None:
         self.session.leaving = self.session.traffic.stale = False
         await self._live.apply(event)
+
+    async def why_matched(self, element: Element, locator: Locator) -> str:
+        return await explain.why_matched(self.session, element, locator)
+
+    async def matches_hidden(self, locator: Locator) -> bool:
+        return await explain.matches_hidden(self.session, locator)
 
     def observer(self) -> "BrowserObserver":
         from .observer import BrowserObserver

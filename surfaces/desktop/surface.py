@@ -146,7 +146,9 @@ class DesktopSurface:
                 raise Fault("surface_lost", "The app has no window.")
             if not self._machine.system.responds(scene.window, 2):
                 raise AppBusy
-            hidden = [*masking.showing(mask.values, scene), *masking.entries(scene)]
+            hidden = masking.showing(mask.values, scene)
+            if mask.fields:
+                hidden += masking.entries(scene)
             if mask.all_text:
                 hidden += masking.texts(scene)
             for find in mask.finds:

@@ -101,3 +101,24 @@ def test_a_handoff_under_headed_is_a_prompt(task, tmp_path):
         )
     assert done.stderr.index("Have a look.") < done.stderr.index("still there")
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "aborted: cancelled")
+
+
+def test_step_pauses_before_each_step_and_at_the_failure(task, tmp_path):
+    steps = [click("Save", "Saved"), click("Print", timeout_s=0.5)]
+    (tmp_path / task).write_text(json.dumps({**TASK, "steps": steps}))
+    with Site() as site:
+        site.pages["/"] = form("/save", "Save")
+        site.pages["/save"] = "Saved <button>Print it</button>"
+        typed = "try\ntry {lable: A}\n\n\ntry {role: button, name: Print it}\n\n"
+        done = deskhand("run", task, "--base-url", site.url, "--step", input=typed)
+    said = [
+        'Next: step "save": click button "Save"',
+        'button "Save" matches 1 element.',
+        'unknown key "lable"',
+        'Next: step "print"',
+        "Failed with target_not_found",
+        'button "Print it" matches 1 element.',
+    ]
+    assert sorted(said, key=done.stderr.index) == said
+    assert done.returncode == 1
+    assert '{role: button, name: "Print it"}' in done.stdout

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ....capabilities.model.targets import Condition, Scoped
+from ....capabilities.model.targets import Condition, Locator, Scoped
 from ....capabilities.policy.urls import url_matches
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.patterns import full_match
@@ -175,3 +175,13 @@ async def try_look(surface: Surface, probes: Probes) -> View | None:
         if fault.code == "surface_lost":
             raise
         return None
+
+
+def sought(conditions: Sequence[Condition], bindings: Bindings) -> tuple[Locator, ...]:
+    """Locators for what these conditions need to be on the screen."""
+    locators: list[Locator] = []
+    for condition in conditions:
+        text = (Locator(text=condition.text),) if condition.text else ()
+        target = condition.visible or condition.value or text
+        locators += bindings.find(target, condition).locators
+    return tuple(locators)

@@ -17,7 +17,7 @@ from ..bindings import Unbound
 from ..control_flow import LoginShown, OutcomeShown
 from ..handoff.hand_back import WantedScreen
 from ..handoff.visit import hand_over
-from .probes import Check, Probes, describe, error_page_fault
+from .probes import Check, Probes, describe, error_page_fault, sought
 from .refusals import REFUSED
 
 T = TypeVar("T")
@@ -131,8 +131,11 @@ class Waiter:
     def failed(self, check: Check, view: View, message: str) -> Fault:
         if not view.settled and check.holds_for_now(view):
             return unsettled()
-        expected = describe(check.unmet(view), self._attempt.bindings)
-        return Fault("expectation_failed", message, expected=expected)
+        unmet, bindings = check.unmet(view), self._attempt.bindings
+        expected = describe(unmet, bindings)
+        return Fault(
+            "expectation_failed", message, expected=expected, sought=sought(unmet, bindings)
+        )
 
     async def _watch(
         self, spec: WaitSpec[T], signals: Sequence[_Signal], refusal: Callable[[View], str | None]

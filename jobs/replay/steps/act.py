@@ -156,6 +156,8 @@ class Actor:
             await attempt.tracker.intend(cursor.intent(step))
         if step.action == "fill":
             attempt.requests.note_typed(act.text)
+        if step.value and attempt.bindings.is_sensitive(step.value):
+            attempt.recorder.note_sensitive_entry(resolved.find, act.element)
         cursor.note_action(step, attempt.clock.now())
         attempt.policy.begin_action(subject)
         attempt.dialogs.before_action(step.dialog)

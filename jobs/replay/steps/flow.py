@@ -12,6 +12,7 @@ from ....surfaces.protocol import View
 from ..attempt import Attempt
 from ..bindings import Unbound
 from ..control_flow import LoginShown
+from ..debug.pause import pause
 from ..journal import LoginStarted
 from ..policy.subjects import permit_loop
 from ..screen.probes import NO_VIEW, describe, error_page_fault
@@ -58,6 +59,7 @@ class Flow:
                 unmet = "What the loop expects did not come."
                 await self.waiter.holding(step.expect, step.timeout_s, unmet, settled=True)
         else:
+            await pause(attempt, step)
             await self.actor.perform(step, later)
         attempt.lists.check_after(step)
 

@@ -97,10 +97,12 @@ def locate(
         expected = describe_find(find)
         if element is None:
             message = f"Nothing visible matched the target within {step.timeout_s:g} s."
-            return Fault("target_not_found", message, expected=expected)
+            return Fault("target_not_found", message, expected=expected, sought=find.locators)
         if to and found_to and not only_match(found_to(view), fall_back=view.settled):
             message = f'Nothing visible matched "to" within {step.timeout_s:g} s.'
-            return Fault("target_not_found", message, expected=describe_find(to))
+            return Fault(
+                "target_not_found", message, expected=describe_find(to), sought=to.locators
+            )
         if element.blocked is None:
             return unsettled()
         named = "an element whose text is sensitive" if sensitive else describe_element(element)

@@ -5,9 +5,11 @@ const MASK = "deskhand-mask";
 const BLANK = { filter: "contrast(0)", backgroundColor: "#000", color: "transparent", textShadow: "none" };
 const TYPED_INTO = "input:not([type=submit i],[type=button i],[type=reset i],[type=image i],[type=checkbox i],[type=radio i]),textarea,select," +
   "[contenteditable]:not([contenteditable=false]),[role=textbox],[role=combobox],[role=searchbox]";
-const FIELD_RULE = `${TYPED_INTO} { filter: contrast(0) !important; background-color: #000 !important; color: #000 !important; transition: none !important; }`;
+const ALWAYS_SECRET = "input[type=password i],input[maxlength='1'],[autocomplete*=password i],[autocomplete*=one-time-code i],[autocomplete*=cc- i]";
+const fieldRule = (selector) => `${selector} { filter: contrast(0) !important; background-color: #000 !important; color: #000 !important; transition: none !important; }`;
 // This rule forces a full style recalculation, so it is added only if there is text to hide.
 const TEXT_RULE = `::highlight(${MASK}) { color: #808080; background-color: #808080; text-shadow: none; }`;
+let hiddenFields = TYPED_INTO;
 let sheet = null;
 let maskedTrees = [];
 let animations = [];
@@ -51,9 +53,10 @@ function findMasked(values, queries, frames) {
   const found = queries.flatMap((query, n) => query?.locators.flatMap((one) => locate(one, scopes[n].roots)) ?? []);
   const shows = (text) => !!text && values.some((value) => text.search(value) >= 0);
   const drawn = (el) => ["::before", "::after"].some((part) => shows(getComputedStyle(el, part).content.replace(/^(none|normal)$/, "")));
+  const hidesField = (el) => hiddenFields === TYPED_INTO || el.matches(hiddenFields) || shows(valueOf(el));
   const whole = new Set([
     ...found,
-    ...all("*").filter((el) => (isField(el) && !isToggle(el) && !el.parentElement?.isContentEditable) ||
+    ...all("*").filter((el) => (isField(el) && !isToggle(el) && !el.parentElement?.isContentEditable && hidesField(el)) ||
       (values.length && (shows(el.localName === "input" ? el.value : el.getAttribute("alt")) || drawn(el) ||
         (el.localName === "svg" && shows(el.textContent))))),
     // A frame that can't be masked from within is hidden whole.
@@ -71,7 +74,7 @@ function findMasked(values, queries, frames) {
 function paint({ whole, ranges }) {
   for (const animation of animations) animation.cancel();
   // A finished animation keeps its style without the cost of redrawing every frame.
-  animations = [...whole].filter((el) => !el.matches(TYPED_INTO)).map((el) => el.animate([BLANK, BLANK], { fill: "both" }));
+  animations = [...whole].filter((el) => !el.matches(hiddenFields)).map((el) => el.animate([BLANK, BLANK], { fill: "both" }));
   for (const animation of animations) animation.persist();
   if (ranges.length && sheet.cssRules.length < 2) sheet.insertRule(TEXT_RULE);
   if (ranges.length) CSS.highlights.set(MASK, ranges.reduce((highlight, range) => highlight.add(range), new Highlight()));
@@ -83,10 +86,11 @@ function paint({ whole, ranges }) {
 }
 
 // `frames` are the child frames that mask themselves.
-function mask(values, queries, frames) {
+function mask(values, queries, frames, everyField) {
   unmask();
+  hiddenFields = everyField ? TYPED_INTO : ALWAYS_SECRET;
   sheet ??= new CSSStyleSheet();
-  sheet.replaceSync(FIELD_RULE);
+  sheet.replaceSync(fieldRule(hiddenFields));
   values = values.map((source) => new RegExp(source, "gi"));
   // What the page adds before the picture is taken is masked before it is drawn.
   maskObserver = new MutationObserver(() => paint(findMasked(values, queries, frames)));
