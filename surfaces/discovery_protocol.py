@@ -11,7 +11,7 @@ from ..capabilities.model.targets import Locator
 from .protocol import DialogAnswer
 
 ItemKind = Literal["field", "control", "value", "text", "table"]
-State = Literal["required", "disabled", "readonly", "secret", "multiline"]
+State = Literal["required", "disabled", "readonly", "secret", "multiline", "unusable"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,8 @@ class Item:
     ref: str
     """Equal to the `Element.ref` that a look gives for it."""
     kind: ItemKind
-    """A field holds an entry, a control is pressed, and a value is text that has a label."""
+    """A field holds an entry, a control is pressed, and a value is text that has a label. A
+    table is any list of records; one that has no columns has the role `list`."""
     role: str
     """An ARIA role. For text: `heading`, `alert` or empty. A field for a file is `file`."""
     name: str = ""
@@ -43,6 +44,8 @@ class Item:
     row: tuple[str, ...] = ()
     """The cells of the table row that it stands in."""
     frame: str | None = None
+    line: str | None = None
+    """The same for all fields and controls in one line of a grid that takes entries."""
     described: bool = False
     """Not from an observer: `name` is a planner's description, for a vision model to find."""
 
@@ -60,6 +63,22 @@ class Screen:
 
 
 @dataclass(frozen=True, slots=True)
+class LinePlace:
+    """Ways to find an item by the place of its line."""
+
+    grids: tuple[Locator, ...] = ()
+    """For `within`."""
+    numbers: tuple[int, ...] = ()
+    """What its `row_number` may be."""
+    in_line: tuple[Locator, ...] = ()
+    """Locators that may find it in any line."""
+    numbered: tuple[Locator, ...] = ()
+    """Locators that hold the line's number, as the name `amount_2` does."""
+    anonymous: bool = False
+    """The line shows no record, so its place is all that it can be known by."""
+
+
+@dataclass(frozen=True, slots=True)
 class Candidates:
     """Locators that may find an item again. Discovery tests each one with a look."""
 
@@ -67,6 +86,11 @@ class Candidates:
     """Most stable first, in plain text, and none built on position or on a generated id."""
     containers: tuple[Locator, ...] = ()
     """For `within`: the parts of the screen around it, innermost first."""
+    place: LinePlace = LinePlace()
+    items: tuple[Locator, ...] = ()
+    """For a list with no columns: what its records match."""
+    parts: tuple[tuple[str, Locator | None], ...] = ()
+    """For such a list: each part of a record with its name. None stands for the whole text."""
 
 
 @dataclass(frozen=True, slots=True)

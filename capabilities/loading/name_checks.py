@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..model.fields import FieldSpec
-from ..model.steps import DialogRule, Step
+from ..model.steps import ITEM_PLACES, DialogRule, Step
 from ..model.surfaces import SURFACES, SurfaceName
 from ..model.targets import Condition, Locator, Scoped
 from ..model.wheel import wheel_of
@@ -227,7 +227,7 @@ class NameScope:
                 reason = f'is for the {surface}, and the surface is "{self.surface}".'
                 yield LoadProblem((*at, index), f': the locator "{locator.kind}" {reason}')
             keys = ("name", "label", "text", "placeholder", "test_id", "css", "xpath", "describe")
-            yield from self._texts(locator, keys, (*at, index))
+            yield from self._texts(locator, (*keys, "pager"), (*at, index))
 
     def _texts(self, model: object, keys: Sequence[str], at: Location) -> Iterator[LoadProblem]:
         for key in keys:
@@ -237,7 +237,9 @@ class NameScope:
 def item_fields(loop: Step, known: Mapping[str, FieldSpec]) -> dict[str, FieldSpec]:
     """The names that an `each` step adds."""
     spec = known.get(_operand(loop))
-    return {f"{loop.item_name}.{name}": f for name, f in (spec.fields if spec else {}).items()}
+    places = dict.fromkeys(ITEM_PLACES, FieldSpec(type="integer"))
+    fields = places | spec.fields if spec and spec.fields else {}
+    return {f"{loop.item_name}.{name}": each for name, each in fields.items()}
 
 
 def pattern_problems(pattern: str, at: Location) -> Iterator[LoadProblem]:

@@ -11,6 +11,9 @@ from .targets import Conditions, Scoped, SomeConditions, Target
 
 _ACTION_KEYS = sorted({key for spec in ACTIONS.values() for key in spec.needs + spec.takes})
 
+ITEM_PLACES = {"position": 1, "index": 0}
+"""What an `each` step's item has besides its fields: its place, counted from these numbers."""
+
 
 class DialogRule(Model):
     """A native dialog, and how to answer it."""

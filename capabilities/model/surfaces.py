@@ -34,7 +34,7 @@ _MARKUP: tuple[LocatorKind, ...] = ("placeholder", "test_id", "css", "xpath")
 _PIXELS: tuple[LocatorKind, ...] = ("image", "describe", "at")
 
 SURFACES: dict[str, Traits] = {
-    "browser": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
+    "browser": Traits(sees_requests=True, shared_screen=False, locators=(*_MARKUP, "pager")),
     "desktop": Traits(
         sees_requests=False,
         shared_screen=True,

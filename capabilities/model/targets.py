@@ -8,8 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from .base import Model, OneOrMany, Text
 
 LocatorKind = Literal[
-    "role", "label", "text", "placeholder", "test_id", "css", "xpath", "image", "describe", "at"
-]
+    "role", "label", "text", "placeholder", "test_id", "css", "xpath", "image", "describe", "at",
+    "pager",
+]  # fmt: skip
 LOCATOR_KINDS: tuple[LocatorKind, ...] = get_args(LocatorKind)
 CONDITION_KINDS = ("text", "url", "title", "visible", "hidden", "value", "given", "dialog", "not_")
 
@@ -43,6 +44,8 @@ class Locator(Model):
     """Desktop: words for the vision model."""
     at: tuple[Fraction, Fraction] | None = None
     """Desktop: fractions of the screen's width and height."""
+    pager: Text | None = None
+    """The enabled control that shows more of the list in `within`: `next`, or else its name."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

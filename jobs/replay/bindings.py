@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from ...capabilities.model.base import Values
 from ...capabilities.model.fields import FieldSpec
-from ...capabilities.model.steps import Step
+from ...capabilities.model.steps import ITEM_PLACES, Step
 from ...capabilities.model.targets import Locator, RowNumber, Scoped, row_number_of
 from ...capabilities.redaction import Redactor
 from ...capabilities.runs.result import Fault
@@ -39,6 +39,8 @@ class Bound(NamedTuple):
 class _Item(NamedTuple):
     of: FieldSpec
     values: Values
+    number: int
+    """Its place in the list, from 0."""
 
 
 class Bindings:
@@ -67,6 +69,8 @@ class Bindings:
         head, _, field = name.partition(".")
         if field and head in self._items:
             item = self._items[head]
+            if field not in item.of.fields:
+                return Bound(FieldSpec(type="integer"), item.number + ITEM_PLACES[field])
             spec = item.of.fields[field]
             if item.of.sensitive:
                 spec = spec.model_copy(update={"sensitive": True})
@@ -97,11 +101,16 @@ class Bindings:
     def item(self, step: Step, index: int) -> Generator[None]:
         spec, items = self.list_in(step)
         before = self._items
-        self._items = {**before, step.item_name: _Item(spec, items[index])}
+        self._items = {**before, step.item_name: _Item(spec, items[index], index)}
         try:
             yield
         finally:
             self._items = before
+
+    def name_item(self, name: str, list_name: str, index: int) -> None:
+        """Let templates refer to one item of a list input from now on, outside any loop."""
+        spec, items = self.get(list_name)
+        self._items[name] = _Item(spec, cast(list[Values], items)[index], index)
 
     def text(self, template: str, into: templates.Into = "text") -> str:
         def spelled(name: str) -> str:

@@ -85,6 +85,8 @@ class ShownItem(Model):
     """Pressing it looks like a write, and needs approval."""
     row: tuple[str, ...] = ()
     frame: str | None = None
+    line: int | None = None
+    """The same for all items in one line of a grid that takes entries."""
 
 
 class PromptField(Model):

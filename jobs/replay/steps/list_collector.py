@@ -12,6 +12,7 @@ from ....capabilities.runs.result import Fault
 from ....capabilities.values.convert import MAX_ITEMS
 from ....surfaces.protocol import Table
 from ..bindings import Bindings
+from .list_pages import ListPages
 from .list_records import RecordReader
 from .list_totals import ReportTotals
 
@@ -27,6 +28,7 @@ class _Tally:
     rows: int = 0
     left_out: list[int] = field(default_factory=list[int])
     unclear: list[int] = field(default_factory=list[int])
+    pages: ListPages = field(default_factory=ListPages)
     stated: int = 0
     seen: int = 0
     """Rows towards `stated`, whether or not they were kept."""
@@ -40,10 +42,12 @@ class ListCollector:
         self._bindings = bindings
         self._tallies: dict[str, _Tally] = {}
 
-    def add(self, step: Step, table: Table) -> None:
+    def add(self, step: Step, table: Table, *, turned: bool = False) -> None:
+        """`turned` says that a pager has led to this table."""
         name, bindings = step.output or "", self._bindings
         before = cast(list[JsonValue], bindings.outputs.get(name, []))
         tally = self._current().get(name) or _Tally(ReportTotals(bindings.locale), before)
+        table = tally.pages.new_rows(table, turned=turned)
         reader = RecordReader(table, step, self._capability.outputs[name], bindings)
         tally.totals.new_page(reader.text_columns)
         added = reader.records(_without_totals(table, tally, judge=not step.items))

@@ -16,6 +16,7 @@ from ..policy.subjects import permit
 from ..screen.waiting import GRACE_S, Waiter
 from . import outputs
 from .entries import FieldEntry
+from .list_pages import follows_pager
 from .list_records import parts_of
 from .locate import locate
 from .resolved_target import ResolvedTarget
@@ -101,7 +102,8 @@ async def _read_list(attempt: Attempt, waiter: Waiter, step: Step, name: str) ->
             await attempt.changed(give_up)
             continue
         _require_answers(attempt, table)
-        attempt.lists.add(step, table)
+        turned = any(follows_pager(each.loop) for each in attempt.cursor.rounds[-1:])
+        attempt.lists.add(step, table, turned=turned)
         return resolved
 
 

@@ -149,4 +149,4 @@ async function closeCell(ref, fieldRef) {
   return { value: cell ? textOf(cell) : null };
 }
 
-return { after, labels, plan, focusOn, paste, copied, valueOf, valueNow, cellEditor, closeCell, ready() {} };
+return { editors, after, labels, plan, focusOn, paste, copied, valueOf, valueNow, cellEditor, closeCell, ready() {} };

@@ -163,6 +163,7 @@ function readings([kind, value, name], purpose) {
 
 function locate(locator, roots = [document], purpose = "see") {
   inlineValues().clear();
+  if (locator[0] === "pager") return addon("pager")?.find(locator[1], roots) ?? [];
   for (const reading of readings(locator, purpose)) {
     const found = [...new Set(typeof reading === "function" ? reading() : reading)]
       .filter((el) => roots.some((root) => holds(root, el)));

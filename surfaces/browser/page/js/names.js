@@ -120,11 +120,25 @@ function cellAbove(cell) {
   return found && !controlsIn(found).length ? found : null;
 }
 
+// In a row that begins with a box, each box has its words in the cell to its right.
+function cellAfterToggle(el) {
+  const cell = closest(el, CELLS);
+  const next = cell?.nextElementSibling;
+  if (!next || controlsIn(next).length || !foldLabel(wordsOf(next))) return null;
+  // Under a header the cells are a record's values.
+  if ([...cell.closest("table")?.rows ?? []].some((row) => row.cells.length > 1 && !row.querySelector("td"))) return null;
+  const first = elementsIn(cell.parentElement).find((at) => controlsIn(at).length || wordsOf(at));
+  const leads = (at) => !wordsOf(at) && controlsIn(at).some(isToggle);
+  return first !== cell && leads(first) && leads(cell.previousElementSibling.previousElementSibling ?? first) ? next : null;
+}
+
 // What names a field that the markup gives no label, as on most old pages: best first.
 const impliedLabels = perElement((el) => {
   const labels = [];
   if (isToggle(el)) labels.push(wordsBeside(el, "nextSibling"));
   if (!labels[0]) labels.push(wordsBeside(el, "previousSibling"));
+  const named = isToggle(el) && !labels.some(foldLabel) && cellAfterToggle(el);
+  if (named) return [wordsOf(named)];
   for (let cell = closest(parentOf(el), `${CELLS},dd`), depth = 0; cell && depth < 2; depth++) {
     const before = cellBefore(cell);
     if (before) {
