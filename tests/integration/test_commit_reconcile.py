@@ -4,8 +4,9 @@ from itertools import count
 
 import pytest
 
-from support.shop import BAD_GATEWAY, ended, grid, save
-from support.site import Reply
+from deskhand.capabilities.runs.progress import CommitFacts, Intent, Progress
+from support.shop import BAD_GATEWAY, POST, ended, grid, save
+from support.site import Reply, redirect
 from support.steps import click
 
 pytestmark = pytest.mark.slow
@@ -122,3 +123,55 @@ async def test_a_precheck_in_a_warm_session_reads_no_cache(order, shop, site, wa
     first = await order(commit, surface=warm_session)
     second = await order(commit, surface=warm_session)
     assert (first.status, second.outcome, shop.orders) == ("success", "already_exists", ["A-1"])
+
+
+async def test_a_list_that_a_script_tag_fails_to_load_allows_no_second_write(
+    order, shop, site, lost_reply
+):
+    site.pages |= {"/find": grid("") + "<script src=/rows?to=show></script>", "/rows": UNAVAILABLE}
+    result = await order(save(timeout_s=2), profile={"max_attempts": 2})
+    assert (result.status, shop.orders) == ("in_doubt", ["A-1"])
+
+
+@pytest.mark.parametrize(
+    "then",
+    ["location = '/list'", "await fetch('/rows'); location = '/login'"],
+    ids=["a page", "a call"],
+)
+async def test_a_login_screen_that_a_later_request_met_allows_no_second_write(
+    order, shop, site, then
+):
+    shop.on_save(f"await {POST}; {then}")
+    site.pages |= {
+        "/list": redirect("/login"),
+        "/rows": Reply("Who?", 401),
+        "/login": "Please log in",
+        "/find": "No orders found",
+    }
+    login = {"when": {"text": "Please log in"}, "steps": [click("Enter")]}
+    result = await order(profile={"login": login})
+    assert (result.status, shop.orders) == ("in_doubt", ["A-1"])
+
+
+async def test_an_answer_to_encoded_values_is_kept_for_after_a_crash(order, shop, site):
+    shop.on_save("await fetch('/encoded', {method: 'POST', body: btoa(number.value)})")
+    site.pages["/encoded"] = "Taken"
+    kept = []
+
+    def listen(run):
+        keep = run.save
+        run.save = lambda progress: kept.append(progress) or keep(progress)
+
+    await order(save(timeout_s=3), started=listen)
+    first = next(progress for progress in kept if progress.facts)
+    # With no words yet, it was saved while the proof was still awaited.
+    assert (first.facts.delivery, first.facts.words) == ("accepted", None)
+
+
+async def test_a_crash_in_a_second_sending_still_says_to_look_for_two_records(order, shop, site):
+    site.pages["/find"] = "No orders found"
+    intent = Intent(step="save", last=True, reconcilable=True)
+    crashed = Progress(pending=intent, unanswered=intent, facts=CommitFacts(delivery="accepted"))
+    result = await order(progress=crashed)
+    assert (result.status, shop.posts) == ("in_doubt", 0)
+    assert "look for two records" in result.error.message
