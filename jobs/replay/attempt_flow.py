@@ -17,9 +17,7 @@ from .screen.refusals import REFUSED
 from .steps import outputs
 from .steps.flow import Flow
 from .steps.locate import look_ahead
-from .steps.verify import await_answers, await_input_timers, conclude, confirm
-
-_ANSWER_S = 10
+from .steps.verify import ANSWER_S, await_answers, await_input_timers, conclude, confirm
 
 
 class AttemptFlow:
@@ -224,7 +222,7 @@ class AttemptFlow:
             # The place for errors may also show a warning beside a record that was saved.
             proof = () if outcome else attempt.cursor.proof_of(self._step(pending))
             with waiter.ignoring("outcome", "interruption"), suppress(Unbound):
-                tracker.saw_proof(await await_answers(attempt, waiter, _ANSWER_S, proof))
+                tracker.saw_proof(await await_answers(attempt, waiter, ANSWER_S, proof))
             tracker.saw_refusal(shown.name, shown.words)
             if tracker.preview().verdict == "refused":
                 await attempt.recorder.screenshot("after", step)

@@ -8,6 +8,7 @@ from .exchanges import Exchange, is_push_channel, is_static_file, poll_address
 
 _NOT_LOOKED_AT = (401, 403, 407, 408, 419, 429)
 """After these a page renews its token, or waits, and rightly sends the request again."""
+_NO_SESSION = (401, 403, 419, 440)
 
 
 class CommitRequests:
@@ -18,6 +19,7 @@ class CommitRequests:
         self._judged: list[Exchange] = []
         self._unjudged: list[Exchange] = []
         self._repeat_held = False
+        self._reply_was_redirected = False
         self.frames = 0
         """How many frames WebSockets have sent."""
         self.frame_values: set[str] = set()
@@ -32,6 +34,7 @@ class CommitRequests:
         if not values and is_static_file(request):
             return None
         if self._is_reply_pages_own(exchange):
+            self._reply_was_redirected |= request.redirect_of is not None
             return None
         is_poll = not exchange.is_unsafe and poll_address(request) in self._known_polls
         if not values and (is_push_channel(request) or (is_poll and request.kind == "fetch")):
@@ -128,6 +131,20 @@ class CommitRequests:
         writes = self._writes()
         stored = frozenset[str]().union(*(w.values for w in writes[:-1] if w.result == "accepted"))
         return bool(stored and writes[-1].values - stored)
+
+    @property
+    def later_call_was_turned_away(self) -> bool:
+        """The write got a plain answer, so a login screen is the reply to what came after it."""
+        write = next((each for each in self._writes() if each.succeeded), None)
+        if write is None or write.was_redirected:
+            return False
+        later = self._judged[self._judged.index(write) + 1 :]
+        turned_away = (each.was_redirected or each.status in _NO_SESSION for each in later)
+        return self._reply_was_redirected or any(turned_away)
+
+    def has_room_for(self, characters: int) -> bool:
+        """A body is long enough to hold that much, in a spelling that can't be recognised."""
+        return any(len(each.request.body) >= characters for each in self._judged)
 
     def _writes(self) -> list[Exchange]:
         """Those that are most likely the write itself, and not a call beside it."""

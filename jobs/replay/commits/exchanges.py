@@ -10,6 +10,7 @@ from ....capabilities.policy.urls import url_matches
 from ....surfaces.protocol import Request
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+REDIRECTS = (301, 302, 303, 307, 308)
 _TRY_AGAIN = (401, 407, 408, 429)
 """The app has not looked at the request, and asks for a login or for patience."""
 _NOT_THERE = (404, 405, 410)
@@ -43,6 +44,10 @@ class Exchange:
     @property
     def succeeded(self) -> bool:
         return self.status is not None and self.status < 400
+
+    @property
+    def was_redirected(self) -> bool:
+        return any(status in REDIRECTS for status in self.statuses)
 
     @property
     def result(self) -> Literal["accepted", "rejected", "lost"]:
@@ -107,6 +112,12 @@ def is_static_file(request: Request) -> bool:
     parts = urlsplit(request.url)
     is_part = request.kind == "asset" or (request.kind == "script" and not parts.query)
     return is_part and request.method == "GET" and _STATIC_FILE.search(parts.path) is not None
+
+
+def may_bring_data(request: Request) -> bool:
+    """A script tag may load a list too, and its address then names no script file."""
+    is_file = _STATIC_FILE.search(urlsplit(request.url).path) is not None
+    return request.kind != "asset" and not (request.kind == "script" and is_file)
 
 
 def is_push_channel(request: Request) -> bool:

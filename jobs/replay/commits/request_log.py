@@ -4,17 +4,18 @@ from ....capabilities.model.profile import AppProfile
 from ....surfaces.protocol import Request, SocketEvent
 from .commit_requests import CommitRequests
 from .exchanges import (
+    REDIRECTS,
     SAFE_METHODS,
     Exchange,
     fingerprint,
     in_words,
     is_ignored,
     is_push_channel,
+    may_bring_data,
     poll_address,
 )
 from .run_values import RunValues
 
-_REDIRECTS = (301, 302, 303, 307, 308)
 _REMEMBERED_POLLS = 1000
 
 
@@ -62,6 +63,12 @@ class RequestLog:
     def has_unsent_values(self) -> bool:
         """Something was typed that no request has carried yet."""
         return bool(self._typed - self._carried)
+
+    @property
+    def write_is_to_come(self) -> bool:
+        """Values were typed and none can have left, so what was answered is a call beside it."""
+        unsent, sent = sum(map(len, self._typed - self._carried)), self.commit
+        return bool(sent and unsent and not (sent.carries_values or sent.has_room_for(unsent)))
 
     @property
     def socket_open(self) -> bool:
@@ -128,7 +135,7 @@ class RequestLog:
             return
         exchange.statuses.append(status)
         # It stays open between a redirect and the request that follows it.
-        exchange.open = status in _REDIRECTS
+        exchange.open = status in REDIRECTS
         if self.commit is not None:
             self.commit.note_answer(exchange)
 
@@ -155,7 +162,7 @@ class RequestLog:
     ) -> Exchange | None:
         if request.kind == "page":
             page.clear()
-        is_data = request.kind != "asset" and (request.kind != "script" or values)
+        is_data = may_bring_data(request) or (request.kind == "script" and values)
         if not is_data or (not values and is_push_channel(request)):
             return None
         page.append(Exchange(request, values))

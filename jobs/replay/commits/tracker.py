@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ....capabilities.model.base import Values
 from ....capabilities.model.steps import Reconcile, Step, path_to
 from ....capabilities.runs.progress import CommitFacts, Intent, Progress
 from ....capabilities.runs.result import ErrorInfo
@@ -34,6 +35,8 @@ class CommitTracker:
         self._journal = journal
         self._sees_requests = sees_requests
         self._seen = progress.facts or CommitFacts()
+        if progress.unanswered is not None:
+            self._seen = self._seen.model_copy(update={"sent_again": True})
         self._met_login = self._lost_sight = False
         self._precaution = False
         """The intent was recorded for an operator, who has done nothing that could be the write."""
@@ -73,11 +76,14 @@ class CommitTracker:
         delivery = sent.delivery(socket_open=self._requests.socket_open)
         if (seen.refusal or self._met_login) and not seen.proof and sent.has_accepted_part:
             delivery = "split"  # the last part was turned down, whatever its status
-        if self._met_login and not seen.proof and delivery in ("accepted", "mixed", "rejected"):
+        got_login = self._met_login and not (self.moved_on or sent.later_call_was_turned_away)
+        if got_login and not seen.proof and delivery in ("accepted", "mixed", "rejected"):
             delivery = "lost"
         if seen.by_hand and delivery == "none":
             delivery = "unjudged"  # their request may have passed for a harmless one
-        if self._lost_sight and (delivery in ("none", "unjudged") or self._write_is_to_come):
+        if self._lost_sight and (
+            delivery in ("none", "unjudged") or self._requests.write_is_to_come
+        ):
             delivery = "unknown"
         failure = sent.first_failure
         return seen.model_copy(
@@ -87,12 +93,6 @@ class CommitTracker:
                 "failed_request": failure and self._bindings.redactor.text(str(failure)),
             }
         )
-
-    @property
-    def _write_is_to_come(self) -> bool:
-        """Values were typed and none has left, so what was answered is a call beside the write."""
-        sent = self._requests.commit
-        return bool(sent and self._requests.has_unsent_values and not sent.carries_values)
 
     async def intend(self, intent: Intent, *, for_operator: bool = False) -> None:
         progress = self.progress.model_copy(
@@ -165,7 +165,9 @@ class CommitTracker:
     async def record_answer(self) -> None:
         """Keep the app's answer while the proof is still awaited: a crash must not lose it."""
         facts = self.facts
-        accepted = facts.delivery in ("accepted", "mixed", "split") and not self._write_is_to_come
+        accepted = (
+            facts.delivery in ("accepted", "mixed", "split") and not self._requests.write_is_to_come
+        )
         if accepted and facts != self.progress.facts:
             await self._save(facts=facts)
 
@@ -207,7 +209,9 @@ class CommitTracker:
         """The app has refused a commit's second sending, perhaps because it has the first."""
         first = self.progress.unanswered
         if first is not None and self.progress.pending is None:
-            await self._save(pending=first, earlier_outputs=self.progress.outputs)
+            again = {"pending": first, "earlier_outputs": self.progress.outputs}
+            self.progress = self.progress.model_copy(update=again)
+            await self._save()
             return first
         return None
 
@@ -223,7 +227,13 @@ class CommitTracker:
             return ReconcileFacts()
         can_go_on = pending.last or look.resume_at is not None
         return ReconcileFacts(
-            True, look.confirm, can_go_on, finding, settled, distrusted, look.precheck
+            exists=True,
+            confirms=look.confirm,
+            can_go_on=can_go_on,
+            finding=finding,
+            settled=settled,
+            distrusted=distrusted,
+            prechecks=look.precheck,
         )
 
     def _reconcile(self) -> Reconcile | None:
@@ -231,10 +241,17 @@ class CommitTracker:
         path = path_to(self._steps, pending.step) if pending and pending.reconcilable else []
         return path[-1].reconcile if path else None
 
-    def _outputs(self) -> object:
+    def _outputs(self) -> Values:
         return dict(self._bindings.outputs)
 
-    async def _save(self, **changes: object) -> None:
+    async def _save(
+        self,
+        *,
+        facts: CommitFacts | None = None,
+        outputs: Values | None = None,
+        stop: ErrorInfo | None = None,
+    ) -> None:
+        changes = {"facts": facts, "outputs": outputs, "stop": stop}
         given = {name: value for name, value in changes.items() if value is not None}
         self.progress = self.progress.model_copy(update=given)
         await self._journal.save(self.progress)

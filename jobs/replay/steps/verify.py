@@ -13,7 +13,7 @@ from ..screen.waiting import GRACE_S, Waiter, WaitSpec, unsettled
 from .cursor import ScreenBefore
 from .resolved_target import ResolvedTarget
 
-_ANSWER_S = 10
+ANSWER_S = 10
 """How long the requests of a commit that nothing is awaited of get to be answered."""
 _TIMER_POLL_S = 0.25
 
@@ -84,7 +84,7 @@ async def await_input_timers(attempt: Attempt, waiter: Waiter) -> None:
             wait_s,
         )
         await waiter.until(over)
-        await await_answers(attempt, waiter, _ANSWER_S)
+        await await_answers(attempt, waiter, ANSWER_S)
 
 
 async def conclude(attempt: Attempt, waiter: Waiter) -> None:
@@ -92,7 +92,7 @@ async def conclude(attempt: Attempt, waiter: Waiter) -> None:
     written, or proven and left for its reconcile to confirm at the end."""
     tracker, sent = attempt.tracker, attempt.requests.commit
     if sent and sent.is_waiting:
-        await await_answers(attempt, waiter, _ANSWER_S)
+        await await_answers(attempt, waiter, ANSWER_S)
     pending, rule, facts = tracker.progress.pending, tracker.preview(), tracker.facts
     if pending is None or not tracker.in_flight:
         return
