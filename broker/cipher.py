@@ -57,12 +57,17 @@ class Cipher:
 
     def seal(self, text: str, context: str) -> str:
         """The result opens only with the same `context`, so it can't be moved to another run."""
+        return self.seal_bytes(text.encode(errors="surrogatepass"), context)
+
+    def seal_bytes(self, plain: bytes, context: str) -> str:
         nonce = os.urandom(_NONCE)
-        plain = text.encode(errors="surrogatepass")
         sealed = nonce + self._aes.encrypt(nonce, plain, context.encode())
         return _FORMAT + base64.urlsafe_b64encode(sealed).decode()
 
     def open(self, token: str, context: str) -> str:
+        return self.open_bytes(token, context).decode(errors="surrogatepass")
+
+    def open_bytes(self, token: str, context: str) -> bytes:
         return _open(token, context, self._all_keys())
 
     def digest(self, *parts: str) -> str:
@@ -96,14 +101,13 @@ class Cipher:
         return self._known_keyring
 
 
-def _open(token: str, context: str, keys: Iterator[AESGCM]) -> str:
+def _open(token: str, context: str, keys: Iterator[AESGCM]) -> bytes:
     for aes in keys:
         try:
             sealed = base64.urlsafe_b64decode(token.removeprefix(_FORMAT))
-            plain = aes.decrypt(sealed[:_NONCE], sealed[_NONCE:], context.encode())
+            return aes.decrypt(sealed[:_NONCE], sealed[_NONCE:], context.encode())
         except (InvalidTag, ValueError):
             continue
-        return plain.decode(errors="surrogatepass")
     raise WrongKey
 
 

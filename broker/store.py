@@ -15,6 +15,7 @@ from ..capabilities.errors import DeskhandError, UsageError
 from .address import not_a_redis_url, redis_address
 from .cipher import Cipher
 from .errors import Conflict, Forbidden, LeaseLost, NotFound, ScriptError, Unavailable, WrongKey
+from .runs.dictionaries import Dictionaries
 
 if TYPE_CHECKING:
     from ..capabilities.settings import Settings
@@ -23,6 +24,11 @@ PREFIX = "dh1:"
 TIMEOUT_S = 5
 BLOCK_S = 2
 """The longest single blocking read; well within the socket's time-out."""
+
+MAKE_ROOM = (
+    "Raise its maxmemory, or lower DESKHAND_RETENTION_DAYS. Set DESKHAND_KEY_RETENTION_DAYS with "
+    "it, or keys go with their runs."
+)
 
 _LUA = Path(__file__).parent / "lua"
 _SHARED = ("_base", "_isolate", "_status", "_search", "_queue", "_admit", "_attempt", "_keys")
@@ -39,7 +45,7 @@ _READ_ONLY = {
 }
 _REPEATABLE = {
     *_READ_ONLY, "take", "heartbeat", "sweep", "purge", "close", "set_quiet_hours", "sign_off",
-    "alert_state",
+    "alert_state", "purge_keys",
 }  # fmt: skip
 """Idempotent scripts. Any other call carries an id, and a repeat gets the first reply."""
 _HAVE_OWN_RETRIES = {"heartbeat", "sweep", "sign_off", "alert_state", "confirm"}
@@ -94,6 +100,7 @@ class Store:
         self.settings = settings
         default_replicas = 1 if self.address.primary_name else 0
         self.cipher = Cipher(settings.key.get_secret_value(), self._stored_key)
+        self.dictionaries = Dictionaries(self.cipher, self._stored_dictionary)
         self.replicas: int = (
             default_replicas if settings.redis_replicas is None else settings.redis_replicas
         )
@@ -142,6 +149,10 @@ class Store:
             fingerprint, keyring = self.redis.hmget(f"{PREFIX}fleet", "key", "keyring")
         return fingerprint, keyring
 
+    def _stored_dictionary(self, name: str) -> str | None:
+        with self.translated():
+            return self.redis.hget(f"{PREFIX}dictionaries", name)
+
     @contextmanager
     def translated(self) -> Generator[None]:
         """Turn the Redis client's exceptions into Deskhand's."""
@@ -160,10 +171,7 @@ class Store:
         if isinstance(error, exceptions.AuthenticationError):
             return UsageError(f"{name} refuses the password in DESKHAND_REDIS_URL.")
         if isinstance(error, exceptions.OutOfMemoryError):
-            return _Full(
-                f"{name} is full, and took nothing of this request. Raise its maxmemory, or lower "
-                "DESKHAND_RETENTION_DAYS."
-            )
+            return _Full(f"{name} is full, and took nothing of this request. {MAKE_ROOM}")
         if isinstance(error, MasterNotFoundError):
             if "AuthenticationError" in text:
                 return UsageError(f"{name} refuses `sentinel_password` in DESKHAND_REDIS_URL.")

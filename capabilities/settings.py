@@ -59,7 +59,9 @@ class Settings(BaseSettings):
     browser_memory_mb: int = Field(default=4096, ge=1)
     """A worker replaces a browser that has grown past this."""
     retention_days: float = Field(default=30, gt=0, le=36_500)
-    """How long finished runs, their keys and their evidence are kept."""
+    """How long finished runs and their evidence are kept."""
+    key_retention_days: float | None = Field(default=None, gt=0, le=36_500)
+    """How long their keys are kept. By default a year, or `retention_days` if that is set."""
     planner: Literal["openai", "azure", "rules", "command", "local"] = "rules"
     """The default planner of discoveries, tasks and repairs."""
     planner_command: str | None = None
@@ -78,6 +80,12 @@ class Settings(BaseSettings):
     """How long after a message more news of the same kind waits."""
     alert_after_s: float = Field(default=300, ge=0, le=86_400)
     """How long an app, a queue or the storage must be in trouble before it is news."""
+
+    @property
+    def days_to_keep_keys(self) -> float:
+        """A key never goes before its run."""
+        default = 0 if "retention_days" in self.model_fields_set else 365
+        return max(self.retention_days, self.key_retention_days or default)
 
     @property
     def through_console(self) -> bool:

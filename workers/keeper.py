@@ -77,7 +77,7 @@ def forget_some(broker: Broker) -> bool:
             if run.evidence:
                 Evidence(run.evidence).remove()
         except Exception as error:  # an object store's client has exceptions of its own
-            _log.warning("evidence not removed", at=run.evidence, error=type(error).__name__)
+            _log.warning("evidence not removed", run=run.id, error=type(error).__name__)
     broker.keeper.forget(ids)
     return bool(ids)
 
@@ -85,6 +85,8 @@ def forget_some(broker: Broker) -> bool:
 def _maintenance(broker: Broker, stopping: Callable[[], bool]) -> None:
     broker.registry.extend_quiet_hours()
     while not stopping() and forget_some(broker):
+        pass
+    while not stopping() and broker.keeper.forget_keys():
         pass
     while not stopping() and broker.search.index_older():
         pass

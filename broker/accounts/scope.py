@@ -105,7 +105,10 @@ class ScopedStore(Store):
             capability, app = self._whole.redis.hmget(
                 f"{PREFIX}{kind}:{record_id}".encode(errors="replace"), "capability", "app"
             )
-        if not self._scope.reaches(capability, app):
+        if capability is None and kind == "run":  # it may be packed
+            for run in self._whole.call("read", ids=[record_id], extra=())["runs"]:
+                capability, app = run["capability"], run["app"]
+        if not self._scope.reaches(capability or "", app):
             raise NotFound(f"There is no {kind} {record_id}. It may have passed its retention.")
 
     def _read(self, script: str, arguments: dict[str, Any]) -> Any:
@@ -178,8 +181,6 @@ class _ScopedRedis:
             self._scope.require(capability=name)
         elif kind == "profile":
             self._scope.require(app=name)
-        elif kind == "events":
-            self._scoped.require("run", name)
         elif kind == "batch":
             self._scoped.require("batch", name.partition(":")[0])
         elif kind not in _HARMLESS_KEYS:

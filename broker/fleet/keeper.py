@@ -1,12 +1,19 @@
 """The Redis side of the keeper, whose process is in `workers/keeper.py`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
+from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model
+from ..runs.records import SPEC
+from ..runs.runs import Runs
 from ..store import Store
 from ..views import KeeperInfo
+from .registry import Registry
 
 _KEEPER_MS = 5000
+_DAY_MS = 86_400_000
 
 
 class SweepResult(Model):
@@ -41,5 +48,31 @@ class KeeperCalls:
 
     def forget(self, ids: Sequence[str]) -> Sequence[str]:
         """Remove these runs, and old batches. Returns the next runs that are past retention."""
-        retention_ms = round(self._store.settings.retention_days * 86_400_000)
-        return self._store.call("purge", ids=ids, retention_ms=retention_ms)["ids"]
+        reply = self._call("purge", ids=ids)
+        if undigested := reply["undigested"]:
+            digests = {run_id: self._inputs_digest(run_id) for run_id in undigested}
+            reply = self._call("purge", ids=undigested, digests=digests)
+        return reply["ids"]
+
+    def forget_keys(self) -> bool:
+        """Remove some keys that have passed their own retention. False if there were none."""
+        return self._call("purge_keys")["found"]
+
+    def _inputs_digest(self, run_id: str) -> str:
+        """For a run that got its first key after it was queued. Without a digest its key still
+        stops a repeat, as a conflict."""
+        runs = Runs(self._store)
+        with suppress(UsageError, ValueError):
+            run = runs.record(run_id, SPEC)
+            capability = Registry(self._store).capability(run.capability, run.version)
+            return runs.inputs_digest(capability, run.read_spec().inputs)
+        return ""
+
+    def _call(self, script: str, **arguments: object) -> Any:
+        settings = self._store.settings
+        return self._store.call(
+            script,
+            retention_ms=round(settings.retention_days * _DAY_MS),
+            key_retention_ms=round(settings.days_to_keep_keys * _DAY_MS),
+            **arguments,
+        )

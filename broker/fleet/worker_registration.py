@@ -113,7 +113,7 @@ class WorkerRegistration:
         )
         if not reply:
             return None
-        run = RunRecord.load(reply["run"], self._store.cipher)
+        run = RunRecord.load(reply["run"], self._store)
         return Assignment(
             lease=Lease(self._store, run, token, asked_at),
             spec=run.read_spec(),

@@ -127,10 +127,27 @@ local function count_streak(run)
   end
 end
 
+-- The pack has the first `ending.entries` of the run's events. Any that came since stay in the list.
+local function pack(run, ending)
+  local dictionary, values = ending.dictionary, {'1'}
+  if dictionary then db('HSETNX', 'dictionaries', dictionary[1], dictionary[2]) end
+  run.packed, run.dictionary, run._key = ending.packed, dictionary and dictionary[1], nil
+  run.inputs = run.inputs and run.inputs:sub(1, INPUTS_DIGITS)
+  for i, field in ipairs(PACKED) do values[i + 1] = run[field] or '' end
+  db('SET', 'packed:' .. run.id, table.concat(values, ' '))
+  db('LTRIM', 'events:' .. run.id, ending.entries, -1)
+  db('DEL', 'run:' .. run.id)
+  if ending.spec_apart then
+    db('HDEL', 'body:' .. run.id, 'label', 'evidence', 'progress', 'error', 'reason')
+  else
+    db('DEL', 'body:' .. run.id)
+  end
+end
+
 local function finish_run(run, ending)
   dequeue(run)
   clear_approval_request(run)
-  db('HSET', 'body:' .. run.id, 'ending', ending.sealed)
+  if not ending.packed then db('HSET', 'body:' .. run.id, 'ending', ending.sealed) end
   db('DEL', 'grants:' .. run.id)
   if ending.terms then index_terms({{run.seq, run.id, ending.terms}}) end
   if run.deadline then clear_timer('deadline', run) end
@@ -148,6 +165,8 @@ local function finish_run(run, ending)
   end
   count_finished(run)
   count_streak(run)
+  trim_earlier_segment(run.seq)
+  if ending.packed then pack(run, ending) end
 end
 
 -- The reply to a call that ends an attempt. Also admits the runs that can start now.

@@ -17,17 +17,24 @@
 --   audit, notices             stream  capped
 --   schedules, schedule:NAME   set, hash   names; sealed spec and state
 --   damaged                    hash    entries that were set aside; see _isolate.lua
+--   dictionaries               hash    sealed; see runs/dictionaries.py
 --   alerts:state               string  sealed; see fleet/alerts.py
 --
 --   Owned by a run, and removed with it
 --   run:ID                     hash    its state; short plain values only, to stay compact
 --   body:ID                    hash    sealed: order (the RunSpec), label, progress, ending, error,
 --                                      reason, handoff, approval; where its evidence is
+--   packed:ID                  string  takes the place of those two, and of its events, once it is
+--                                      finished and not in doubt: see PACKED
 --   events:ID                  list    sealed chunks of events, and our own notes
 --   followers:ID               set     rows of later batches that it stands for
 --   inbox:ID, grants:ID        list, hash   a person's input; approvals not yet used
 --   key:HMAC                   string  idempotency key, or the inputs of a run with none -> run
 --   keys:ID                    set     the keys that it got after it was queued
+--
+--   Keys whose run has passed its retention: see _keys.lua
+--   old_keys:XXXX              hash    the rest of a key's digest -> what it knows of its run
+--   old_keys                   zset    XXXX, by its oldest entry
 --
 --   Lists of runs, gone when empty
 --   index:STATUS:SHARD         zset    by submission
@@ -84,17 +91,47 @@ local function hash(key)
   return fields
 end
 
+-- A packed run is its format and these fields, with spaces between them. Only the last may hold a
+-- space. `packed` is sealed: see runs/packing.py. Such a run never changes, and `set` fails on it.
+local PACKED = {
+  'seq', 'rank', 'queue', 'capability', 'version', 'app', 'status', 'written', 'submitted',
+  'finished', 'duration', 'attempts', 'epoch', 'batch', 'row', 'unsealed', 'key', 'request_key',
+  'own_key', 'seen', 'inputs', 'dictionary', 'packed', 'by',
+}
+
+local INPUTS_DIGITS = 16 -- what a finished run keeps of the digest of its inputs
+
+local function packed_run(id)
+  local text = db('GET', 'packed:' .. id)
+  if not text then return nil end
+  local run, from = {id = id}, 3
+  for i, field in ipairs(PACKED) do
+    local to = i < #PACKED and text:find(' ', from, true) or #text + 1
+    if to > from then run[field] = text:sub(from, to - 1) end
+    from = to + 1
+  end
+  return run
+end
+
 -- One table per hash and call, so that no part of a script works from a stale copy.
 local records = {}
 local function record(kind, id)
   local key = kind .. ':' .. id
   if not records[key] then
     local fields = hash(key)
-    if not next(fields) then return nil end
-    fields.id, fields._key = id, key
-    records[key] = fields
+    if next(fields) then
+      fields.id, fields._key = id, key
+      records[key] = fields
+    elseif kind == 'run' then
+      records[key] = packed_run(id)
+    end
   end
   return records[key]
+end
+
+-- For a script that looks at one field of many runs.
+local function run_field(id, field)
+  return db('HGET', 'run:' .. id, field) or (packed_run(id) or {})[field]
 end
 
 -- `false` removes a field.

@@ -19,6 +19,15 @@ local function index_terms(entries)
   for key, added in pairs(lines) do db('APPEND', key, table.concat(added)) end
 end
 
+-- APPEND reserves as much again as a string holds, and SET only what it needs. Runs finish roughly
+-- in order, so two runs of each segment write the segment before theirs anew.
+local function trim_earlier_segment(seq)
+  if seq % (SEGMENT / 2) ~= SEGMENT / 2 - 1 then return end
+  local key = segment_key(seq - SEGMENT)
+  local text = db('GET', key)
+  if text then db('SET', key, text) end
+end
+
 local function remove_terms(runs)
   local keys, removed = {}, {}
   for _, run in ipairs(runs) do keys[segment_key(run.seq)], removed[run.id] = true, true end

@@ -90,7 +90,7 @@ end
 local function view(run, ...)
   local fields = {}
   for field, value in pairs(run) do fields[field] = value end
-  local names = {'label', 'ending', 'evidence', 'handoff', 'approval', ...}
+  local names = {'label', 'labelled_as', 'ending', 'evidence', 'handoff', 'approval', ...}
   for i, value in ipairs(db('HMGET', 'body:' .. run.id, unpack(names))) do
     fields[names[i]] = value or nil
   end

@@ -1,7 +1,7 @@
 -- Indexes runs that an earlier release stored, and moves the mark below which such runs remain.
 local entries = {}
 for _, each in ipairs(A.runs) do
-  local seq = db('HGET', 'run:' .. each.id, 'seq')
+  local seq = run_field(each.id, 'seq')
   if seq then entries[#entries + 1] = {seq, each.id, each.terms} end
 end
 index_terms(entries)

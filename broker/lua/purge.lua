@@ -1,22 +1,41 @@
 -- Removes what has passed its retention. The keeper has removed these runs' evidence already.
-local before = now - A.retention_ms
-local removed = {}
+local before, keys_before = now - A.retention_ms, now - (A.key_retention_ms or A.retention_ms)
+local removed, undigested = {}, {}
+
+local function held(run, keys)
+  local own = {}
+  for _, key in ipairs(keys) do
+    if db('GET', 'key:' .. key) == run.id then own[#own + 1] = key end
+  end
+  return own
+end
+
+-- A run's keys move to old_keys in the step that removes the run, so none is free in between.
+local function remove(run, since)
+  local keys = db('SMEMBERS', 'keys:' .. run.id)
+  keys[#keys + 1] = run.own_key
+  keys[#keys + 1] = not run.request_key and run.key or nil
+  local lasting = since > keys_before and held(run, keys) or {}
+  run.inputs = run.inputs or A.digests and A.digests[run.id]
+  if #lasting > 0 and not run.inputs then
+    undigested[#undigested + 1] = run.id
+    return
+  end
+  for _, key in ipairs(lasting) do keep_old_key(key, run, since) end
+  keys[#keys + 1] = run.key
+  keys[#keys + 1] = run.seen
+  for _, key in ipairs(held(run, keys)) do db('DEL', 'key:' .. key) end
+  db('ZREM', 'index:' .. run.status .. ':' .. shard(run), run.id)
+  db('ZREM', 'retained', run.id)
+  if not run.expired then removed[#removed + 1] = run end
+  for _, kind in ipairs({'run', 'packed', 'body', 'events', 'followers', 'keys'}) do
+    db('UNLINK', kind .. ':' .. run.id)
+  end
+end
 
 for _, id in ipairs(A.ids) do
-  local run = record('run', id)
-  if run and (tonumber(db('ZSCORE', 'retained', id)) or now) <= before then
-    local keys = db('SMEMBERS', 'keys:' .. id)
-    for _, field in ipairs({'key', 'own_key', 'seen'}) do keys[#keys + 1] = run[field] end
-    for _, key in ipairs(keys) do
-      if db('GET', 'key:' .. key) == id then db('DEL', 'key:' .. key) end
-    end
-    db('ZREM', 'index:' .. run.status .. ':' .. shard(run), id)
-    db('ZREM', 'retained', id)
-    removed[#removed + 1] = run
-    for _, kind in ipairs({'run', 'body', 'events', 'followers', 'keys'}) do
-      db('UNLINK', kind .. ':' .. id)
-    end
-  end
+  local run, since = record('run', id), tonumber(db('ZSCORE', 'retained', id)) or now
+  if run and since <= before then remove(run, since) end
 end
 remove_terms(removed)
 
@@ -34,4 +53,7 @@ for _, id in ipairs(db('ZRANGE', 'retained_batches', '-inf', before, 'BYSCORE', 
   end
 end
 
-return {ids = db('ZRANGE', 'retained', '-inf', before, 'BYSCORE', 'LIMIT', 0, 100)}
+return {
+  ids = db('ZRANGE', 'retained', '-inf', before, 'BYSCORE', 'LIMIT', 0, 100),
+  undigested = undigested,
+}

@@ -8,7 +8,7 @@ local function first_from(key, size, at)
   while low < high do
     local middle = math.floor((low + high) / 2)
     local id = db('ZRANGE', key, middle, middle)[1]
-    if number(db('HGET', 'run:' .. id, 'submitted')) < at then low = middle + 1 else high = middle end
+    if number(run_field(id, 'submitted')) < at then low = middle + 1 else high = middle end
   end
   return low
 end
@@ -64,7 +64,7 @@ local function matching(text, candidates)
 end
 
 local function is_in_batch(id)
-  if db('HGET', 'run:' .. id, 'batch') == A.batch then return true end
+  if run_field(id, 'batch') == A.batch then return true end
   for _, follower in ipairs(db('SMEMBERS', 'followers:' .. id)) do
     if follower:match('^%w+') == A.batch then return true end
   end

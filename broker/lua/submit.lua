@@ -17,7 +17,8 @@ local function may_write(run)
 end
 
 local function has_inputs_of(row, run)
-  return run.inputs == row.inputs or run.id == row.same_as
+  if run.id == row.same_as or run.inputs == row.inputs then return true end
+  return row.inputs and run.inputs == row.inputs:sub(1, INPUTS_DIGITS)
 end
 
 -- The ways in which a row finds an earlier run, each with a test of whether the row follows that
@@ -43,8 +44,8 @@ local function earlier_run(row)
   local best, best_by, best_rank = nil, nil, -1
   for _, lookup in ipairs(LOOKUPS) do
     local by, stands = lookup[1], lookup[2]
-    local id = row[by] and (by == 'sent_back' and row[by] or db('GET', 'key:' .. row[by]))
-    local run = id and record('run', id)
+    local run = row[by]
+    if run and by == 'sent_back' then run = record('run', run) else run = run_with_key(run) end
     if run and stands(run, row) then
       local rank = (wrote_nothing(run) and 0 or 2) + (has_inputs_of(row, run) and 1 or 0)
       if rank > best_rank then best, best_by, best_rank = run, by, rank end
@@ -57,10 +58,10 @@ end
 local earlier, conflicts, repeats, repeated, follows = {}, {}, {}, {}, {}
 for i, row in ipairs(A.rows) do
   local run, by = earlier_run(row)
-  local alike = not run and run_with_key(row.seen)
+  local alike = not run and kept_run_with_key(row.seen)
   earlier[i] = run
   if run and not has_inputs_of(row, run) then
-    conflicts[#conflicts + 1] = {i - 1, run.id, by}
+    conflicts[#conflicts + 1] = {i - 1, run.id, by, run.expired and run}
   elseif run and A.check then
     follows[#follows + 1] = {i - 1, run.id, run.status}
   elseif alike and may_write(alike) then
@@ -85,11 +86,28 @@ end
 local function follow(run, index, row)
   db('SADD', 'followers:' .. run.id, batch.id .. ':' .. index .. ':' .. row.number)
   db('ZADD', 'retained', 'XX', now, run.id)
-  set(run, {followed = 1})
+  if not run.packed then set(run, {followed = 1}) end
   join_batch(run, batch.id, index, row.number)
   if not may_control(batch, run) then return end
   -- Running a batch again means "go on", so the new one takes over what a paused one holds.
   if not FINAL[run.status] then hand_to_batch(run, batch) end
+end
+
+-- An expired run whose key is used again gets a record for another retention period, so that it can
+-- be read by its id like any other. It joins no list. A batch renews its keys, as it would a run's.
+local function revive(run, row)
+  if batch then run.expired = now end
+  for _, field in ipairs(batch and {'key', 'own_key', 'resend_key'} or {}) do
+    local holder = run_with_key(row[field])
+    if holder and holder.id == run.id then keep_old_key(row[field], run, now) end
+  end
+  if not run._key then
+    local stored = {_key = 'run:' .. run.id}
+    set(stored, run)
+    run._key = stored._key
+    if row.label then db('HSET', 'body:' .. run.id, 'label', row.label, 'labelled_as', row.id) end
+  end
+  db('ZADD', 'retained', now, run.id)
 end
 
 -- A new run is written as `enqueue` would leave it, but in one command, and what the new runs add
@@ -119,6 +137,7 @@ local function create(row, index, seq)
     db('SADD', 'keys:' .. id, row.resend_key)
   end
   append(fields, 'inputs', row.inputs)
+  append(fields, 'request_key', row.request_key and 1)
   append(fields, 'serial', row.serial)
   if batch then
     local place, row_number = digits(index), digits(row.number)
@@ -143,6 +162,7 @@ for i, row in ipairs(A.rows) do
   if not run then
     create(row, index, sequence + i)
   else
+    if run.expired then revive(run, row) end
     add_key(run, row.key)
     add_key(run, row.own_key)
     if batch then follow(run, index, row) end

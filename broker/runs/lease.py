@@ -15,8 +15,8 @@ from ...capabilities.runs.result import Approval, ErrorInfo, Event, Handoff, Res
 from ..errors import LeaseLost, Unavailable
 from ..store import PREFIX, Store, new_id
 from .approvals import approvers
-from .records import RunRecord, ending_fields
-from .runs import EVENTS
+from .endings import ending_fields
+from .records import EVENTS, RunRecord
 
 USABLE = 0.8
 """The share of a lease in which its holder acts. The rest covers the time that a request takes
@@ -77,7 +77,7 @@ class Lease:
         self._until = asked_at + store.settings.lease_s * USABLE
         self._lost = False
         self._events: list[Event] = []
-        self._in_order = threading.Lock()
+        self._in_order = threading.RLock()
 
     @property
     def left_s(self) -> float:
@@ -121,13 +121,18 @@ class Lease:
         return reply.get("blocked_by")
 
     def finish(self, result: Result, *, keep_session: bool) -> AttemptOutcome:
-        reply = self._call(
-            "finish",
-            ending=ending_fields(self._store.cipher, result),
-            code=result.error and result.error.code,
-            past_login=self.past_login,
-            keep_session=keep_session,
-        )
+        with self._in_order:
+            unsent = self._events[:]
+            (ending,) = ending_fields(self._store, [result], unsent, self.token)
+            if "packed" in ending:
+                del self._events[: len(unsent)]
+            reply = self._call(
+                "finish",
+                ending=ending,
+                code=result.error and result.error.code,
+                past_login=self.past_login,
+                keep_session=keep_session,
+            )
         return AttemptOutcome.model_validate(reply)
 
     def retry(self, error: ErrorInfo, wait_s: float | None) -> AttemptOutcome:

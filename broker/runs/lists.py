@@ -45,7 +45,7 @@ class Lists:
             limit=limit,
             cursor=cursor,
         )
-        results = (RunRecord.load(r, self._store.cipher).result() for r in reply["runs"])
+        results = (RunRecord.load(r, self._store).result() for r in reply["runs"])
         return Page[Result](items=tuple(results), cursor=reply.get("cursor"))
 
     def oldest(self, status: Status, limit: int) -> list[str]:

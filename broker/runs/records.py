@@ -1,9 +1,11 @@
 """A run as Redis holds it, and the sealed parts of it."""
 
+import json
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from pydantic import ConfigDict, Field, JsonValue, PrivateAttr
+from pydantic import ConfigDict, Field, JsonValue, PrivateAttr, TypeAdapter
 
 from ...capabilities.model.base import Model, Values
 from ...capabilities.runs.progress import Ending, Progress
@@ -11,17 +13,22 @@ from ...capabilities.runs.result import (
     Approval,
     ErrorCode,
     ErrorInfo,
+    Event,
     Handoff,
     Result,
     Status,
     Written,
 )
-from ..cipher import Cipher
-from .search_terms import output_terms
+from ..store import Store
+from .packing import PackedRun
 
 M = TypeVar("M", bound=Model)
 SPEC = "order"
 """The stored name of a run's sealed `RunSpec`."""
+EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
+_EXPIRED = (
+    "This run has passed its retention. Its key has kept its id, its status and whether it wrote."
+)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -96,11 +103,21 @@ class RunRecord(Model):
     place: str | None = None
     closing_reason: ErrorCode | None = Field(default=None, validation_alias="why")
     """Why the run gets no further attempt."""
-    evidence: str | None = None
+    inputs_digest: str | None = Field(default=None, validation_alias="inputs")
+    kept_since: int | None = Field(default=None, validation_alias="expired")
+    """Only of a run that has passed its retention, and is known from its key alone."""
+    evidence_place: str | None = Field(default=None, validation_alias="evidence")
     unsealed: bool = False
     """Its evidence could not be written."""
 
+    dictionary: str | None = None
+    labelled_as: str | None = None
+    """The id under which an expired run's label was sealed."""
+
     label: str | None = None
+    packed: str | None = None
+    """A finished run's label, spec, ending, events and evidence: see `packing.py`."""
+    events: tuple[str, ...] = ()
     spec: str | None = Field(default=None, validation_alias=SPEC)
     progress: str | None = None
     ending: str | None = None
@@ -109,28 +126,68 @@ class RunRecord(Model):
     handoff: str | None = None
     approval: str | None = None
     """The fields from `label` to here are sealed. `Runs.records` fetches some only on request."""
-    _cipher: Cipher = PrivateAttr()
+    _store: Store = PrivateAttr()
 
     @classmethod
-    def load(cls, fields: object, cipher: Cipher) -> Self:
-        """A script's view of a run, with the cipher that opens its sealed parts."""
+    def load(cls, fields: object, store: Store) -> Self:
+        """A script's view of a run, with the store whose cipher opens its sealed parts."""
         record = cls.model_validate(fields)
-        record._cipher = cipher
+        record._store = store
         return record
 
     @property
     def kind(self) -> str:
         return self.queue.partition(".")[0]
 
+    @property
+    def expired(self) -> bool:
+        return self.kept_since is not None
+
+    @property
+    def evidence(self) -> str | None:
+        return self._parts.evidence(self.id) if self._parts else self.evidence_place
+
+    @cached_property
+    def _parts(self) -> PackedRun | None:
+        if self.packed is None:
+            return None
+        data = self._store.cipher.open_bytes(self.packed, f"packed {self.id}")
+        return PackedRun.inflate(data, self._store.dictionaries.content(self.dictionary))
+
     def _open(self, sealed: str | None, model: type[M]) -> M | None:
-        return (
-            None
-            if sealed is None
-            else model.model_validate_json(self._cipher.open(sealed, self.id))
-        )
+        if sealed is None:
+            return None
+        return model.model_validate_json(self._store.cipher.open(sealed, self.id))
+
+    def read_label(self) -> str | None:
+        if self._parts:
+            return self._parts.label
+        return self.label and self._store.cipher.open(self.label, self.labelled_as or self.id)
 
     def read_spec(self) -> RunSpec:
-        return RunSpec.model_validate_json(self._cipher.open(self.spec or "", self.id))
+        if self.expired:
+            return RunSpec(inputs={})
+        packed = self._parts and self._parts.spec
+        text = packed or self._store.cipher.open(self.spec or "", self.id)
+        return RunSpec.model_validate_json(text)
+
+    def read_events(self) -> list[Event]:
+        events = self._parts.events(self.submitted) if self._parts else []
+        for entry in self.events:
+            if entry.startswith("{"):
+                events.append(self._note(entry))
+            else:
+                events += EVENTS.validate_json(self._store.cipher.open(entry, self.id))
+        return events
+
+    def _note(self, entry: str) -> Event:
+        note = json.loads(entry)
+        detail: dict[str, JsonValue] = {"by": note["by"]} if "by" in note else {}
+        if "sealed" in note and (reason := self._store.cipher.open(note["sealed"], "audit")):
+            detail["reason"] = reason
+        return Event(
+            at=moment(note["at"]), attempt=note["attempt"], kind=note["kind"], detail=detail
+        )
 
     def read_progress(self) -> Progress:
         return self._open(self.progress, Progress) or Progress()
@@ -140,10 +197,15 @@ class RunRecord(Model):
         return self._open(self.error, ErrorInfo)
 
     def read_rejection_reason(self) -> str:
-        return self._cipher.open(self.reason, "audit") if self.reason else ""
+        return self._store.cipher.open(self.reason, "audit") if self.reason else ""
 
     def result(self) -> Result:
-        ending = self._open(self.ending, Ending)
+        if self.expired:
+            ending = Ending(status=self.status, written=self.written, message=_EXPIRED)
+        elif self._parts:
+            ending = Ending.model_validate_json(self._parts.ending)
+        else:
+            ending = self._open(self.ending, Ending)
         if ending is not None and self.finished is not None:
             return self.result_of(ending, self.finished).model_copy(
                 update={"duration_ms": self.duration}
@@ -171,7 +233,7 @@ class RunRecord(Model):
             capability=self.capability,
             version=self.version,
             app=self.app,
-            key=self.label and self._cipher.open(self.label, self.id),
+            key=self.read_label(),
             batch_id=self.batch,
             row=self.row,
             status=self.status,
@@ -179,20 +241,5 @@ class RunRecord(Model):
             attempts=self.attempts,
             submitted_at=moment(self.submitted),
             evidence=None if self.unsealed else self.evidence,
+            expired=self.expired,
         )
-
-
-def ending_fields(cipher: Cipher, result: Result) -> dict[str, object]:
-    """A final result as the scripts take it."""
-    ending = Ending(**{name: getattr(result, name) for name in Ending.model_fields})
-    fields: dict[str, object] = {
-        "id": result.run_id,
-        "status": result.status,
-        "written": result.written,
-        "unsealed": result.evidence is None and result.attempts > 0,
-        "sealed": cipher.seal(ending.model_dump_json(), result.run_id),
-        "finished": milliseconds(result.finished_at or result.submitted_at),
-    }
-    if terms := output_terms(cipher, result.outputs):
-        fields["terms"] = terms
-    return fields if result.duration_ms is None else fields | {"duration": result.duration_ms}

@@ -1,24 +1,23 @@
 """Runs, as a client sees and steers them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, get_args
 
-from pydantic import ConfigDict, JsonValue, TypeAdapter
-
+from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
 from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import Event, Result, Status
 from ..errors import NotFound, Unavailable
-from ..store import PREFIX, Store, checked_id
+from ..store import MAKE_ROOM, PREFIX, Store, checked_id
 from ..views import Priority, RunInfo
-from .records import SPEC, RunRecord, ending_fields, milliseconds, moment
+from .endings import ending_fields
+from .inputs_digest import inputs_digest
+from .records import SPEC, RunRecord, milliseconds
 from .search_terms import InputTerms, term
 
-EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
 _PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 _PRIORITY_STEP = 10**12
 
@@ -62,6 +61,8 @@ class NewRun(NamedTuple):
     """A run whose inputs equal its own, though their digests differ."""
     terms: str | None = None
     """The digests by which a search finds it."""
+    request_key: bool | None = None
+    """Its key only makes one request safe to repeat, and need not outlive the run."""
 
 
 class Mismatch(NamedTuple):
@@ -71,6 +72,8 @@ class Mismatch(NamedTuple):
     run_id: str
     by: str
     """The field of `NewRun` that led to it."""
+    expired: RunRecord | None
+    """What the key knows of the run, if that has passed its retention."""
 
 
 class Repeat(NamedTuple):
@@ -121,6 +124,9 @@ class Runs:
         """A keyed hash, by which Redis can match a value that it must not hold in the clear."""
         return self._store.cipher.digest(*parts)
 
+    def inputs_digest(self, capability: Capability, inputs: Values) -> str:
+        return inputs_digest(self._store.cipher, capability, inputs)
+
     def input_terms(self, capability: Capability) -> InputTerms:
         return InputTerms(self._store.cipher, capability)
 
@@ -152,10 +158,14 @@ class Runs:
         )
         return Submitted(
             reply.get("ids", ()),
-            [Mismatch(*each) for each in reply.get("conflicts", ())],
+            [self._mismatch(*each) for each in reply.get("conflicts", ())],
             [Repeat(*each) for each in reply.get("repeats", ())],
             [Repeat(*each) for each in reply.get("follows", ())],
         )
+
+    def _mismatch(self, position: int, run_id: str, by: str, expired: object = None) -> Mismatch:
+        record = RunRecord.load(expired, self._store) if expired else None
+        return Mismatch(position, run_id, by, record)
 
     def are_keyed(self, options: QueueOptions) -> bool:
         """Whether all runs of this capability and app can be found by `options.key_inputs`."""
@@ -186,14 +196,14 @@ class Runs:
         if limit and memory["used_memory"] + size > limit:
             raise Unavailable(
                 f"Redis is too full for this batch, which needs about {size // 2**20 + 1} MB, so "
-                "nothing was queued. Raise its maxmemory, or lower DESKHAND_RETENTION_DAYS."
+                f"nothing was queued. {MAKE_ROOM}"
             )
 
     def records(self, ids: Sequence[str], *extra: str) -> list[RunRecord]:
         """The runs that still exist. `extra` names further sealed parts to fetch, such as
         `SPEC`."""
         reply = self._store.call("read", ids=ids, extra=extra)
-        return [RunRecord.load(fields, self._store.cipher) for fields in reply["runs"]]
+        return [RunRecord.load(fields, self._store) for fields in reply["runs"]]
 
     def record(self, run_id: str, *extra: str) -> RunRecord:
         for record in self.records([checked_id(run_id, "run")], *extra):
@@ -221,15 +231,9 @@ class Runs:
         )
 
     def events(self, run_id: str) -> list[Event]:
-        with self._store.translated():
-            entries: list[str] = self._store.redis.lrange(f"{PREFIX}events:{run_id}", 0, -1)
-        events: list[Event] = []
-        for entry in entries:
-            if entry.startswith("{"):
-                events.append(self._note(entry))
-            else:
-                events += EVENTS.validate_json(self._store.cipher.open(entry, run_id))
-        return events
+        for fields in self._store.call("read", ids=[run_id], extra=(), timeline=True)["runs"]:
+            return RunRecord.load(fields, self._store).read_events()
+        return []
 
     def cancel(self, run_id: str, by: str | None) -> bool:
         """True if the run now waits to be closed."""
@@ -253,7 +257,7 @@ class Runs:
             done=done,
             progress=cipher.seal(progress.model_dump_json(), run.id),
             written=progress.written,
-            ending=result and ending_fields(cipher, result),
+            ending=result and ending_fields(self._store, [result])[0],
             by=by,
             reason=cipher.seal(reason, "audit") if reason else None,
         )
@@ -264,20 +268,9 @@ class Runs:
             return self._store.redis.zrange(f"{PREFIX}closing", 0, limit - 1)
 
     def close(self, endings: Sequence[tuple[RunRecord, Result]]) -> None:
-        cipher = self._store.cipher
-        self._store.call(
-            "close",
-            endings=[ending_fields(cipher, end) | {"epoch": run.epoch} for run, end in endings],
-        )
-
-    def _note(self, entry: str) -> Event:
-        note = json.loads(entry)
-        detail: dict[str, JsonValue] = {"by": note["by"]} if "by" in note else {}
-        if "sealed" in note and (reason := self._store.cipher.open(note["sealed"], "audit")):
-            detail["reason"] = reason
-        return Event(
-            at=moment(note["at"]), attempt=note["attempt"], kind=note["kind"], detail=detail
-        )
+        fields = ending_fields(self._store, [result for _, result in endings])
+        pairs = zip(fields, endings, strict=True)
+        self._store.call("close", endings=[end | {"epoch": run.epoch} for end, (run, _) in pairs])
 
 
 def _without_none(row: NewRun | NewBatch) -> dict[str, object]:

@@ -150,7 +150,7 @@ class Search:
                 limit=limit,
                 cursor=cursor,
             )
-            yield from (RunRecord.load(run, self._store.cipher) for run in reply["runs"])
+            yield from (RunRecord.load(run, self._store) for run in reply["runs"])
             if (cursor := reply.get("cursor")) is None:
                 return
 

@@ -103,6 +103,8 @@ class Result(Model):
     error: ErrorInfo | None = None
     approval: Approval | None = None
     handoff: Handoff | None = None
+    expired: bool = False
+    """The run has passed its retention, and its key has kept only its id, status and `written`."""
 
     @property
     def finished(self) -> bool:

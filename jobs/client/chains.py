@@ -86,6 +86,11 @@ def _successes(source: Run | Batch) -> Iterator[Result]:
                 f"Run {result.run_id} is {result.status}{f' ({why})' if why else ''}, so its list "
                 "feeds nothing, and nothing was queued."
             )
+        if result.expired:
+            raise DeskhandError(
+                f"Run {result.run_id} has passed its retention, and its list is gone, so nothing "
+                "was queued. Give the source another key, or run it again with --retry."
+            )
         yield result
 
 

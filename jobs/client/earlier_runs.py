@@ -1,6 +1,5 @@
 """Finds the earlier runs that a submission would repeat, and explains conflicts with them."""
 
-import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,13 +7,11 @@ from ...broker.runs.records import SPEC, RunRecord
 from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
-from ...capabilities.values.convert import by_values
 from ...capabilities.values.keys import carried_over, differing_inputs, fingerprint, record_key
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker
 
-_SORTED = json.JSONEncoder(sort_keys=True)
 _PAGE = 200
 
 
@@ -42,7 +39,7 @@ class EarlierRuns:
         specs, own = self._capability.inputs, record_key(self._capability, inputs)
         digest = None
         if key or own or run_id:
-            digest = self._broker.runs.digest(_SORTED.encode(by_values(inputs, specs)))
+            digest = self._broker.runs.inputs_digest(self._capability, inputs)
         return run._replace(
             key=key and self._digest("key", key),
             own_key=own and self._digest("record", own),
@@ -70,7 +67,13 @@ class EarlierRuns:
             found = self._broker.runs.records([each.run_id for each in reply.conflicts], SPEC)
             records = {record.id: record for record in found}
             conflicts: dict[int, str] = {}
-            for index, run_id, by in reply.conflicts:
+            for index, run_id, by, expired in reply.conflicts:
+                if expired is not None:
+                    if self._had_inputs(expired, inputs[index]):
+                        rows[index] = rows[index]._replace(same_as=run_id)
+                    else:
+                        conflicts[index] = self._conflict(expired, by, ())
+                    continue
                 if (record := records.get(run_id)) is None:  # it has just passed its retention
                     continue
                 spec = record.read_spec()
@@ -110,6 +113,15 @@ class EarlierRuns:
             if cursor is None:
                 return
 
+    def _had_inputs(self, expired: RunRecord, inputs: Values) -> bool:
+        """An expired run has only the digest of its inputs, as its own version took them."""
+        then = self._broker.registry.capability(expired.capability, expired.version)
+        as_then = carried_over(inputs, then.inputs)
+        if differing_inputs(as_then, inputs, self._capability.inputs, self._capability.key):
+            return False
+        digest = self._broker.runs.inputs_digest(then, as_then)
+        return bool(expired.inputs_digest) and digest.startswith(expired.inputs_digest or "")
+
     def _digest(self, kind: str, text: str) -> str:
         return self._broker.runs.digest(
             kind, self._queue_options.capability, self._queue_options.app, text
@@ -123,13 +135,13 @@ class EarlierRuns:
         # Naming the inputs that differ would let a user test a guess at another's sensitive value.
         specs = self._capability.inputs
         secret = any(spec.holds_sensitive for spec in specs.values())
-        which = "" if secret else f" ({', '.join(names)})"
+        which = "" if secret or not names else f" ({', '.join(names)})"
         if run.finished is None:
             advice = "That run is not over. To replace it, cancel it and then retry (--retry)."
         elif run.written != "none":
             verb = "may have written" if run.written == "unknown" else "wrote"
             advice = f"That run {verb}, so make the change in the app: a new run would write again."
-        elif run.status == "success":
+        elif run.status == "success" and not run.expired:
             advice = "That run wrote nothing, and keeps its key until its retention ends."
         else:
             advice = "That run wrote nothing, so retry (--retry) replaces it."

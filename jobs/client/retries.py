@@ -29,6 +29,8 @@ def why_not_again(run: RunRecord) -> str | None:
         return "may have written. Look in the app, and resolve it if it is in doubt"
     if run.written != "none":
         return "wrote, and a new run would write again. Make any change in the app"
+    if run.expired:
+        return "has passed its retention, and its inputs are gone. Submit them again, with retry"
     return None if run.status in RETRIED else f"ended as {run.status}"
 
 

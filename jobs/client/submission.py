@@ -234,10 +234,18 @@ class Submission:
 
     def _compare(self, sheet: "Rows", entries: Sequence["SpooledRun"]) -> list[str]:
         """Compare these rows with earlier runs, and return a message for each conflict."""
-        entries = self._without_forgotten(sheet, entries)
+        forgotten = self._forgotten(entries)
         rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
         answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
+        for index in sorted(forgotten - {*answer.conflicts, *(i for i, _, _ in answer.follows)}):
+            sheet.pass_over(
+                entries[index],
+                f"is not queued: its run {entries[index].run_id} may have written, and is no "
+                "longer kept. To run the row all the same, clear its run_id.",
+            )
         for index, earlier, status in answer.repeats:
+            if index in forgotten:
+                continue
             sheet.note(
                 entries[index].row,
                 f"has the same inputs as run {earlier} ({status}). No key ties it to that run, so "
@@ -250,26 +258,13 @@ class Submission:
                 sheet.refuse(entries[index], f"its {reason}")
         return [f"Row {entries[i].row}: its {reason}" for i, reason in answer.conflicts.items()]
 
-    def _without_forgotten(
-        self, sheet: "Rows", entries: Sequence["SpooledRun"]
-    ) -> Sequence["SpooledRun"]:
-        """Leave out rows whose run may have written but is past retention, and so can't be
-        checked."""
-        ids = [entry.run_id for entry in entries if entry.run_id and not entry.failed]
-        if not ids or not self.capability.commits:
-            return entries
-        known = {record.id for record in self._broker.runs.records(ids)}
-        kept: list[SpooledRun] = []
-        for entry in entries:
-            if entry.run_id is None or entry.failed or entry.run_id in known:
-                kept.append(entry)
-            else:
-                sheet.pass_over(
-                    entry,
-                    f"is not queued: its run {entry.run_id} may have written, and is no longer "
-                    "kept. To run the row all the same, clear its run_id.",
-                )
-        return kept
+    def _forgotten(self, entries: Sequence["SpooledRun"]) -> set[int]:
+        """The rows whose run may have written but is past retention. Only a key can check them."""
+        named = {at: e.run_id for at, e in enumerate(entries) if e.run_id and not e.failed}
+        if not named or not self.capability.commits:
+            return set()
+        known = {record.id for record in self._broker.runs.records(list(named.values()))}
+        return {at for at, run_id in named.items() if run_id not in known}
 
     def _sealed(
         self,
@@ -293,7 +288,7 @@ class Submission:
         run = runs.new_run(new_id(), spec, label and (REDACTED if hide_key else label))
         run = run._replace(serial=serial, number=number, terms=self._terms.of(inputs, key))
         if key is None and self._request_id and not self.capability.key:
-            key = f"request {self._request_id} {number}"
+            key, run = f"request {self._request_id} {number}", run._replace(request_key=True)
         return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
 
 

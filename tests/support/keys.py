@@ -4,7 +4,7 @@ import re
 
 _FOR_GOOD = re.compile(
     r"fleet|capabilities|apps|counters|shards|keyed|audit|notices|lanes|keepers|console:.*"
-    r"|alerts:state|damaged|growing_batches|audited|distrusted|schedules|(capability|profile|app|schedule):[^:]+"
+    r"|alerts:state|dictionaries|old_keys|damaged|growing_batches|audited|distrusted|schedules|(capability|profile|app|schedule):[^:]+"
 )
 _OF_RUN = re.compile(r"(?:body|events|followers|keys|inbox|grants):(\w+)")
 _OF_BATCH = re.compile(r"batch:(\w+)(?::\w+)?")
@@ -20,7 +20,8 @@ def unowned_keys(redis):
 def _owned(redis, key):
     def runs_exist(ids):
         ids = {run for run in ids if run}
-        return not ids or redis.exists(*(f"dh1:run:{run}" for run in ids)) == len(ids)
+        keys = [f"dh1:{form}:{run}" for run in ids for form in ("run", "packed")]
+        return not ids or redis.exists(*keys) == len(ids)
 
     name = key.removeprefix("dh1:")
     if name == key:
@@ -30,6 +31,10 @@ def _owned(redis, key):
     kind, _, rest = name.partition(":")
     if kind == "run":
         return _run_is_looked_after(redis, rest)
+    if kind == "packed":
+        return redis.zscore("dh1:retained", rest) is not None and runs_exist([rest])
+    if kind == "old_keys":
+        return redis.zscore("dh1:old_keys", rest) is not None
     if match := _OF_RUN.fullmatch(name):
         return runs_exist([match[1]])
     if match := _OF_BATCH.fullmatch(name):
