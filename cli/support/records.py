@@ -38,8 +38,9 @@ def write_records(
     from ...jobs.sheets.record_rows import list_output, run_records
     from ...jobs.sheets.writing import write_rows
 
-    if result.status != "success":
-        say(f"{out} was not written, since the run did not succeed.", err=True)
+    if result.status != "success" or result.expired:
+        why = "has passed its retention" if result.expired else "did not succeed"
+        say(f"{out} was not written, since the run {why}.", err=True)
         return result
     write_rows(out, *run_records(result, name, list_output(capability, name)))
     say(f"Wrote the records to {out}", err=True)

@@ -42,7 +42,7 @@ def run_records(result: Result, name: str, spec: FieldSpec) -> Rows:
 
 
 def batch_records(table: Iterable[str], result_of: ResultOf, name: str, spec: FieldSpec) -> Rows:
-    """Each record beside its run's row and result. A run that did not succeed keeps one row."""
+    """Each record beside its run's row and result. A run with no list keeps one row."""
     asked: list[int] = []
 
     def noting(index: int) -> Result | None:
@@ -57,7 +57,7 @@ def batch_records(table: Iterable[str], result_of: ResultOf, name: str, spec: Fi
         for row in rows:
             index = asked.pop() if asked else None
             result = None if index is None else result_of(index)
-            if index is None or result is None or result.status != "success":
+            if index is None or result is None or result.status != "success" or result.expired:
                 yield row[:width] + [None] * len(spec.fields)
             elif index not in written:  # The rows of a group share one run.
                 written.add(index)

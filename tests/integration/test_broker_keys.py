@@ -21,7 +21,7 @@ from deskhand import (
 )
 from deskhand.broker.fleet.worker_registration import WorkerRegistration
 from deskhand.workers.keeper import forget_some
-from support.rig import QUEUE, SKIP, capability, pending, profile
+from support.rig import QUEUE, SKIP, Rig, capability, pending, profile
 
 
 def total(rig):
@@ -306,6 +306,8 @@ def test_an_unknown_name_or_a_bad_option_says_what_is_wrong(rig):
 
 
 def test_retention_removes_a_finished_run_whole_but_never_one_in_doubt(rig):
+    rig.fleet.configure(retention_days=30)
+    rig = Rig(rig.fleet)
     worker, batch = rig.worker(), rig.batch(1, key_column="number")
     worker.finish(worker.take())
     (finished,) = batch.rows()
