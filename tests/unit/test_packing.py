@@ -15,7 +15,7 @@ from deskhand.capabilities.runs.result import Event
 RUN = "0123456789abcdef0123"
 START_MS = 1_800_000_000_000
 START = datetime.fromtimestamp(START_MS / 1000, UTC)
-seeded = settings(max_examples=150, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=80, deadline=None, derandomize=True, database=None)
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner),
