@@ -57,7 +57,7 @@ def _tree_items(nodes: list[AccessibilityNode]) -> list[tuple[Match, Item]]:
             kind = "value" if fixed else "field"
             placed.append((seen, Item(ref, kind, role, name, seen.value, states=_states(node))))
         elif role == "table":
-            headers = by_tree.table_of(node, nodes).headers
+            headers = tuple(header.name for header in by_tree.headers_of(node, nodes))
             placed.append((seen, Item(ref, "table", role, name, options=headers)))
         elif role == "listbox":  # for a planner to scroll, or to drop something on
             placed.append((seen, Item(ref, "control", role, name)))

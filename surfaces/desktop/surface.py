@@ -32,7 +32,7 @@ from ..protocol import (
 from . import live_view
 from .find.by_model import ModelLocator, ModelNeeded
 from .find.finder import FALLBACK_DELAY_S, Finder
-from .find.key_target import key_target
+from .find.key_target import field_with_key, key_target
 from .find.match import Match
 from .input.actions import DesktopAction
 from .input.app_waits import AppWaits
@@ -54,6 +54,7 @@ _FRAME_S = 0.2
 _FOCUS_S = 5.0
 _HELD_S = 15.0
 """An operator who holds a button and sends nothing for this long has dropped out."""
+_REPEATABLE = ("fill", "fill_by_keys", "read", "read_table")
 _MAX_TEXT = 20_000
 
 
@@ -253,14 +254,14 @@ class DesktopSurface:
         found: list[Found] = []
         self._unseen = None
         for find in finds:
-            if find.key is not None:
+            if find.key is not None and find.purpose == "see":
                 found.append(Found(((key_target(find.key, scene),),)))
                 continue
             matches, ambiguous = self._finder.find(find, scene)
             # Only a step's first target: scrolling to where a drag ends would lose its start.
             if not any(matches) and find is _first_needed(finds):
                 self._unseen = find if self._finder.may_be_out_of_sight(find) else None
-            elements = [{each.element(): each for each in some[:5]} for some in matches]
+            elements = [{_element(m, find, scene): m for m in some[:5]} for some in matches]
             for some in elements:
                 self._matches |= some
             found.append(Found(tuple(map(tuple, elements)), ambiguous))
@@ -335,7 +336,7 @@ class DesktopSurface:
             acted = action.perform(act, target, drop, sensitive=self._is_sensitive(act.text))
         except InputBlocked as reason:
             # A fill or a read can safely start again. Other half-sent input cannot be undone.
-            if devices.sent and (act.commit or act.kind not in ("fill", "fill_by_keys", "read")):
+            if devices.sent and (act.commit or act.kind not in _REPEATABLE):
                 raise Fault("surface_lost", f"The action was cut short. {reason}") from None
             raise NotActed(str(reason)) from None
         finally:
@@ -365,6 +366,10 @@ class DesktopSurface:
     def _is_sensitive(self, text: str) -> bool:
         values = self._input_guard.sensitive if self._input_guard else ()
         return any(folded(value) in folded(text) for value in values)
+
+
+def _element(match: Match, find: Find, scene: Scene) -> Element:
+    return match.element() if find.key is None else field_with_key(find.key, match, scene)
 
 
 def _first_needed(finds: Sequence[Find]) -> Find | None:

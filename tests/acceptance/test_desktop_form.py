@@ -216,13 +216,18 @@ def test_a_long_list_is_scrolled_and_painted_text_is_found(desk, form):
     assert form.pressed() == ["canvas"]
 
 
-def test_a_table_is_read_whole_or_not_at_all(desk, form):
+@pytest.mark.parametrize("count", [3, 30, pytest.param(400, marks=pytest.mark.long)])
+def test_a_table_is_read_whole_however_it_is_scrolled(desk, form, count):
     read = {"action": "read", "target": {"role": "table"}, "output": "parts"}
     outputs = {"parts": {"type": "list", "fields": {"part": {}, "count": {"type": "integer"}}}}
-    assert desk.run([read], outputs=outputs).error.code == "incomplete_read"
-    shorten = {"action": "double_click", "target": {"text": "Part 3"}}
-    result = desk.run([shorten, read], outputs=outputs)
-    assert result.outputs["parts"] == [{"part": f"Part {n}", "count": 2 * n} for n in (1, 2, 3)]
+    shorten = {"action": "double_click", "target": {"text": {3: "Part 3", 30: "Part 1"}.get(count)}}
+    wheel = {"action": "scroll", "target": {"role": "table"}, "value": "400"}
+    steps = [shorten] * (count < 400) + [wheel, read]
+    result = desk.run(steps, outputs=outputs, timeout_s=230)
+    assert result.error is None
+    assert result.outputs["parts"] == [
+        {"part": f"Part {n}", "count": 2 * n} for n in range(1, count + 1)
+    ]
 
 
 def test_what_the_model_found_is_remembered_only_once_its_step_is_verified(desk, form):
@@ -416,12 +421,14 @@ def press(key):
     return {"action": "press", "value": key}
 
 
-def test_a_key_with_no_target_is_judged_by_the_control_that_it_would_press(desk, form):
+def test_a_key_is_judged_by_the_control_that_it_would_press(desk, form):
     in_amount = {"action": "click", "target": {"label": "Amount"}}
     before_the_bin = {"action": "click", "target": {"role": "checkbox", "name": "Urgent"}}
     for steps in (
         [in_amount, press("Enter")],
         [in_amount, press("Alt+d")],
+        [{**in_amount, **press("Enter")}],
+        [{**in_amount, "action": "type", "value": "5\n"}],
         [before_the_bin, press("Tab"), press("Tab"), {"action": "type", "value": "a b"}],
     ):
         error = desk.run(steps).error
@@ -437,6 +444,8 @@ def test_without_a_tree_a_key_may_press_anything_in_sight(desk, opaque_form):
         rule = {"id": "save", "when": {"control": "Save"}, "effect": effect}
         desk.fleet.client.publish(profile(app=app, policy={"rules": [rule, *more]}))
         assert desk.run([press("Enter")], app=app).error.code == "policy_denied"
+    in_field = {**press("Enter"), "target": {"label": "Amount"}}
+    assert desk.run([in_field], app="denies").error.code == "policy_denied"
     assert opaque_form.got("key") == []
     assert desk.run([press("Tab")], app="denies").status == "success"
 

@@ -78,5 +78,5 @@ def in_words(subject: PolicySubject) -> str:
     # The name of what is read may be the very value that is sensitive.
     control = f' "{subject.controls[0]}"' if subject.controls and subject.action != "read" else ""
     if subject.possible_controls:
-        return f"{subject.action}{control} with no target, where the key may press another control"
+        return f"{subject.action}{control}, where the key may press another control"
     return f"{subject.action}{control} on {subject.url}"

@@ -30,6 +30,8 @@ def locate(
     purpose = "see" if only_seen else "upload" if step.action == "upload" else "act"
     find = attempt.bindings.find(step.target, step, purpose, selectors) if step.target else None
     find = replace(find, to_read=True) if find and only_seen else find
+    if find and attempt.surface.traits.slow_finds and _judges_key(attempt, step):
+        find = replace(find, key=_key(attempt, step))
     found = probes.find(find) if find else None
     # The drop target is only seen: scrolling to it now could take the dragged element out of view.
     to = (
@@ -41,7 +43,7 @@ def locate(
     found_to = probes.find(to) if to else None
     focused = (
         probes.find(Find(_FOCUS, selectors=selectors, key=_key(attempt, step)))
-        if _judges_focus(attempt, step)
+        if step.target is None and _judges_key(attempt, step)
         else None
     )
     expect: Check | None = None
@@ -52,7 +54,8 @@ def locate(
     entered = Recheck(attempt.entries.unsent if sends else (), probes)
     form = FormCheck(attempt.entries.fields if sends else [], probes, commit=step.commit)
     sensitive = step.output and attempt.capability.outputs[step.output].holds_sensitive
-    must_settle = step.commit or step.action == "read"
+    # A grid's last row is known only once the requests for more rows are answered.
+    must_settle = step.commit or step.action == "read" or step.row_number == "last"
 
     def judge(view: View, waited: float) -> ResolvedTarget | None:
         if not view.settled and (
@@ -152,8 +155,8 @@ def _key(attempt: Attempt, step: Step) -> str:
     return "Enter" if "\n" in text or "\r" in text else "Space" if " " in text else ""
 
 
-def _judges_focus(attempt: Attempt, step: Step) -> bool:
+def _judges_key(attempt: Attempt, step: Step) -> bool:
     rules = attempt.profile.policy.rules
     if attempt.surface.traits.slow_finds:
         rules = [rule for rule in rules if rule.when.control]
-    return step.target is None and step.action in ("press", "type") and bool(rules)
+    return step.action in ("press", "type") and bool(rules)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ....capabilities.model.targets import Locator
 from ....capabilities.values.text import folded
-from ...protocol import Table
-from ..screen.geometry import Point
+from ..screen.geometry import Box, Point
 from ..screen.scene import CONTAINERS, text_of
 from ..system.protocol import AccessibilityNode
 from .match import Match, bare, of_node
@@ -33,24 +32,23 @@ def node_at(point: Point, nodes: Sequence[AccessibilityNode]) -> AccessibilityNo
     return min(there, key=lambda n: (n.role == "text", n.box.width * n.box.height), default=None)
 
 
-def table_of(table: AccessibilityNode, nodes: Sequence[AccessibilityNode]) -> Table:
-    inside = [node for node in nodes if table.box.holds(node.box.centre)]
-    headers = sorted((n for n in inside if n.role == "columnheader"), key=lambda n: n.box.x)
-    cells = [n for n in inside if n.role not in ("columnheader", *CONTAINERS)]
-    cells = [n for n in cells if all(n.box.centre.y > header.box.bottom for header in headers)]
-    rows: list[list[AccessibilityNode]] = []
-    for cell in sorted(_outermost([*filter(text_of, cells)]), key=lambda n: n.box.centre.y):
-        if not rows or not rows[-1][0].box.level_with(cell.box):
-            rows.append([])
-        rows[-1].append(cell)
+def headers_of(
+    table: AccessibilityNode, nodes: Sequence[AccessibilityNode]
+) -> list[AccessibilityNode]:
+    inside = (n for n in nodes if n.role == "columnheader" and table.box.holds(n.box.centre))
+    return sorted(inside, key=lambda node: node.box.x)
 
-    def under(header: AccessibilityNode, row: list[AccessibilityNode]) -> str:
-        own = (n for n in row if header.box.x <= n.box.centre.x < header.box.right)
-        return " ".join(map(text_of, sorted(own, key=lambda n: n.box.x)))
 
-    return Table(
-        tuple(header.name for header in headers),
-        tuple(tuple(under(header, row) for header in headers) for row in rows),
+def row_text(
+    row: Box, headers: Sequence[AccessibilityNode], nodes: Sequence[AccessibilityNode]
+) -> tuple[str, ...]:
+    """What is level with the row, under each header."""
+    level = (n for n in nodes if row.y <= n.box.centre.y < row.bottom and text_of(n))
+    cells = _outermost([n for n in level if n.role not in ("columnheader", *CONTAINERS)])
+    cells.sort(key=lambda node: node.box.x)
+    return tuple(
+        " ".join(text_of(n) for n in cells if header.box.x <= n.box.centre.x < header.box.right)
+        for header in headers
     )
 
 

@@ -6,7 +6,7 @@ from ....capabilities.model.targets import Locator
 from ....capabilities.runs.result import Fault
 from ....capabilities.values.text import folded
 from ...protocol import Act, Acted, Find, NotActed
-from ..find import by_tree, tick_boxes
+from ..find import tick_boxes
 from ..find.finder import Finder
 from ..find.match import Match
 from ..machine import Machine
@@ -16,6 +16,7 @@ from ..screen.scene import Scene
 from .app_waits import REACTION_S, AppWaits
 from .devices import WHEEL, InputDevices, notches
 from .scrolling import ScrollSearch
+from .table_reader import TableReader
 from .text_field import TextField
 
 
@@ -109,16 +110,8 @@ class DesktopAction:
     def _read_table(self, target: Match) -> Acted:
         if target.node is None:
             raise Fault("output_unreadable", "A table is read only through accessibility.")
-        scene = self._waits.settled()
-        table = by_tree.table_of(target.node, scene.nodes or ())
-        ends = (self._system.row_of(target.node, index, scene.window) for index in (0, -1))
-        if table.rows and not all(row and target.node.box.level_with(row) for row in ends):
-            message = (
-                "The table has rows out of sight, and a desktop's table is not scrolled for a "
-                "read. Filter the list, or enlarge the window."
-            )
-            raise Fault("incomplete_read", message, expected="its first and last row in sight")
-        return Acted(table=table)
+        reader = TableReader(self._system, target.node, self._devices, self._waits)
+        return Acted(table=reader.read())
 
     def _select(self, option: str, target: Match) -> Acted:
         waits, node = self._waits, target.node

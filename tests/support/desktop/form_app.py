@@ -96,12 +96,12 @@ for index, header in enumerate(("Part", "Count")):
 table.connect("row-activated", lambda _, path, __: pressed(parts[path][0])())
 
 
-def shorten_at_the_third(_table, path, _column):
-    while path.get_indices() == [2] and len(parts) > 3:
+def shorten_at_the_first_or_third(_table, path, _column):
+    while len(parts) > {0: 30, 2: 3}.get(path.get_indices()[0], 400):
         del parts[-1]
 
 
-table.connect("row-activated", shorten_at_the_third)
+table.connect("row-activated", shorten_at_the_first_or_third)
 grid.attach(Gtk.ScrolledWindow(child=table, height_request=150), 0, 8, 4, 1)
 
 store = Gtk.Button(label="Save")
