@@ -104,6 +104,8 @@ class Redactor:
 
     def json(self, value: JsonValue) -> JsonValue:
         """Redact every string, and each number that is a sensitive value. Keys are kept."""
+        if not self._patterns:
+            return value
         match value:
             case str():
                 return self.text(value)
@@ -195,7 +197,7 @@ def _sensitive(
     for name, spec in specs.items():
         value = values.get(name)
         if isinstance(value, list):
-            for item in value:
+            for item in value if inherited or spec.holds_sensitive else ():
                 if isinstance(item, dict):
                     yield from _sensitive(spec.fields, item, inherited or spec.sensitive)
         # Booleans are skipped: "true" alone reveals nothing, and is in every page.

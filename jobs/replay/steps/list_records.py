@@ -39,21 +39,24 @@ class RecordReader:
         spec, locale = self._spec, self._bindings.locale
         where = RecordFilter(self._table, self._parts, self._texts, self._bindings)
         tests = [where.test(condition) for condition in self._step.where]
-        fields = [
-            (name, field.model_copy(update={"sensitive": True}) if spec.sensitive else field)
-            for name, field in spec.fields.items()
-        ]
+        hidden = {"sensitive": True} if spec.sensitive else {}
+        fields = [(name, field.model_copy(update=hidden)) for name, field in spec.fields.items()]
+        # A column's texts repeat, and each is converted once.
+        known: dict[str, dict[str, JsonValue]] = {name: {} for name in spec.fields}
         records: list[JsonValue] = []
         for row in rows:
-            if not all(test(row) for test in tests):
+            if tests and not all(test(row) for test in tests):
                 continue
             record: Values = {}
             for name, field in fields:
-                text, place = self._texts[name](row), self._place(row, name)
+                text, values = self._texts[name](row), known[name]
                 if field.target and field.required and not self._matches(row, field.target):
-                    raise Fault("output_unreadable", f"{place}: its target matches nothing.")
-                if (value := typed_value(text, field, place, locale)) is not None:
-                    record[name] = value
+                    message = f"{self._place(row, name)}: its target matches nothing."
+                    raise Fault("output_unreadable", message)
+                if text not in values:
+                    values[text] = typed_value(text, field, self._place(row, name), locale)
+                if values[text] is not None:
+                    record[name] = values[text]
             records.append(record)
         return records
 

@@ -37,8 +37,9 @@ def check(
         if spec.type == "list" and not lists:
             continue
         checks = [(name, spec, value)]
-        for row in cast(list[Values], value) if spec.type == "list" else ():
-            checks += [(f"{name}.{key}", spec.fields[key], cell) for key, cell in row.items()]
+        fixed = {key: field for key, field in spec.fields.items() if field.equals is not None}
+        for row in cast(list[Values], value) if fixed else ():
+            checks += [(f"{name}.{key}", fixed[key], row[key]) for key in row if key in fixed]
         for label, field, shown in checks:
             if fault := _unequal(label, Bound(field, shown), bindings, spec.holds_sensitive):
                 raise fault

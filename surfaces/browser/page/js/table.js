@@ -2,7 +2,7 @@
 //
 // A picture is { columns, rows, stated }. A column is { key, text }, and a row is { els, cells, index,
 // skip }: `els` are its elements, of which a grid with pinned columns has several.
-const { closest, parentOf, visible, cleanText, textOf, linesOf, valueOf, controlsIn, roleOf, locate, CELLS, ROWS } = deskhand;
+const { closest, parentOf, perElement, visible, cleanText, textOf, linesOf, valueOf, controlsIn, roleOf, locate, CELLS, ROWS } = deskhand;
 
 const TABLES = "table:not([role=presentation],[role=none]),[role=table],[role=grid],[role=treegrid]";
 const SHOWN = { visibilityProperty: true, opacityProperty: true };
@@ -25,7 +25,12 @@ const numberIn = (el, name) => Number(el?.getAttribute(name)) || 0;
 const isHeaderCell = (cell) => cell.localName === "th" || roleOf(cell) === "columnheader";
 const isNativeRow = (row) => row.localName === "tr";
 const isFooter = (row) => row.parentElement?.localName === "tfoot";
-const allRowsOf = (table) => [...table.querySelectorAll(ROWS)].filter((row) => row.parentElement.closest(table.matches(TABLES) ? TABLES : "table") === table);
+
+function allRowsOf(table) {
+  const kind = table.matches(TABLES) ? TABLES : "table";
+  const isOwn = perElement((group) => group.closest(kind) === table);
+  return [...table.querySelectorAll(ROWS)].filter((row) => isOwn(row.parentElement));
+}
 const cellsOf = (row) => [...(row.cells ?? row.querySelectorAll(CELLS))].filter((cell) => (row.cells || cell.closest(ROWS) === row) && cell.checkVisibility());
 
 function rowsOf(table) {
@@ -69,10 +74,25 @@ function tablesOf(el) {
   return heads(table, others[place + 1]) ? [table, others[place + 1]] : [table];
 }
 
+// The texts of a row whose cells are all shown, hold only text, and take one place each; else null.
+// Most rows of a long table are so, and this asks the browser half as much about them.
+function plainTexts(row) {
+  const texts = [];
+  for (let cell = row.firstElementChild; cell; cell = cell.nextElementSibling) {
+    const isPlain = cell instanceof HTMLTableCellElement && !cell.firstElementChild &&
+      (!cell.hasAttributes() || !cell.matches("[colspan],[rowspan],[aria-colindex]"));
+    if (!isPlain || !cell.checkVisibility(SHOWN)) return null;
+    texts.push(cleanText(cell.textContent).toWellFormed());
+  }
+  return texts;
+}
+
 // A cell that spans rows counts in each of them; one that spans columns, in the first.
 function gridOf(rows) {
   const grid = rows.map(() => []);
   rows.forEach((row, line) => {
+    const plain = !grid[line].length && plainTexts(row);
+    if (plain) return void (grid[line] = plain);
     let column = 0;
     for (const cell of cellsOf(row)) {
       column = Math.max(column, numberIn(cell, "aria-colindex") - 1);
