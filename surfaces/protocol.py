@@ -59,8 +59,8 @@ class Find:
     """In place of locators: the field that this element stands for, even if it is now hidden. A
     surface that can't follow an element matches nothing."""
     key: str | None = None
-    """Set where the locators ask for the focus: the key or chord that is about to be pressed, or
-    "" for plain typing. A surface with no CSS answers with the control that it would act on."""
+    """The key or chord that is about to be pressed, or "" for plain typing. With `see`, the
+    locators ask for the focus, and a surface with no CSS answers with the control that gets it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,8 @@ class Element:
     found_by: str | None = None
     """For the record, where a surface has several ways to find and read an element."""
     exact: bool = True
-    """False if `value` was read from pixels. The act `read` then tries for the exact one."""
+    """False if `value` was read from pixels, or may be only the part that is drawn. The act `read`
+    then tries for the exact one."""
     possible_names: tuple[str, ...] = ()
     """For a `Find.key`: those of other controls that the key may press."""
     reply: str | None = None
@@ -158,6 +159,8 @@ class Table:
     """The addresses of requests that failed while it was scrolled, and may have held rows."""
     pending: tuple[str, ...] = ()
     """The addresses of requests that were open when it was read, and may bring its first rows."""
+    has_notice: bool = False
+    """No item matched, and the element shows a few words, as "No results" would be."""
 
 
 @dataclass(frozen=True, slots=True)

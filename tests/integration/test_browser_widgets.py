@@ -21,6 +21,16 @@ TOM_SELECT = ["tom-select/dist/js/tom-select.complete.js", "tom-select/dist/css/
 CODEMIRROR = ["codemirror/lib/codemirror.js", "codemirror/lib/codemirror.css"]
 ACE = ["ace-builds/src-min-noconflict/ace.js"]
 QUILL = ["quill/dist/quill.js", "quill/dist/quill.snow.css"]
+JSPREADSHEET = [
+    *(f"jsuites/dist/jsuites.{kind}" for kind in ("js", "css")),
+    *(f"jspreadsheet-ce/dist/{file}" for file in ("index.js", "jspreadsheet.css")),
+]
+DATATABLES = [
+    "jquery/dist/jquery.min.js",
+    "datatables.net/js/dataTables.min.js",
+    "datatables.net-scroller/js/dataTables.scroller.min.js",
+    "datatables.net-dt/css/dataTables.dataTables.css",
+]
 CODE = "def f(a):\n    return [a, 'é']\n" + "".join(f"x{n} = {n}\n" for n in range(80)) + "end"
 ROWS = "Array.from({length: 300}, (_, n) => ({name: 'Item ' + (n + 1), qty: 'q' + (n + 1)}))"
 
@@ -58,6 +68,22 @@ def tabulator():
         {{title: 'Qty', field: 'qty', editor: 'input'}}]}})
       .on('cellEdited', (cell) => edits.push(cell.getData().name + '=' + cell.getValue()))"""
     return saving("<div id=grid></div>", script, "edits")
+
+
+def jspreadsheet():
+    """It draws 100 rows, and swaps 30 of them whenever an end is reached."""
+    script = f"""const edits = [], rows = {ROWS};
+      jspreadsheet(grid, {{data: rows.map(Object.values), lazyLoading: true, tableOverflow: true,
+        tableHeight: '300px', allowManualInsertRow: false,
+        columns: [{{title: 'Name', width: 150}}, {{title: 'Qty'}}],
+        onchange: (_, __, x, y, value) => edits.push(rows[y].name + '=' + value)}})"""
+    return saving("<div id=grid></div>", script, "edits")
+
+
+def datatables():
+    script = f"""new DataTable('#grid', {{data: {ROWS}, scrollY: 300, scroller: true, order: [],
+      columns: [{{title: 'Name', data: 'name'}}, {{title: 'Qty', data: 'qty'}}]}})"""
+    return saving("<table id=grid style=width:100%><tfoot><tr><th>All<th>9</table>", script)
 
 
 def choices(attributes="", options="{}", selected=""):
@@ -158,6 +184,19 @@ WIDGETS = {
         tabulator(), fill("Qty", "7", row="Item 250", **SLOW),
         read("Name", "name", row_number=120, **SLOW), SAVE,
         outputs={"name": "Item 120"}, **state("Item 250=7"))),
+    "a grid that swaps its rows": (JSPREADSHEET, page(
+        jspreadsheet(), fill("Qty", "7", row_number=150, **SLOW),
+        read("Name", "last", row_number="last", **SLOW), SAVE,
+        outputs={"last": "Item 300"}, **state("Item 150=7"))),
+    "long: back to rows that were swapped out": (JSPREADSHEET, page(
+        jspreadsheet(), fill("Qty", "7", row_number="last", **SLOW),
+        read("Name", "second", row_number=2, **SLOW), read("Qty", "far", row="Item 260", **SLOW),
+        fill("Qty", "8", row="Item 5", **SLOW), SAVE,
+        outputs={"second": "Item 2", "far": "q260"}, **state("Item 300=7,Item 5=8"))),
+    "a header in a table of its own": (DATATABLES, page(
+        datatables(), read("Qty", "far", row="Item 250", **SLOW),
+        read("Name", "last", row_number="last", **SLOW),
+        outputs={"far": "q250", "last": "Item 300"})),
     "a select inside its widget": (CHOICES, page(
         choices(), select("City", "Tromsø"), SAVE, **state("t", city="t"))),
     "a multiple select inside its widget": (CHOICES, page(

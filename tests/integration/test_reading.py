@@ -72,6 +72,96 @@ async def test_a_grid_that_numbers_neither_rows_nor_columns_is_read_whole(site, 
     assert rows_of(result) == records(150)
 
 
+async def test_a_grid_that_has_swapped_out_its_first_rows_is_read_from_its_start(site, read_page):
+    files = ("jsuites/dist/jsuites.js", "jspreadsheet-ce/dist/index.js")
+    tags = npm.serve(site, *files, "jspreadsheet-ce/dist/jspreadsheet.css")
+    capability = task(timeout_s=30)
+    to_end = {"action": "hover", "target": [{"label": "Name"}], "row_number": "last"}
+    capability["steps"].insert(0, {"id": "end", **to_end, "timeout_s": 40})
+    page = f"""{tags}<div id=list></div><script>jspreadsheet(list, {{lazyLoading: true,
+        data: {json.dumps(records(170))}.map(Object.values), tableOverflow: true,
+        tableHeight: "300px", columns: [{{title: "Name"}}, {{title: "Amount"}}]}})</script>"""
+    assert rows_of(await read_page(page, capability)) == records(170)
+
+
+CODE = "".join(f"def f{n}():\n    return 'é{n}'\n\n" for n in range(150)) + "end"
+CODEMIRROR_5 = ("codemirror/lib/codemirror.js", "codemirror/lib/codemirror.css")
+CODEMIRROR_6 = (
+    "@codemirror/view/dist/index.js",
+    "@codemirror/state/dist/index.js",
+    "style-mod/src/style-mod.js",
+    "w3c-keyname/index.js",
+)
+ACE = ("ace-builds/src-min-noconflict/ace.js",)
+VIEW = (
+    "const {{EditorView}} = await import('@codemirror/view');"
+    "new EditorView({{doc: code, parent: box, extensions: EditorView.editable.of({})}})"
+)
+EDITORS = {
+    "by its label": (CODEMIRROR_5, "CodeMirror(box, {value: code, lineNumbers: true})", None),
+    "read-only": (CODEMIRROR_5, "CodeMirror(box, {value: code, readOnly: true})", "#box"),
+    "editable in place": (CODEMIRROR_6, VIEW.format("true"), "#box"),
+    "another": (ACE, "ace.edit(box).setValue(code, -1)", None),
+    "refused: takes no focus": (CODEMIRROR_6, VIEW.format("false"), "#box"),
+    "refused: does not select all": (
+        CODEMIRROR_5, "CodeMirror(box, {value: code, extraKeys: {'Ctrl-A': 'goLineStart', "
+        "'Cmd-A': 'goLineStart'}})", None),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", EDITORS)
+async def test_a_code_editor_that_draws_few_lines_is_read_whole_or_not(site, read_page, name):
+    files, script, css = EDITORS[name]
+    tags = (npm.import_map if files is CODEMIRROR_6 else npm.serve)(site, *files)
+    page = f"""{tags}<p>Script</p><div id=box style=min-height:300px></div>
+        <script type=module>const code = {json.dumps(CODE)}; {script};
+        box.className += " up"</script>"""
+    target = {"css": css} if css else {"label": "Script"}
+    steps = [
+        {"id": "up", "action": "wait", "expect": [{"visible": [{"css": ".up"}]}], "timeout_s": 30},
+        {"id": "read", "action": "read", "target": [target], "output": "code"},
+    ]
+    result = await read_page(page, {"outputs": {"code": {}}, "steps": steps})
+    if name.startswith("refused"):
+        assert (result.status, result.error.code) == ("failure", "incomplete_read")
+    else:
+        assert (result.error, result.outputs) == (None, {"code": CODE})
+
+
+async def test_a_long_text_is_filled_into_an_editor_that_draws_few_lines(site, read_page):
+    page = f"""{npm.import_map(site, *CODEMIRROR_6)}<form method=post action=/save>
+        <p>Script</p><div id=box></div><button name=text id=save>Save</button></form>
+        <script type=module>import {{EditorView}} from "@codemirror/view";
+        const view = new EditorView({{doc: "old", parent: box}});
+        save.onclick = () => save.value = JSON.stringify(view.state.doc.toString())</script>"""
+    fill = {"action": "fill", "target": [{"label": "Script"}], "value": CODE, "timeout_s": 30}
+    save = {"action": "click", "target": [{"text": "Save"}], "expect": [{"text": "Saved"}]}
+    result = await read_page(page, {"steps": [{"id": "a", **fill}, {"id": "b", **save}]})
+    assert result.error is None
+    assert [json.loads(sent["text"]) for sent in site.saved] == [CODE]
+
+
+@pytest.mark.parametrize(
+    ("inside", "verdict"),
+    [
+        ("<p hidden>Ann</p><button>Add</button>", "empty"),
+        ("<h3>Orders</h3><p>Nothing here.</p><p>Try another search.</p>", "noted"),
+        ("<ul><li>Ann<li>Bo</ul>", "refused"),
+        ("Ann<br>Bo<br>Cy<br>Di<br>Ed", "refused"),
+    ],
+)
+async def test_items_that_match_nothing_are_no_empty_list_if_there_seem_to_be_records(
+    read_page, inside, verdict
+):
+    page = f"<div id=list style=min-height:9px>{inside}</div>"
+    result = await read_page(page, task({"name": {}}, items=[{"css": ".card"}]))
+    if verdict == "refused":
+        assert result.error.code == "target_not_found"
+        assert '"items" matches nothing' in result.error.message
+    else:
+        assert (rows_of(result), "notice" in (result.message or "")) == ([], verdict == "noted")
+
+
 async def test_items_that_reuse_their_elements_are_read_whole(read_page):
     page = f"""<div id=list style="height:300px;overflow:auto"><div id=room
         style="height:{150 * 20}px;position:relative">{"<p><b></b> <i></i></p>" * 20}</div></div>

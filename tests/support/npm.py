@@ -5,6 +5,7 @@ tags = npm.serve(site, "sortablejs/Sortable.min.js")   # <script> and <link> tag
 """
 
 import fcntl
+import json
 import os
 import shutil
 import subprocess
@@ -13,14 +14,24 @@ from pathlib import Path
 from .site import Reply, Site
 
 VERSIONS = {
+    "@codemirror/state": "6.4.1",
+    "@codemirror/view": "6.26.3",
     "ace-builds": "1.36.5",
     "ag-grid-community": "32.3.9",
     "choices.js": "11.1.0",
     "codemirror": "5.65.20",
+    "datatables.net": "2.1.8",
+    "datatables.net-dt": "2.1.8",
+    "datatables.net-scroller": "2.4.3",
+    "jquery": "3.7.1",
+    "jspreadsheet-ce": "4.15.0",
+    "jsuites": "5.8.3",
     "quill": "2.0.3",
     "sortablejs": "1.15.6",
+    "style-mod": "4.1.2",
     "tabulator-tables": "6.3.1",
     "tom-select": "2.4.3",
+    "w3c-keyname": "2.2.8",
 }
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "deskhand-tests" / "npm"
@@ -51,13 +62,24 @@ def serve(site: Site, *files: str) -> str:
     """Serve each `PACKAGE/PATH` under `/npm/`. Returns the tags that load them, in order."""
     tags = []
     for file in files:
-        name = next(name for name in VERSIONS if file.startswith(f"{name}/"))
+        name = _package_of(file)
         path = package(name) / file.removeprefix(f"{name}/")
         kind, tag = _KINDS[path.suffix]
         headers = {"Content-Type": f"{kind}; charset=utf-8"}
         site.pages[f"/npm/{file}"] = Reply(path.read_bytes(), headers=headers)
         tags.append(tag.format(f"/npm/{file}"))
     return "".join(tags)
+
+
+def import_map(site: Site, *files: str) -> str:
+    """Serve each `PACKAGE/PATH`. Returns the tag by which a module imports it as `PACKAGE`."""
+    serve(site, *files)
+    imports = {_package_of(file): f"/npm/{file}" for file in files}
+    return f"<script type=importmap>{json.dumps({'imports': imports})}</script>"
+
+
+def _package_of(file: str) -> str:
+    return next(name for name in VERSIONS if file.startswith(f"{name}/"))
 
 
 def _run(command: list[str], folder: Path) -> None:

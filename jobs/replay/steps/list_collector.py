@@ -29,6 +29,7 @@ class _Tally:
     left_out: list[int] = field(default_factory=list[int])
     unclear: list[int] = field(default_factory=list[int])
     pages: ListPages = field(default_factory=ListPages)
+    has_notice: bool = False
     stated: int = 0
     seen: int = 0
     """Rows towards `stated`, whether or not they were kept."""
@@ -56,6 +57,7 @@ class ListCollector:
         if tally.seen >= tally.stated:  # The list before was whole, so this is another.
             tally.seen = tally.stated = 0
         tally.seen += len(table.rows) if table.seen is None else table.seen
+        tally.has_notice |= table.has_notice
         tally.stated = max(tally.stated, table.stated or 0)
         bindings.store({name: added})  # Only the new records need to be learned as sensitive.
         bindings.outputs[name] = tally.records = before + added
@@ -75,6 +77,11 @@ class ListCollector:
 
     def notes(self) -> Iterator[str]:
         for name, tally in self._current().items():
+            if tally.has_notice and not tally.records:
+                yield (
+                    f'"{name}" is empty: "items" matched nothing, and the few words in the target '
+                    "were taken for a notice that there are no records."
+                )
             if tally.left_out:
                 yield f'Left out of "{name}" as a total or subtotal: {_rows(tally.left_out)}.'
             if tally.unclear:

@@ -13,6 +13,7 @@ from ..page.window import BrowserWindow
 from ..session import BrowserSession
 from . import keys
 from .driver import REPLACED, InputDriver
+from .editors import read_whole
 from .file_transfer import download, upload
 from .fill import fill, type_keys
 from .gestures import drag, scroll
@@ -73,7 +74,7 @@ async def perform(
         case "read_table":
             acted = Acted(table=await read_list(driver, element(), act.listing, act.timeout_s))
         case "read":
-            raise Fault("internal_error", "A browser has no read act: a look gives exact values.")
+            acted = Acted(await read_whole(driver, element()))
         case _:
             assert_never(act.kind)
     return acted, driver

@@ -1,4 +1,4 @@
-"""Filling what is not one plain field: a code editor, a grid's cell, one-character boxes."""
+"""Working what is not one plain field: a code editor, a grid's cell, one-character boxes."""
 
 import sys
 import time
@@ -40,6 +40,19 @@ async def fill_drawn_editor(driver: InputDriver, ref: int, sink: int, text: str)
     await driver.call_after_input("tick", _REACTION_MS)
     await driver.keys(keys.chord(_SELECT_ALL))
     return await driver.call_after_input("editors.copied", ref, sink)
+
+
+async def read_whole(driver: InputDriver, ref: int) -> str:
+    """Select all and copy, since an editor may draw only the lines that are in view."""
+    editor = await driver.call_before_input("editors.openToCopy", ref)
+    if "text" in editor:
+        return editor["text"]
+    driver.raise_if_replaced()
+    await driver.call_after_input("tick", _REACTION_MS)
+    await driver.keys(keys.chord(_SELECT_ALL))
+    await driver.call_after_input("tick", _REACTION_MS)
+    copied = await driver.call_before_input("editors.wholeText", editor["face"], editor["sink"])
+    return copied["text"]
 
 
 async def open_cell(driver: InputDriver, cell: int) -> int:

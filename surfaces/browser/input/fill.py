@@ -22,7 +22,13 @@ async def fill(driver: InputDriver, ref: int, text: str, *, slowly: bool) -> str
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     field = await driver.call_before_input("openField", ref, text, _MASK_PAUSE_MS if slowly else 0)
     if "unfit" not in field:
-        return await _fill_field(driver, field, text, slowly=slowly)
+        shown = await _fill_field(driver, field, text, slowly=slowly)
+        is_short = (
+            field.get("rich") and shown is not None and len(shown.split()) < len(text.split())
+        )
+        if is_short and await driver.call_after_input("editors.drawsPart", field["ref"]):
+            return await editors.read_whole(driver, field["ref"])
+        return shown
     plan = await driver.call_before_input("editors.plan", ref, text)
     if "boxes" in plan:
         return await editors.fill_boxes(driver, ref, plan["boxes"], plan["characters"])

@@ -86,4 +86,5 @@ def _table(read: Json, pending: tuple[str, ...]) -> Table:
         seen=read["seen"],
         failed=tuple(read["failed"]),
         pending=pending,
+        has_notice=read["notice"],
     )

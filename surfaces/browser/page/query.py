@@ -252,5 +252,6 @@ def _element(reply: FrameReply, facts: Json) -> Element:
         destination=facts.get("destination"),
         selectors=tuple(facts["selectors"]),
         url=reply.seen["url"],
+        exact=not facts.get("partial"),
         change=facts.get("change"),
     )

@@ -6,6 +6,8 @@ const {
 } = deskhand;
 
 const LABEL_REACH = 250;
+const LEAST_GAP = 10;
+const NOT_COPIED = { refuse: ["incomplete_read", "The editor may draw only part of its text, and does not let all of it be selected and copied."] };
 const TOOLS = "button,select,[role=toolbar],[role=menubar],[role=button],[aria-hidden=true]";
 const boxOf = (el) => el.getBoundingClientRect();
 const follows = (first, second) => !!(first.compareDocumentPosition(second) & Node.DOCUMENT_POSITION_FOLLOWING);
@@ -74,7 +76,7 @@ function plan(ref, text) {
   const cell = closest(el, CELLS);
   // A click on a link or a button would do more than open an editor.
   const isPlain = cell && !closest(el, "a[href],button") && !cell.querySelector(`${ACTIVATED},${FIELDS},table`);
-  return isPlain && deskhand.scripted() && deskhand.roleOf(cell) !== "columnheader" ? { cell: refOf(cell) } : {};
+  return isPlain && deskhand.scripted() && !deskhand.isColumnHeader(cell) ? { cell: refOf(cell) } : {};
 }
 
 function focusOn(ref) {
@@ -113,13 +115,62 @@ function drawnText(face) {
   return linesOf(face, { skip: isGutter });
 }
 
+function isPartOf(whole, drawn) {
+  const folded = fold(whole);
+  return drawn.split("\n").every((line) => folded.includes(fold(line)));
+}
+
 // Undefined for an element that is none of ours.
 function valueOf(el) {
   if (filledBoxes.has(el)) return filledBoxes.get(el).map((box) => box.value).join("");
-  if (isField(el) || isFrame(el) || !sinksIn(el).some((sink) => faceOf(sink) === el || filledText.has(el))) return undefined;
+  const isDrawn = (filledText.has(el) && el.matches("[role=textbox]")) ||
+    (!isField(el) && !isFrame(el) && sinksIn(el).some((sink) => faceOf(sink) === el || filledText.has(el)));
+  if (!isDrawn) return undefined;
   const [drawn, whole] = [drawnText(el), filledText.get(el)];
-  const isPart = whole && drawn && drawn.split("\n").every((line) => fold(whole).includes(fold(line)));
-  return isPart ? whole : drawn;
+  return whole && drawn && isPartOf(whole, drawn) ? whole : drawn;
+}
+
+// An editable element may draw only some of its text too, and keep room for the rest in empty boxes.
+const hasGap = (el) => el.matches("[role=textbox]") && [...el.querySelectorAll(":is(div,span)[style]:empty")]
+  .some(({ localName, style }) => parseFloat(style.height) > LEAST_GAP || (localName === "span" && parseFloat(style.width) > LEAST_GAP));
+
+const hasFixedPitch = (el) => /mono|courier|consolas|menlo|monaco/i.test(getComputedStyle(el).fontFamily);
+
+// A page may keep a hidden textarea in any box, to copy from. An editor's lines keep their spaces.
+const looksLikeEditor = (face) => labels.has(face) || (!face.querySelector(CELLS) && [...face.querySelectorAll("div,pre")]
+  .some((el) => hasFixedPitch(el) || getComputedStyle(el).whiteSpaceCollapse !== "collapse"));
+
+// If the element shows no more and no less than an editor that may not draw all of its text: the
+// editor, and what takes its keys.
+function partlyDrawn(el) {
+  const isShown = (face) => face === el || ((holds(el, face) || holds(face, el)) && drawnText(el) === drawnText(face));
+  for (const sink of all("textarea,[role=textbox]:not(input)")) {
+    const face = isKeySink(sink) ? faceOf(sink) : sink.localName !== "textarea" && sink;
+    if (face && isShown(face) && (face === sink ? hasGap(face) || (face.isContentEditable && hasFixedPitch(face)) : looksLikeEditor(face))) return { face, sink };
+  }
+  return null;
+}
+
+const drawsPart = (ref) => !!byRef(ref) && hasGap(byRef(ref));
+
+// Gives the focus to such an editor, so that its text can be selected. A large table, whose text a
+// look leaves out too, gives it at once.
+function openToCopy(ref) {
+  const el = byRef(ref);
+  if (!el) return GONE;
+  const { face, sink } = partlyDrawn(el) ?? {};
+  if (!sink) return el.querySelector(CELLS) ? { text: el.innerText.toWellFormed() } : GONE;
+  sink.focus({ preventScroll: true });
+  return focused() === sink ? { face: refOf(face), sink: refOf(sink) } : NOT_COPIED;
+}
+
+// What was copied is the whole only if it holds all that is drawn.
+async function wholeText(ref, sinkRef) {
+  const text = await copied(ref, sinkRef);
+  if (text === null || !byRef(ref)) return GONE;
+  const face = byRef(ref);
+  if (isPartOf(text, drawnText(face))) return { text: text.toWellFormed() };
+  return ref === sinkRef && !hasGap(face) ? { text: linesOf(face) } : NOT_COPIED;
 }
 
 const valueNow = (ref) => (byRef(ref) ? deskhand.valueOf(byRef(ref)) : null);
@@ -149,4 +200,4 @@ async function closeCell(ref, fieldRef) {
   return { value: cell ? textOf(cell) : null };
 }
 
-return { editors, after, labels, plan, focusOn, paste, copied, valueOf, valueNow, cellEditor, closeCell, ready() {} };
+return { editors, after, labels, plan, focusOn, paste, copied, partlyDrawn, drawsPart, openToCopy, wholeText, valueOf, valueNow, cellEditor, closeCell, ready() {} };

@@ -54,7 +54,7 @@ function valueAfter(label, wanted) {
     }
     let next = at.nextElementSibling;
     if (at.matches(CELLS)) {
-      if (roleOf(at) === "columnheader") return null;
+      if (isColumnHeader(at)) return null;
       const isSpacer = (cell) => cell.nextElementSibling && !cell.querySelector(FIELDS) &&
         (textOf(cell) === ":" || (!textOf(cell) && cell.offsetWidth < 16));
       while (next && isSpacer(next)) next = next.nextElementSibling;
@@ -101,7 +101,7 @@ function byLabel(label, purpose) {
   const values = () => reading(wanted, foldLabel).map((el) => valueAfter(el, wanted)).filter(Boolean);
   const hasField = (el) => isControl(el) || controlsIn(el).some((control) => widgetOf(control));
   const underneath = () => controls().filter((el) => is(columnLabel(el)));
-  const heads = () => reading(wanted, foldLabel).map((el) => closest(el, CELLS)).filter((cell) => cell && roleOf(cell) === "columnheader");
+  const heads = () => reading(wanted, foldLabel).map((el) => closest(el, CELLS)).filter((cell) => cell && isColumnHeader(cell));
   const mayBeEditor = (el) => editorOf(el) || el.editContext || (el.localName === "textarea" && !widgetOf(el) && el.checkVisibility());
   const tied = () => all("[aria-label],[aria-labelledby],output,meter,progress,button").filter((el) => !isControl(el));
   return [

@@ -2,7 +2,7 @@
 //
 // `Sweep.run` is a generator. Each `yield` hands back to Python, which waits for the page to catch up:
 // "moved" after a scroll, and "loading" where the page may be fetching more.
-const { byRef, parentOf, visible, scripted, table, GONE } = deskhand;
+const { byRef, linesOf, parentOf, textOf, visible, scripted, table, GONE } = deskhand;
 const { boxOf } = table;
 
 const BUSY = "[aria-busy=true],[role=progressbar]:not([aria-valuenow]),progress:indeterminate";
@@ -11,6 +11,8 @@ const LOADING = /^(loading|fetching|please wait)( more)?( \p{L}+)? ?(\.{3}|…)$
 const GROWTH_TIMEOUTS = 6;
 // Above this many rows, a picture is taken again only if the list has changed.
 const LARGE = 2000;
+const NOTICE_LINES = 4;
+const NO_RECORDS = "thead,th,button,label,select,nav,[role=columnheader],[role=toolbar],[role=tablist]";
 
 class Refusal extends Error {
   constructor(message, code = "incomplete_read") {
@@ -50,6 +52,14 @@ function saysLoading(root, rows) {
     if (data && LOADING.test(data.trim()) && visible(parentElement)) return true;
   }
   return false;
+}
+
+// Are there blocks of text of one kind side by side, as records are? A notice may have two paragraphs.
+function hasLookAlikes(root) {
+  const isBlock = (el) => !el.closest(NO_RECORDS) && !/^(inline|table-cell)$/.test(getComputedStyle(el).display) && visible(el) && textOf(el);
+  const blocks = [...root.querySelectorAll("*")].filter(isBlock);
+  const alike = (el) => blocks.filter((other) => other.parentNode === el.parentNode && other.localName === el.localName && other.classList[0] === el.classList[0]);
+  return blocks.some((el) => alike(el).length > (el.localName === "p" ? 2 : 1));
 }
 
 // The latest request for each path, among those that had ended before the read.
@@ -167,9 +177,13 @@ class Sweep {
     const origin = this.down.length ? viewTop(this.down[0]) - this.down[0].scrollTop : 0;
     for (const row of rows) {
       const cells = [];
-      row.cells.forEach((text, n) => { if (text && n < places.length) cells[places[n]] = text; });
+      row.cells.forEach((text, n) => {
+        if (!text || n >= places.length) return;
+        while (cells.length < places[n]) cells.push("");
+        cells[places[n]] = text;
+      });
       const box = scripted() ? boxOf(row.els[0]) : { top: 0, left: 0, height: 0 };
-      Object.assign(row, { cells: Array.from(cells, (text) => text ?? ""), y: box.top - origin, x: row.item ? box.left : 0, height: box.height });
+      Object.assign(row, { cells, y: box.top - origin, x: row.item ? box.left : 0, height: box.height });
     }
     // Rows that a script places itself may stand in the document in any order.
     const style = sample && getComputedStyle(sample.els[0]);
@@ -269,12 +283,23 @@ class Sweep {
     return rows;
   }
 
+  // A list that has dropped its first rows brings back only some each time its top is reached.
+  *rewind() {
+    const since = performance.now();
+    for (let [first] = this.drawn(); this.down.length && this.scroll(this.down[0], { top: 0 }); ) {
+      yield "loading";
+      const before = first;
+      [first] = this.drawn();
+      if (first?.els[0] === before?.els[0] && `${first?.cells}` === `${before?.cells}`) return;
+      if (performance.now() - since > GROWTH_TIMEOUTS * this.query.timeoutMs) throw new Refusal("Scrolling up does not reach the list's start.");
+      // A scroll that moves nothing is not heard.
+      if (this.down.length && !this.down[0].scrollTop && this.scroll(this.down[0], { top: 1 })) yield "moved";
+    }
+  }
+
   *run() {
     const { timeoutMs } = this.query;
-    if (scripted()) {
-      this.drawn();
-      if (this.down.length && this.scroll(this.down[0], { top: 0 })) yield "loading";
-    }
+    if (scripted()) yield* this.rewind();
     let rows = yield* this.join();
     let [grewAt, firstEnd] = [performance.now(), null];
     while (scripted()) {
@@ -306,6 +331,17 @@ class Sweep {
     return this.result();
   }
 
+  // With no item, the target's text is either a notice such as "No results", or the list itself.
+  hasNotice() {
+    if (!this.query.items.length || this.picture.rows.length || this.rows.size) return false;
+    const lines = linesOf(this.root, { skip: (el) => el.matches(NO_RECORDS) }).split("\n").filter(Boolean);
+    if (lines.length > NOTICE_LINES || (lines.length && hasLookAlikes(this.root))) {
+      throw new Refusal(`"items" matches nothing, though the target shows ${lines.length} lines of text. Correct "items". ` +
+        'If this is how the app shows an empty list, narrow the target or skip the read with "if".', "target_not_found");
+    }
+    return lines.length > 0;
+  }
+
   requireEnd(rows) {
     const [{ numbered, windowed, size }, [inner], last] = [this.rows, this.down, rows.findLast(isRecord)];
     if (numbered && windowed && this.picture.stated === null) {
@@ -333,6 +369,7 @@ class Sweep {
       rows: records.map(({ cells }) => this.headers.map((_, n) => cells[n] ?? "")),
       parts: this.query.parts.length ? records.map(({ parts }) => parts) : [],
       stated: this.picture.stated,
+      notice: this.hasNotice(),
       seen: this.rows.numbered || this.rows.windowed ? all.length : this.picture.rows.length,
       failed: records.length ? failed : [...this.failedBefore, ...failed],
     };

@@ -132,9 +132,13 @@ function reveal(el, block = "center") {
 
 const isLarge = (node) => !!node.getElementsByTagName("*")[LARGE_ELEMENTS];
 
-function describe(el, { purpose, selectors = [], inPlace }, alone) {
+const mayHaveEditor = () => scripted() &&
+  all("textarea,[role=textbox]:not(input)").some((el) => el.localName !== "textarea" || (el.checkVisibility() && (!visible(el) || el.offsetWidth <= 2)));
+
+function describe(el, { purpose, selectors = [], inPlace, toRead }, alone) {
   const face = (isField(el) && widgetOf(el)) || el;
-  // Walking a table of many thousand rows takes seconds, so the browser's own text stands in.
+  // Walking a table of many thousand rows takes seconds, so the browser's own text stands in. A read
+  // of its rows needs not even that.
   const large = el.matches("table,tbody,[role=table],[role=grid]") && isLarge(el);
   let blocked;
   if (isDisabled(el)) blocked = "disabled";
@@ -145,7 +149,8 @@ function describe(el, { purpose, selectors = [], inPlace }, alone) {
   return {
     ref: refOf(el), role: roleOf(el), names: large ? declaredLabels(el) : namesOf(el), box: [x, y, width, height], blocked,
     underMenu: (hovered && !holds(hovered, el)) || undefined,
-    value: large ? el.innerText.toWellFormed() : inlineValues().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
+    value: large ? (toRead ? "" : el.innerText.toWellFormed()) : inlineValues().get(el) ?? valueOf(el.localName === "textarea" ? face : el),
+    partial: (toRead && (large || (alone && mayHaveEditor() && !!addon("editors")?.partlyDrawn(face)))) || undefined,
     destination: destinationOf(el) ?? undefined,
     selectors: selectors.filter((one) => css(one, () => around.some((at) => closest(at, one)))),
   };

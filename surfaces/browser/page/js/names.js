@@ -109,13 +109,27 @@ function cellBefore(cell) {
   return null;
 }
 
+// Some grids build their header from plain cells. One that ends in a colon labels the next cell.
+const isColumnHeader = (cell) => roleOf(cell) === "columnheader" ||
+  (cell.parentElement.parentElement?.localName === "thead" && !/[:\uff1a]\s*$/.test(cell.textContent));
+
+// For each row of a table, the nearest row of headers above it.
+const headersAbove = perElement((table) => {
+  let heads = null;
+  return new Map([...table.rows].map((row) => {
+    const entry = [row, heads];
+    if (!row.querySelector(":scope>td") || (row.parentElement === table.tHead && !heads?.querySelector("th") && !controlsIn(row).length)) heads = row;
+    return entry;
+  }));
+});
+
 function cellAbove(cell) {
   const row = cell.parentElement;
   const table = cell.closest("table");
   if (!table || cell.cellIndex === undefined) return null;
   const column = (at) => [...at.parentElement.cells].slice(0, at.cellIndex).reduce((n, c) => n + c.colSpan, 0);
   const over = (line) => line && line !== row && [...line.cells].find((at) => column(at) === column(cell));
-  const heads = [...table.rows].slice(0, row.rowIndex).findLast((line) => !line.querySelector(":scope>td"));
+  const heads = headersAbove(table).get(row);
   const found = over(heads) || over(table.rows[row.rowIndex - 1]);
   return found && !controlsIn(found).length ? found : null;
 }
@@ -265,5 +279,5 @@ const looksLikeSelect = (el) =>
 Object.assign(deskhand, {
   FIELDS, CELLS, ROWS, ACTIVATED, roleOf, isControl, controlsIn, wordsOf, declaredLabels,
   impliedLabels, columnLabel, cellBefore, nameOf, namesOf, activated, valueOf, destinationOf,
-  isDisabled, widgetOf, selectBehind,
+  isDisabled, widgetOf, selectBehind, isColumnHeader,
 });

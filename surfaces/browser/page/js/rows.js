@@ -7,6 +7,8 @@ const GRIDS = "table,[role=grid],[role=treegrid],[role=table]";
 const LOOK_MS = 300;
 const DRAW_MS = 2000;
 const GROW_MS = 150;
+// Two searches in a grid that swaps its lines would undo each other, so each gets longer to finish.
+const SWAP_MS = 3000;
 // A grid of more screens than this is not searched to its end for a second row with the same text.
 const TWIN_SCREENS = 100;
 const LEAST_LAZY_LINES = 8;
@@ -16,7 +18,7 @@ const gridOf = (row) => closest(row, GRIDS) ?? row.parentElement;
 const cellsOf = (row) => [...(row.cells ?? row.querySelectorAll(CELLS))];
 const hasField = (row) => controlsIn(row).some((field) => !isToggle(field) && visible(field));
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const nextFrame = () => Promise.race([sleep(100), new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))]);
+const nextFrame = (mostMs = 100) => Promise.race([sleep(mostMs), new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))]);
 
 function isHeader(row) {
   const cells = cellsOf(row);
@@ -57,6 +59,7 @@ class Pane {
     this.grid = grid;
     this.scroller = scrollerOf(lines[lines.length >> 1]);
     this.searches = new Map();
+    this.lazy = new LazyLines(this);
   }
 
   get top() { return this.scroller.scrollTop; }
@@ -146,6 +149,112 @@ class Pane {
     if (found) this.cameFrom = origin;
     else scroller.scrollTo({ left: origin, behavior: "instant" });
     return found;
+  }
+}
+
+const isSameLine = (one, other) => one?.el === other?.el && one?.text === other?.text;
+
+// How many lines further down `now` begins than `before` did. Null if there is no telling.
+function shiftOf(before, now) {
+  const shifts = Array.from({ length: before.length + now.length - 1 }, (_, n) => n + 1 - now.length);
+  const fitting = (same) => shifts.filter((shift) => {
+    for (let n = Math.max(0, -shift); n < now.length && n + shift < before.length; n++) if (!same(before[n + shift], now[n])) return false;
+    return true;
+  });
+  const kept = fitting(isSameLine);
+  const found = kept.length ? kept : fitting((one, other) => one.text === other.text);
+  return found.length === 1 ? found[0] : null;
+}
+
+// Waits for the timers that a scroll has set, by which a page often puts off its loading.
+async function afterScroll() {
+  await Promise.all([sleep(GROW_MS), nextFrame(1000)]);
+  const isDue = ([ageS, dueS, , , repeats]) => !repeats && ageS + dueS <= 1;
+  for (const end = performance.now() + DRAW_MS; performance.now() < end && deskhand.timers().some(isDue); ) await sleep(20);
+}
+
+// The lines of a pane that draws more of them when an end is reached. It may drop as many at the
+// other end and keep no room for them, so that its length says nothing.
+class LazyLines {
+  drawn = [];
+  // How many lines come before those that are drawn. Null while that is not known.
+  dropped = null;
+  swaps = false;
+  // The last line, once scrolling to it has brought no more.
+  final = null;
+  // For each search by text that has been at the start, the count of inputs at that time.
+  passes = new Map();
+
+  constructor(pane) { this.pane = pane; }
+
+  get atEnd() { return !!this.final && isSameLine(this.final, this.drawn.at(-1)); }
+
+  // Takes note of what is drawn now.
+  update(scrolled = false) {
+    const [before, now] = [this.drawn, this.pane.lines().map((el) => ({ el, text: el.textContent }))];
+    const shift = !this.swaps && isSameLine(before[0], now[0]) ? 0 : shiftOf(before, now);
+    // An input may have added or removed lines among those that are dropped.
+    const isLost = shift === null || (this.swaps ? this.inputs !== inputs : shift !== 0 && !scrolled);
+    this.dropped = isLost || this.dropped === null ? null : this.dropped + shift;
+    if (this.swaps && this.inputs !== inputs) this.final = null;
+    Object.assign(this, { drawn: now, inputs });
+  }
+
+  // Scrolls to the top or the bottom, and lets the page load what lies beyond.
+  async push(down) {
+    const { pane, drawn: before } = this;
+    const origin = pane.top;
+    // A scroll that moves nothing is not heard.
+    if (down ? pane.atEnd : !pane.top) await pane.scrollTo(origin + (down ? -50 : 50));
+    await pane.scrollTo(down ? pane.scroller.scrollHeight : 0);
+    await afterScroll();
+    this.update(true);
+    const [sameFirst, sameLast] = [0, -1].map((n) => isSameLine(before.at(n), this.drawn.at(n)) ||
+      (before.length === this.drawn.length && before.every(({ text }, at) => text === this.drawn[at].text) && !this.swaps));
+    this.swaps ||= !sameFirst;
+    if (down && sameLast) this.final = this.drawn.at(-1);
+    if (!down && sameFirst) this.dropped = 0;
+    if (!this.swaps) await pane.scrollTo(origin);
+  }
+
+  // Scrolls until the query's line is drawn. Gives it, undefined if there is none, or null if the
+  // time ran out first.
+  async seek(query, until) {
+    const { pane } = this;
+    const number = query.rowNumber;
+    const began = performance.now();
+    const key = JSON.stringify([query.row, number, query.within]);
+    for (this.update(); ; this.update()) {
+      if (!this.swaps && !pane.top) this.dropped = 0;
+      const way = query.row === undefined && number ? this.towardsNumber(number, query) : this.towardsText(key, query);
+      if (way.down === undefined) return way.line;
+      if (performance.now() > (this.swaps ? began + SWAP_MS : until)) return null;
+      await this.push(way.down);
+    }
+  }
+
+  // These two give the `line`, or which way to scroll for it.
+  towardsNumber(number, query) {
+    const lines = fitting(this.pane.grid, query);
+    if (number === "last") return this.atEnd ? { line: lines.at(-1) } : { down: true };
+    if (this.dropped === null || number <= this.dropped) return { down: false };
+    const line = lines[number - 1 - this.dropped];
+    return line || this.atEnd ? { line } : { down: true };
+  }
+
+  towardsText(key, query) {
+    const [lines, number] = [fitting(this.pane.grid, query), query.rowNumber];
+    // The lines that fit can't be counted while others come and go, so none is chosen.
+    if (number && this.swaps) return { line: null };
+    const line = number === "last" ? this.atEnd && lines.at(-1) : lines[(number ?? 1) - 1];
+    if (line) {
+      this.passes.delete(key);
+      return { line };
+    }
+    // A line is absent only after a pass from the start to the end.
+    if (this.dropped === 0) this.passes.set(key, inputs);
+    if (this.passes.get(key) !== inputs) return { down: false };
+    return this.atEnd ? {} : { down: true };
   }
 }
 
@@ -240,13 +349,13 @@ async function placesIn(pane, query, until) {
   return null;
 }
 
-// Goes to the end of a list once for each length that it has. True if that made it longer.
+// Goes to the end of a virtual grid once for each length that it has. True if that made it longer.
 async function grew(pane) {
   const [length, origin] = [pane.scroller.scrollHeight, pane.top];
   if (pane.triedAt === length) return false;
   pane.triedAt = length;
   await pane.scrollTo(length);
-  await sleep(GROW_MS);
+  await afterScroll();
   await pane.scrollTo(origin);
   return pane.scroller.scrollHeight !== length;
 }
@@ -275,8 +384,9 @@ async function resolve(query, until) {
       continue;
     }
     const lines = fitting(pane.grid, query);
-    const line = number === "last" ? lines.at(-1) : lines[(number ?? 1) - 1];
-    if ((!line || number === "last") && deskhand.scripted() && pane.mayGrow() && (await grew(pane))) seeking = true;
+    let line = number === "last" ? lines.at(-1) : lines[(number ?? 1) - 1];
+    if ((number || !line) && deskhand.scripted() && (pane.lazy.swaps || pane.mayGrow())) line = await pane.lazy.seek(query, until);
+    if (line === null) seeking = true;
     else if (number && line) found.push({ pane, parts: () => partsOf(line) });
   }
   if (!number) {
@@ -313,10 +423,16 @@ async function answerAll(queries, indexes, scopes, answers) {
 function under(head) {
   const { left, right } = boxOf(head);
   const below = (el) => [...el.querySelectorAll(ROWS)].filter((row) => !isHeader(row) && boxOf(row).height);
-  const holder = closest(head, "[role=grid],[role=treegrid],[role=table]") ??
-    (below(closest(head, "table") ?? head).length ? null : closest(head, (el) => below(el).length));
-  // A header in a table of its own has its body right below it.
-  if (!holder || (!holder.matches(GRIDS) && holder.querySelectorAll("table").length > 2)) return [];
+  // A header in a table of its own has its body in the next table, which only a footer may follow.
+  const bodyAfter = (own) => {
+    const tables = [...(closest(own, (el) => below(el).length)?.querySelectorAll("table") ?? [])];
+    const others = tables.filter((table) => table !== own && below(table).some((row) => !row.closest("tfoot")));
+    return !below(own).length && others.slice(1).every((foot) => foot.rows.length < 2) ? others[0] : null;
+  };
+  const own = closest(head, "table");
+  const stated = closest(head, "[role=grid],[role=treegrid],[role=table]");
+  const holder = stated && below(stated).length ? stated : own ? bodyAfter(own) : closest(head, (el) => below(el).length);
+  if (!holder) return [];
   const isUnder = (cell) => (head.ariaColIndex && cell.ariaColIndex ? head.ariaColIndex === cell.ariaColIndex :
     boxOf(cell).left <= (left + right) / 2 && (left + right) / 2 < boxOf(cell).right);
   return below(holder).flatMap(cellsOf).filter(isUnder).map((cell) => {
