@@ -22,12 +22,14 @@ LOGINS = {
     # With NTLM allowed, the module offers both schemes, so the challenge is cut down to one.
     "ntlm": _GSSAPI + "Require valid-user\nHeader always edit WWW-Authenticate ^Negotiate$ None",
     "negotiate": _GSSAPI + "Require valid-user\nHeader always edit WWW-Authenticate ^NTLM$ None",
+    "kerberos": "AuthType GSSAPI\nAuthName app\nGssapiAllowedMech krb5\n"
+    "GssapiCredStore keytab:{folder}/keytab\nRequire valid-user",
     "certificate": "SSLVerifyClient require",
 }
 
 
 @contextmanager
-def apache(site, login, authority=None):
+def apache(site, login, authority=None, keytab=None):
     """Yields the address. With an `Authority` it speaks TLS."""
     with tempfile.TemporaryDirectory(prefix="deskhand-apache-") as name:
         folder, port = Path(name), free_port()
@@ -35,6 +37,7 @@ def apache(site, login, authority=None):
         hashed = hashlib.md5(f"{USER}:app:{PASSWORD}".encode()).hexdigest()
         (folder / "digest").write_text(f"{USER}:app:{hashed}\n")
         (folder / "ntlm").write_text(f"OFFICE:{USER}:{PASSWORD}\n")
+        (folder / "keytab").write_bytes(keytab.read_bytes() if keytab else b"")
         lines = [
             *(
                 f"LoadModule {m}_module /usr/lib/apache2/modules/mod_{m}.so"
@@ -55,6 +58,9 @@ def apache(site, login, authority=None):
         (folder / "httpd.conf").write_text("\n".join(lines) + "\n")
         command = ["/usr/sbin/apache2", "-d", folder, "-f", "httpd.conf", "-DFOREGROUND"]
         environment = {**os.environ, "NTLM_USER_FILE": str(folder / "ntlm")}
+        if keytab:
+            (folder / "krb5.conf").write_text(Path(os.environ["KRB5_CONFIG"]).read_text())
+            environment |= {"KRB5_CONFIG": str(folder / "krb5.conf"), "KRB5RCACHETYPE": "none"}
         # Apache signals its whole process group as it stops.
         process = subprocess.Popen(command, env=environment, start_new_session=True)
         try:

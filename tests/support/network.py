@@ -51,6 +51,17 @@ class Authority:
         )
         return file
 
+    def client_pem(self, password=None):
+        """A client's certificate and its key, as two PEM files."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        certificate, key_file = self.file.with_name("clerk.crt"), self.file.with_name("clerk.key")
+        certificate.write_bytes(self._sign("clerk", key, x509.BasicConstraints(False, None)))
+        lock = serialization.NoEncryption()
+        if password:
+            lock = serialization.BestAvailableEncryption(password.encode())
+        key_file.write_bytes(key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, lock))
+        return certificate, key_file
+
     def _sign(self, name, key, extension):
         now, day = datetime.now(UTC), timedelta(days=1)
         issuer, subject = (x509.Name.from_rfc4514_string(f"CN={n}") for n in ("CA", name))
