@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ...capabilities.model.targets import Locator
-from ..discovery_protocol import Candidates, Gesture, Item, Screen, SentRequest
+from ..discovery_protocol import Candidates, Gesture, Item, LinePlace, Screen, SentRequest
 from ..protocol import DialogAnswer
 from .cdp.connection import CdpError, Json
 from .page.document import FrameDocument, PageFrame
@@ -39,10 +39,7 @@ class BrowserObserver:
         if place := self._session.locate(item.ref):
             with suppress(CdpError):
                 found: Json = await place[1].call("observe.candidates", place[2])
-                return Candidates(
-                    tuple(map(Locator.model_validate, found["locators"])),
-                    tuple(map(Locator.model_validate, found["containers"])),
-                )
+                return _candidates(found)
         return Candidates()
 
     def sent(self) -> tuple[SentRequest, ...]:
@@ -53,7 +50,7 @@ class BrowserObserver:
         gestures: list[Gesture] = []
         for frame in list((await self._session.stable_window()).frames.values()):
             with suppress(CdpError):
-                document = await _recording(frame)
+                document = await _observed(frame)
                 for seen in await document.call("record.drain"):
                     item = _item(document, seen["item"], frame.name)
                     to = _item(document, seen["to"], frame.name) if "to" in seen else None
@@ -74,7 +71,7 @@ class BrowserObserver:
     async def _page(
         self, window: BrowserWindow, frame: PageFrame, name: str | None
     ) -> tuple[Json, list[Item]]:
-        document = await frame.ready()
+        document = await _observed(frame)
         for child in window.children(frame):
             await child.register_with_parent()
         seen: Json = await document.call("observe.page")
@@ -93,15 +90,36 @@ class BrowserObserver:
             self._answer = DialogAnswer(params["result"], params.get("userInput") or None)
 
 
-async def _recording(frame: PageFrame) -> FrameDocument:
+async def _observed(frame: PageFrame) -> FrameDocument:
     document = await frame.ready()
-    if "observe" not in document.addons:
-        await document.call("observe.ready")
+    for addon in ("editors", "structure", "observe"):
+        if addon not in document.addons:
+            await document.call(f"{addon}.ready")
     return document
 
 
+def _candidates(found: Json) -> Candidates:
+    def locators(holder: Json, key: str) -> tuple[Locator, ...]:
+        return tuple(map(Locator.model_validate, holder.get(key, ())))
+
+    place: Json = found.get("place", {})
+    return Candidates(
+        locators(found, "locators"),
+        locators(found, "containers"),
+        LinePlace(
+            grids=locators(place, "grids"),
+            numbers=tuple(place.get("numbers", ())),
+            in_line=locators(place, "in_line"),
+            numbered=locators(place, "numbered"),
+            anonymous=place.get("anonymous", False),
+        ),
+        locators(found, "items"),
+        tuple((name, one and Locator.model_validate(one)) for name, one in found.get("parts", ())),
+    )
+
+
 def _item(document: FrameDocument, facts: Json, frame: str | None) -> Item:
-    form = facts.get("form")
+    form, line = facts.get("form"), facts.get("line")
     return Item(
         ref=f"{document.serial}:{facts['ref']}",
         kind=facts["kind"],
@@ -118,4 +136,5 @@ def _item(document: FrameDocument, facts: Json, frame: str | None) -> Item:
         destination=facts.get("destination"),
         row=tuple(facts["row"]),
         frame=frame or None,
+        line=line and f"{document.serial}:{line}",
     )

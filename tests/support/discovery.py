@@ -48,7 +48,7 @@ class ScriptedPlanner:
             item
             for item in prompt.items
             if name
-            and folded(name) in (folded(item.name), "" if item.name else folded(item.value))
+            and folded(name) in (folded(item.name), "" if item.name else _unnamed(item))
             and (row is None or row in item.row)
             and frame in (None, item.frame)
         ]
@@ -62,6 +62,11 @@ class ScriptedPlanner:
     @property
     def feedback(self):
         return [prompt.feedback for prompt in self.prompts if prompt.feedback]
+
+
+def _unnamed(item):
+    """A list with no name goes by its role, and any other item by its text."""
+    return item.role if item.kind == "table" else folded(item.value)
 
 
 class ScriptedPerson:

@@ -1,7 +1,6 @@
 """Turns a discovery's trail into a capability, with checks inferred from its screens."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from ....capabilities.errors import LoadError
 from ....capabilities.loading.load import dump_yaml, parse_capability
@@ -16,16 +15,15 @@ from ..explore.drafting import free_id
 from ..explore.observation import requests_in_words
 from ..explore.unmarked_requests import raise_if_unmarked_write
 from .landmarks import Landmarks
+from .lines import with_line_loops
+from .pages import pager_left_alone, reads_list, with_page_loops
 from .samples import Samples
 from .screen_types import refined
 from .trail import NAVIGATES, Echo, Move, Trail, scope_of, shows, signature, without_detours
 from .words import slug
 
-_PAGER = re.compile(
-    r"\W*(next|older|more|load more|show more|weiter|suivante?|siguiente)( page)?\W*"
-    r"|2|[>\u00bb\u203a]+",
-    re.IGNORECASE,
-)
+_PAGED_TIMEOUT_S = 900
+"""A whole run's time, where it reads a list of pages."""
 
 
 class Compiler:
@@ -35,7 +33,8 @@ class Compiler:
         """`distrusted` names the steps whose inferred `expect` did not hold in a proof."""
         self._trail = trail
         self._distrusted = distrusted
-        self._moves = without_detours(trail.moves)
+        self._kept = without_detours(trail.moves)
+        self._moves = with_page_loops(with_line_loops(self._kept, trail.samples))
         self._landmarks = Landmarks(trail.samples, trail.screens)
         self._outputs: dict[str, FieldSpec] = {}
         self._ids = {move.step.id for move in self._moves}
@@ -46,10 +45,11 @@ class Compiler:
         self._ids = set[str]()
         for move in self._moves:
             # A detour may have taken the plain name first.
-            move.step = move.step.model_copy(update={"id": free_id(move.name, self._ids)})
-            self._ids.add(move.step.id)
+            move.step = self._named(move.step, move.name)
         steps = self.steps()
-        phrase = self._trail.phrase
+        paged = {"timeout_s": _PAGED_TIMEOUT_S} if any(s.action == "repeat" for s in steps) else {}
+        # A text that fades is checked by the step that brings it, and may be gone by the end.
+        faded, phrase = any(move.faded for move in self._moves), self._trail.phrase
         last = next((step.expect[:1] for step in reversed(steps) if step.expect), ())
         return loadable(
             Capability(
@@ -63,10 +63,16 @@ class Compiler:
                 outputs=self._outputs,
                 fingerprint=self.fingerprint(),
                 steps=tuple(steps),
-                success=(Condition(text=phrase),) if phrase else last,
-            ),
+                success=() if faded else (Condition(text=phrase),) if phrase else last,
+            ).model_copy(update=paged),
             self._trail.samples,
         )
+
+    def _named(self, step: Step, name: str) -> Step:
+        step_id = free_id(name, self._ids)
+        self._ids.add(step_id)
+        inner = tuple(self._named(each, each.id) for each in step.steps)
+        return step.model_copy(update={"id": step_id, "steps": inner})
 
     def steps(self) -> list[Step]:
         moves, phrase = self._moves, self._trail.phrase
@@ -99,33 +105,56 @@ class Compiler:
         """Notes for a reviewer, one line each. `renamed` gives the final ids of steps."""
         lines: list[str] = []
         for move in self._trail.moves:
-            step, kept = move.step, any(move is other for other in self._moves)
-            name = (renamed or {}).get(step.id, step.id)
+            step, kept = move.step, any(move is other for other in self._kept)
+            name = (renamed or {}).get(step.id) or next(self._ids_of(move), step.id)
             if sent := requests_in_words(move.requests, self._trail.samples):
                 role = "a dropped detour" if not kept else "commit" if step.commit else "no commit"
                 lines.append(f"{name} ({role}) sent {sent}")
-            if kept and (pager := self._pager_left_alone(move)):
-                lines.append(f'{name} reads one page only, and the list has a "{pager}" control')
             if kept and step.action == "fill" and not templates.names(step.value or ""):
                 lines.append(f"{name} enters the same text in every run")
-        return tuple(lines)
+            if kept and step.commit and any(c.value and c.equals == "" for c in step.expect):
+                lines.append(f"{name} is taken as done when the app shows an empty form again")
+        for move, following in zip(self._moves, [*self._moves[1:], None], strict=True):
+            loop = following if following and following.step.action == "repeat" else None
+            is_followed = loop and (loop.parts or move.pager)
+            if reads_list(move) and not is_followed and (pager := pager_left_alone(move)):
+                lines.append(
+                    f'{move.step.id} reads one page only, and the list has a "{pager}" control'
+                )
+            elif loop and not is_followed:
+                lines.append(f"{loop.step.id} is unproven, since the list had only one page")
+            if move.step.row_number is not None:
+                lines.append(f"{move.step.id} finds its line by its place")
+        return tuple(dict.fromkeys(lines))
 
-    def _pager_left_alone(self, move: Move) -> str | None:
-        if move.output is None or move.output.type != "list":
-            return None
-        controls = (i for i in move.before.items if i.kind == "control" and not i.states)
-        return next((item.name for item in controls if _PAGER.fullmatch(item.name.strip())), None)
+    def _ids_of(self, move: Move) -> Iterator[str]:
+        """The steps that stand for a move: its own, or those like it in the loop that took it."""
+        for made in self._moves:
+            if made is move or (not made.step.steps and any(move is one for one in made.parts)):
+                yield made.step.id
+            elif any(move is one for one in made.parts):
+                alike = [step for step in made.step.steps if step.action == move.step.action]
+                same = [step for step in alike if step.target == move.step.target]
+                yield from (step.id for step in same or alike)
 
     def unmarked_steps(self) -> tuple[str, ...]:
         """The steps that sent requests without being commits."""
-        return tuple(move.step.id for move in self._moves if move.requests and not move.step.commit)
+        sent = (move for move in self._kept if move.requests and not move.step.commit)
+        return tuple(dict.fromkeys(name for move in sent for name in self._ids_of(move)))
 
     def _inputs(self) -> dict[str, FieldSpec]:
-        specs = dict(self._trail.samples.specs)
-        for move in self._moves:
+        samples = self._trail.samples
+        specs = dict(samples.declared)
+        for move in self._kept:
             name = templates.only_name(move.step.value or "")
-            if name in specs and move.item and move.step.action == "fill":
+            if move.item is None or move.step.action != "fill":
+                continue
+            if name in specs:
                 specs[name] = refined(specs[name], move.item)
+            elif one := samples.item_fields.get(name or ""):
+                fields = specs[one.list].fields
+                fields = fields | {one.field: refined(fields[one.field], move.item)}
+                specs[one.list] = specs[one.list].model_copy(update={"fields": fields})
         return specs
 
     def _expect(self, index: int) -> tuple[Condition, ...]:
@@ -136,7 +165,7 @@ class Compiler:
         ends = not any(other.step.action in NAVIGATES for other in later)
         text = self._rendered(phrase or "")
         came = shows(move.after, text) and not shows(move.before, text)
-        if phrase and came and (ends or step.commit):
+        if phrase and (move.faded or (came and (ends or step.commit))):
             return (Condition(text=phrase),)
         choices: list[Condition | None] = []
         if step.id not in self._distrusted:

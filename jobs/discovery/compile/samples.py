@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple, cast
 from urllib.parse import quote, quote_plus
 
 from ....capabilities.model.base import Values
@@ -17,10 +18,29 @@ _SHORT = 3
 _NUMBER = FieldSpec(type="decimal")
 
 
+class ItemField(NamedTuple):
+    """One field of one item of a list input."""
+
+    list: str
+    index: int
+    field: str
+
+    @property
+    def item(self) -> str:
+        """The item's name in a template."""
+        return f"{self.list}_{self.index + 1}"
+
+
 class Samples:
     """The sample inputs. Finds their values in a page's text and replaces them with {name}."""
 
     def __init__(self, specs: Mapping[str, FieldSpec], values: Values, locale: str) -> None:
+        self.declared = specs
+        """The inputs as the capability has them."""
+        self.item_fields: dict[str, ItemField] = {}
+        """In `specs` and `values`, a list is spread out as `lines_1.amount` and so on."""
+        if any(spec.type == "list" for spec in specs.values()):
+            specs, values = self._spread(specs, values)
         self.specs = specs
         self.values = values
         self.locale = locale
@@ -43,6 +63,21 @@ class Samples:
         self._pattern = re.compile(
             rf"(?<![^\W_])(?<!\d[.,])(?:{choices or '(?!)'})(?![^\W_]|[.,]\d)", re.IGNORECASE
         )
+
+    def _spread(
+        self, declared: Mapping[str, FieldSpec], given: Values
+    ) -> tuple[dict[str, FieldSpec], Values]:
+        specs = {name: spec for name, spec in declared.items() if spec.type != "list"}
+        values = {name: value for name, value in given.items() if name in specs}
+        for name in [name for name in given if name not in specs]:
+            for index, item in enumerate(cast(list[Values], given[name])):
+                for key, value in item.items():
+                    field, spec = ItemField(name, index, key), declared[name].fields[key]
+                    spread = f"{field.item}.{key}"
+                    hidden = spec.sensitive or declared[name].sensitive
+                    specs[spread] = spec.model_copy(update={"sensitive": hidden})
+                    values[spread], self.item_fields[spread] = value, field
+        return specs, values
 
     def template(self, text: str) -> str:
         """The template that gives this text, with each input's value replaced by its name."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ....capabilities.model.actions import ACTIONS
 from ....capabilities.model.fields import FieldSpec
@@ -26,6 +26,10 @@ NAVIGATES = tuple(
     and not (spec.only_looks or spec.enters_text or {"output", "steps"} & set(spec.needs))
 )
 """The actions that enter and read nothing, and so serve to reach another screen."""
+
+Way = Literal["own", "row", "numbered", "last"]
+"""How a field in a line is found: as any other, by its row's number, by a name that holds the
+number, or in the last row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +61,16 @@ class Move:
     unmarked: bool = False
     """It sent requests, and is neither a commit nor declared harmless."""
     echoes: list[Echo] = field(default_factory=list[Echo])
+    ways: dict[Way, Step] = field(default_factory=dict[Way, Step])
+    """For an item in a line: the same step with other targets, which go by the line's place."""
+    has_pagers: bool = False
+    """For the read of a list: the surface has the `pager` locator."""
+    pager: str | None = None
+    """The `Item.ref` of the control that led to a list's next page, as the step began."""
+    parts: tuple["Move", ...] = ()
+    """The moves that the compiler has folded into this one."""
+    faded: bool = False
+    """The text that shows the goal came after this step, and was gone by the end."""
 
     @property
     def inputs(self) -> set[str]:

@@ -1,7 +1,8 @@
 """From a decision to a step: its target, its templates, and whether it is a commit."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -14,20 +15,24 @@ from ....capabilities.model.wheel import wheel_of
 from ....capabilities.policy.urls import absolute
 from ....capabilities.redaction import REDACTED
 from ....capabilities.values import templates
+from ....capabilities.values.convert import read_value, same_value
 from ....capabilities.values.patterns import PatternTooSlow, first_group
 from ....surfaces.discovery_protocol import Item, Observer, Screen
 from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
 from ..compile.screen_types import output_spec
-from ..compile.trail import SETS_FIELD, Move
+from ..compile.trail import SETS_FIELD, Move, Way
 from ..compile.words import PLACEHOLDER, slug
 from ..planners.protocol import Decision
 from ..request import DiscoveryRequest
 from .journal import StepRefused
+from .list_reads import ListReads
 from .targeting import DraftTarget, Targeter
 from .write_detection import WriteDetector
 
 _VERBS = {"fill": "enter", "select": "choose", "click": "", "double_click": "open", "goto": "open"}
+_SHORTEST_COPY = 3
+"""A shorter text may equal a value that was read by chance."""
 _PRESSES = tuple(name for name, spec in ACTIONS.items() if spec.sends and "target" in spec.needs)
 _CAN_COMMIT = tuple(name for name, spec in ACTIONS.items() if "commit" in spec.takes)
 
@@ -39,17 +44,20 @@ class Drafter:
         self, runner: StepRunner, observer: Observer, samples: Samples, request: DiscoveryRequest
     ):
         self._runner = runner
+        self._observer = observer
         self._samples = samples
         self._targeter = Targeter(runner, observer, samples, request.goal)
         self.write_detector = WriteDetector(request.harmless, request.writes)
         self.names = list(samples.values)
         """The names that a template may refer to."""
         self.taken_ids: set[str] = set()
+        self.list_reads = ListReads(runner, self.write_detector)
 
     def text(self, template: str) -> str:
-        """Check that a planner's template names only inputs, so it can't reach a secret."""
+        """Check that a template names only inputs and what was read, and so no secret."""
+        known = (*self.names, *self._values_read())
         try:
-            unknown = [name for name in templates.names(template) if name not in self.names]
+            unknown = [name for name in templates.names(template) if name not in known]
         except ValueError as error:
             raise StepRefused(f"The text has {error}.") from None
         if unknown:
@@ -59,6 +67,27 @@ class Drafter:
         if templates.names(template):
             return template
         return self._samples.template(templates.render(template, str))
+
+    def _values_read(self) -> dict[str, str]:
+        bindings, specs = self._runner.bindings, self._runner.capability.outputs
+        names = (name for name in bindings.outputs if specs[name].type not in ("list", "file"))
+        return {name: bindings.text(f"{{{name}}}") for name in names}
+
+    def entry(self, template: str) -> str:
+        """What is entered in a field. A text that was read is the output, and not a constant."""
+        if templates.names(template):
+            return template
+        text, bindings = templates.render(template, str), self._runner.bindings
+        for name, spelled in self._values_read().items():
+            spec, value = bindings.get(name)
+            with suppress(ValueError):
+                same = same_value(read_value(text, spec, bindings.locale), value, spec)
+                if same and len(spelled) >= _SHORTEST_COPY:
+                    return f"{{{name}}}"
+        return template
+
+    async def is_usable(self, item: Item, screen: Screen) -> bool:
+        return await self._targeter.target_for(item, screen) is not None
 
     async def draft(
         self,
@@ -73,10 +102,13 @@ class Drafter:
             raise StepRefused(f"{action} needs a field, and this is not one.")
         if item is not None and item.kind == "table" and action not in ("read", "scroll"):
             raise StepRefused("A table can only be read.")
+        if value and action in ("fill", "type", "select"):
+            value = self.entry(value)
         typed = action == "type" or (action == "fill" and item and "multiline" not in item.states)
         if typed and re.search("[\r\n\t]", self._rendered(value)):
             raise StepRefused("A line break or a tab is a key of its own here. Use press.")
-        drafted = item and await self._target_for(item, screen, reading=action == "read")
+        ways = await self._ways(item) if action != "read" else {}
+        drafted = item and await self._target_for(item, screen, reading=action == "read", ways=ways)
         keys: dict[str, object] = {"action": action, "value": value}
         move = Move(_PLACEHOLDER_STEP, item, screen, screen)
         if action in ("check", "uncheck") and value:
@@ -86,7 +118,12 @@ class Drafter:
             keys = {"action": action, "expect": Condition(text=self.text(decision.expect or ""))}
         elif action in ("read", "download") and item and drafted:
             keys = {"action": action, "output": decision.output, "pattern": decision.pattern}
-            move.output = self._output(decision, item, drafted, entered)
+            if item.kind == "table" and decision.output in self._runner.bindings.outputs:
+                move.output = self.list_reads.next_page_of(decision.output or "", item, moves)
+            else:
+                move.output = self._output(decision, item, drafted, entered)
+            if item.kind == "table" and action == "read":
+                keys["items"] = drafted.offered.items or None
         elif action == "drag":
             keys = {"action": action, "to": await self._drop_target(decision, drafted, screen)}
         elif action == "scroll" and value:
@@ -106,7 +143,20 @@ class Drafter:
         move.step = self._step(free_id(move.name, taken), keys)
         if move.step.commit and any(_same_write(move.step, other.step) for other in moves):
             raise StepRefused("This write has been made already, and is never made twice.")
+        for way, found in ways.items():
+            move.ways[way] = move.step.model_copy(
+                update={"target": found.target, **dict(found.scope)}
+            )
+        await self.list_reads.note_pager(move)
         return move
+
+    async def _ways(self, item: Item | None) -> dict[Way, DraftTarget]:
+        """Where the item stands, in case the step turns out to be part of a loop over lines."""
+        if item is None or item.described or not self._samples.item_fields:
+            return {}
+        if item.kind != "field" and not item.line:
+            return {}
+        return await self._targeter.by_place(item, await self._observer.candidates(item))
 
     async def reading(self, item: Item, screen: Screen) -> Step:
         step = _PLACEHOLDER_STEP.model_copy(update={"action": "read", "value": None})
@@ -117,8 +167,16 @@ class Drafter:
         drafted = await self._target_for(item, screen, reading=step.action == "read")
         return step.model_copy(update={"target": drafted.target, **dict(drafted.scope)})
 
-    async def _target_for(self, item: Item, screen: Screen, *, reading: bool) -> DraftTarget:
-        if drafted := await self._targeter.target_for(item, screen, reading=reading):
+    async def _target_for(
+        self,
+        item: Item,
+        screen: Screen,
+        *,
+        reading: bool,
+        ways: Mapping[Way, DraftTarget] | None = None,
+    ) -> DraftTarget:
+        drafted = await self._targeter.target_for(item, screen, reading=reading)
+        if drafted := drafted or next(iter((ways or {}).values()), None):
             return drafted
         raise StepRefused(
             "That element is gone, or nothing but its position or this run's data tells it from "
@@ -156,7 +214,7 @@ class Drafter:
         self, decision: Decision, item: Item, drafted: DraftTarget, entered: Collection[str]
     ) -> FieldSpec:
         name, text = decision.output or "", drafted.element.value
-        if name in self._samples.specs:
+        if name in self._samples.declared:
             raise StepRefused(f'"{name}" is an input. An output needs a name of its own.')
         if name in self._runner.bindings.outputs:
             raise StepRefused(f'"{name}" has been read already.')
@@ -171,7 +229,7 @@ class Drafter:
                 text = first_group(decision.pattern, text) or ""
             except (ValueError, PatternTooSlow):
                 raise StepRefused("The pattern is not a usable regular expression here.") from None
-        return output_spec(item, text, self._samples, entered)
+        return output_spec(item, text, self._samples, entered, drafted.offered.parts)
 
     def _switch(self, value: str) -> str:
         name = templates.only_name(value)

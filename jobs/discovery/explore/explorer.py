@@ -1,8 +1,10 @@
 """Performs each decision as an engine step, and records its effect on the screen."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import TypeVar
 
 from ....capabilities.model.steps import DialogRule, Step
@@ -10,23 +12,29 @@ from ....capabilities.model.targets import Condition
 from ....capabilities.runs.error_groups import TARGET_PROBLEMS
 from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
+from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Observable, Screen
 from ...replay.screen.waiting import GRACE_S
 from ...replay.step_runner import StepRunner
 from ..compile.landmarks import Landmarks
+from ..compile.pages import page_loop, part_shown, reads_list, turns_page
+from ..compile.samples import Samples
 from ..compile.screen_types import echoed
-from ..compile.trail import NAVIGATES, Echo, Move, shows, signature
+from ..compile.trail import NAVIGATES, Echo, Move, scope_of, shows, signature
 from ..compile.words import similarity, stable_text
+from ..planners.listings import likeliest_list
 from ..planners.protocol import Decision
 from ..request import DiscoveryRequest
 from .drafting import Drafter
 from .journal import StepRefused
+from .list_reads import require_whole_lists, what_was_read
 
 T = TypeVar("T")
 
 _RECOVERABLE = (
     *TARGET_PROBLEMS, "value_rejected", "output_unreadable", "unexpected_dialog", "policy_denied",
 )  # fmt: skip
+_MOST_TRIED_FIELDS = 60
 _MUST_CHANGE_SCREEN = (*NAVIGATES, "wait")
 """Actions that are pointless unless they change the screen."""
 
@@ -42,12 +50,18 @@ class Explorer:
         self.samples = request.samples(runner.profile)
         # One redactor, so that it also knows the secrets and what the engine reads.
         self.samples.redactor = runner.bindings.redactor
+        if request.mode == "repair":
+            # The capability has its loops already, and their steps name its items.
+            self.samples = _without_lists(self.samples)
+        for one in self.samples.item_fields.values():
+            runner.bindings.name_item(one.item, one.list, one.index)
         self.drafter = Drafter(runner, self.observer, self.samples, request)
         self._is_task = request.mode == "task"
         self.moves: list[Move] = []
         self.unmarked_steps: list[str] = []
         """The steps that sent requests without being commits, even if they were dropped."""
         self.screen = self.first = Screen("", "", ())
+        self._usable: dict[str, bool] = {}
         self.waited_s = 0.0
         """Time spent waiting for a person, which does not count against the time limit."""
 
@@ -72,6 +86,22 @@ class Explorer:
         await self.runner.settle()
         self.screen = await self.runner.within_time_limit(self.observer.observe())
         return self.screen
+
+    async def mark_unusable_fields(self) -> None:
+        """So that a planner is not offered a field that no target could find again."""
+        screen = self.screen
+        fields = [item for item in screen.items if item.kind == "field"]
+        names = Counter(item.name for item in fields)
+        doubtful = [item for item in fields if not item.name or names[item.name] > 1]
+        for item in doubtful[:_MOST_TRIED_FIELDS]:
+            if item.ref not in self._usable:
+                in_loop = bool(item.line and self.samples.item_fields)
+                self._usable[item.ref] = in_loop or await self.drafter.is_usable(item, screen)
+        items = tuple(
+            item if self._usable.get(item.ref, True) else replace(item, states=("unusable",))
+            for item in screen.items
+        )
+        self.screen = replace(screen, items=items)
 
     async def shows_text(self, text: str, patience_s: float = 0) -> bool:
         """Whether the screen shows this template, by the test that a replay will apply."""
@@ -110,7 +140,23 @@ class Explorer:
             self.moves.append(move)
             move.echoes = await self.echoes()
             self.moves.pop()
+        if reads_list(move):
+            await self._read_other_pages(move)
+            return self._keep(move, what_was_read(move))
         return self._keep(move, "done" if came or held or not expected else "the text did not come")
+
+    async def _read_other_pages(self, move: Move) -> None:
+        """A task's own outputs are its result, so they can't wait for a replay to be whole."""
+        if not self._is_task or move.item is None:
+            return
+        last = self.moves[-1] if self.moves else None
+        is_first = not any(other.step.output == move.step.output for other in self.moves)
+        if is_first and last and turns_page(last, move.item) and part_shown(move.before):
+            message = "The list was not read from its first page, so the result would be partial."
+            raise Fault("incomplete_read", message)
+        if move.pager and move.has_pagers:
+            await self.runner.perform(page_loop(move.step))
+            move.after = await self.look()
 
     async def echoes(self) -> list[Echo]:
         found: dict[str, Echo] = {}
@@ -173,18 +219,21 @@ class Explorer:
 
     async def verify_end(self, phrase: str | None, wanted: tuple[str, ...]) -> str | None:
         """Raises `StepRefused` unless the screen shows the task done, and returns that text."""
-        if unused := [name for name in self.samples.values if name not in self.entered]:
+        if unused := [name for name in self.samples.values if not self._is_used(name)]:
             raise StepRefused(f"No step has used the input {', '.join(unused)}.")
         if unread := [name for name in wanted if name not in self.runner.bindings.outputs]:
             raise StepRefused(f"No step has read the output {', '.join(unread)}.")
-        if phrase is not None and not await self.shows_text(phrase, GRACE_S):
+        require_whole_lists(self.moves)
+        shown = phrase is None or await self.shows_text(phrase, GRACE_S)
+        if phrase is not None and not shown and not self._has_faded(phrase):
             raise StepRefused(f'The screen does not show "{phrase}".')
         # A task is never replayed as a proof, so the planner's claim alone is not enough.
         if self._is_task and phrase is None and not self.runner.bindings.outputs:
             raise StepRefused('In "expect", name a text here that shows the goal is reached.')
         commit = next((move for move in reversed(self.moves) if move.step.commit), None)
         if commit is not None:
-            if phrase is None or shows(commit.before, self.runner.bindings.text(phrase)):
+            is_new = phrase and not shows(commit.before, self.runner.bindings.text(phrase))
+            if not is_new and not await self._has_emptied_form(commit):
                 raise StepRefused(
                     "Nothing shows that the write landed. Name a text that is on the screen now, "
                     "and was not before the write."
@@ -192,9 +241,59 @@ class Explorer:
             await self.runner.confirm_commit()
         return phrase
 
+    def _is_used(self, name: str) -> bool:
+        """A line's field needs no step where it held the value already, if another line's has."""
+        samples, entered = self.samples, self.entered
+        own = samples.item_fields.get(name)
+        if name in entered or own is None:
+            return name in entered
+        alike = (
+            n for n, f in samples.item_fields.items() if (f.list, f.field) == (own.list, own.field)
+        )
+        value = samples.values[name]
+        text = folded(samples.spelled.get(name, str(value)))
+        fields = (item for move in self.moves for item in move.after.items if item.line)
+        held = any(item.kind == "field" and folded(item.value) == text for item in fields)
+        return any(n in entered and (held or samples.values[n] == value) for n in alike)
+
+    def _has_faded(self, phrase: str) -> bool:
+        """Whether the last step that moved on brought this text, as a banner that is gone now."""
+        move = next(
+            (m for m in reversed(self.moves) if m.step.action in NAVIGATES or m.step.commit), None
+        )
+        if move is None:
+            return False
+        text = self.runner.bindings.text(phrase)
+        came = shows(move.after, text) or move.expected_text == phrase
+        move.faded = came and not shows(move.before, text)
+        return move.faded
+
+    async def _has_emptied_form(self, commit: Move) -> bool:
+        """Some apps answer a write only with an empty form for the next record. A form that is
+        refused keeps its entries, or comes with an alert."""
+        before, after = commit.before, commit.after
+        alerts = (item.value for item in after.items if item.role == "alert")
+        if not commit.requests or not all(shows(before, text) for text in alerts):
+            return False
+        typed = [
+            move
+            for move in self.moves
+            if move.step.action == "fill" and move.item and not move.item.value
+            if move.inputs - self.samples.item_fields.keys() and "secret" not in move.item.states
+            if any(item.name == move.item.name and item.value for item in before.items)
+        ]
+        empty = [Condition(value=m.step.target, equals="", **scope_of(m.step)) for m in typed]
+        if not empty or not await self.runner.holds(empty):
+            return False
+        commit.step = commit.step.model_copy(update={"expect": tuple(empty[:1])})
+        return True
+
     def record_typing(self, move: Move, text: str) -> None:
         """Record a field that a person has filled. The step is not performed again."""
         assert move.item is not None
+        move.step = move.step.model_copy(
+            update={"value": self.drafter.entry(move.step.value or "")}
+        )
         typed = replace(move.item, value=text)
         items = tuple(typed if item.ref == typed.ref else item for item in self.screen.items)
         move.after = self.screen = replace(self.screen, items=items)
@@ -203,13 +302,46 @@ class Explorer:
     async def read_by_label(self, outputs: tuple[str, ...]) -> None:
         """Read each output whose name matches a label on this screen."""
         for name in outputs:
+            if name in self.runner.bindings.outputs:
+                continue
             values = [item for item in self.screen.items if item.kind in ("value", "table")]
             item = max(values, key=lambda item: similarity(name, item.name), default=None)
-            if item and similarity(name, item.name) >= 0.5:
+            if item is None or similarity(name, item.name) < 0.5:
+                item = likeliest_list(name, self.screen.items, self.screen.title)
+            if item is not None:
                 await self.take(Decision(action="read", ref=0, output=name), item)
 
     def confirmation_text(self) -> str | None:
         """What the screen says now that it did not before the last write."""
         before = [move.before for move in self.moves if move.step.commit][-1:]
+        if not before:
+            return None
+        # A banner may have faded by now.
+        reply = next(move.after for move in reversed(self.moves) if move.step.commit)
         landmarks = Landmarks(self.samples, [self.screen])
-        return landmarks.new(self.screen, before, "alert", "heading", "") if before else None
+        tries = (
+            (self.screen, "alert"),
+            (reply, "alert"),
+            (self.screen, "heading"),
+            (self.screen, ""),
+        )
+        is_last = not any(
+            m.step.action in NAVIGATES for m in takewhile(_is_no_commit, reversed(self.moves))
+        )
+        texts = (
+            landmarks.new(screen, before, role)
+            for screen, role in tries
+            if is_last or screen is self.screen
+        )
+        return next(filter(None, texts), None)
+
+
+def _is_no_commit(move: Move) -> bool:
+    return not move.step.commit
+
+
+def _without_lists(samples: Samples) -> Samples:
+    specs = {name: spec for name, spec in samples.declared.items() if spec.type != "list"}
+    plain = Samples(specs, {n: v for n, v in samples.values.items() if n in specs}, samples.locale)
+    plain.redactor = samples.redactor
+    return plain

@@ -97,6 +97,7 @@ class PlannerLoop:
         if usage.total >= limits.tokens:
             raise _limit_exceeded(f"{limits.tokens:,} tokens (--max-tokens)")
         self._decisions += 1
+        await explorer.mark_unusable_fields()
         before = usage.total
         try:
             async with asyncio.timeout(left_s):

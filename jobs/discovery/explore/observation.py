@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -19,8 +20,12 @@ _OPTIONS = 15
 def shown(screen: Screen, samples: Samples, write_detector: WriteDetector) -> tuple[ShownItem, ...]:
     mask = cache(samples.mask)
     forms = list(dict.fromkeys(item.form for item in screen.items if item.form))
+    lines = list(dict.fromkeys(item.line for item in screen.items if item.line))
 
     def one(ref: int, item: Item) -> ShownItem:
+        if "unusable" in item.states:
+            # Nothing would find it again, so it is shown only as what it holds.
+            item = replace(item, kind="value", role="", options=(), states=(), line=None)
         return ShownItem(
             ref=ref,
             kind=item.kind,
@@ -35,6 +40,7 @@ def shown(screen: Screen, samples: Samples, write_detector: WriteDetector) -> tu
             commit=item.kind == "control" and write_detector.click_writes(item, screen),
             row=tuple(map(mask, item.row)),
             frame=item.frame and mask(item.frame),
+            line=lines.index(item.line) + 1 if item.line else None,
         )
 
     return tuple(one(ref, item) for ref, item in enumerate(screen.items, 1))

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from ....capabilities.model.targets import Locator, Scoped
+from ....capabilities.model.targets import Locator, RowNumber, Scoped
 from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Candidates, Item, Observer, Screen
 from ....surfaces.protocol import Element
 from ...replay.step_runner import StepRunner
 from ..compile.samples import Samples
+from ..compile.trail import Way
 from ..compile.words import PLACEHOLDER, stems
 
 _MAX_LOCATORS = 3
@@ -25,6 +26,7 @@ class DraftTarget:
     target: tuple[Locator, ...]
     scope: Scoped
     element: Element
+    offered: Candidates = field(default_factory=Candidates)
 
 
 class Targeter:
@@ -44,6 +46,44 @@ class Targeter:
             return await self._target_by_description(item.name)
         offered = await self._observer.candidates(item)
         tries = list(self._scoped_locators(item, screen, offered, reading))
+        # A scope that lets the best locator work is worth more than no scope.
+        found = sorted(await self._unique(item, tries), key=lambda pair: pair[0])
+        if found:
+            return replace(found[0][1], offered=offered)
+        if item.kind == "field" and offered.place.anonymous:
+            return next(iter((await self.by_place(item, offered)).values()), None)
+        return None
+
+    async def by_place(self, item: Item, offered: Candidates) -> dict[Way, DraftTarget]:
+        """Targets that find an item by the place of its line."""
+        place, ways = offered.place, dict[Way, DraftTarget]()
+        in_line = [one for raw in place.in_line if (one := self._as_template(raw, item, False))]
+        frames = (None, item.frame) if item.frame else (None,)
+
+        def rows(*numbers: RowNumber) -> list[tuple[Scoped, list[Locator]]]:
+            return [
+                (Scoped(within=(grid,), row_number=number, frame=frame), in_line)
+                for grid in place.grids[:2]
+                for number in numbers
+                for frame in frames
+            ]
+
+        numbered = [(Scoped(frame=frame), list(place.numbered)) for frame in frames]
+        tries: dict[Way, list[tuple[Scoped, list[Locator]]]] = {
+            "row": rows(*place.numbers),
+            "numbered": numbered if place.numbered else [],
+            "last": rows("last"),
+        }
+        for way, scoped in tries.items():
+            if scoped and (found := await self._unique(item, scoped)):
+                # No fallbacks: where a line is missing, a label may find the total in its place.
+                ways[way] = replace(found[0][1], target=found[0][1].target[:1], offered=offered)
+        return ways
+
+    async def _unique(
+        self, item: Item, tries: Sequence[tuple[Scoped, list[Locator]]]
+    ) -> list[tuple[bool, DraftTarget]]:
+        """For each scope, whether its best locator failed, and those that find the item alone."""
         runner = self._runner
         purpose = "upload" if item.role == "file" else "see"
         finds = [
@@ -65,8 +105,7 @@ class Targeter:
                 candidates.append(
                     (unique[0][0] != locators[0], DraftTarget(target, scope, unique[0][1]))
                 )
-        # A scope that lets the best locator work is worth more than no scope.
-        return min(candidates, key=lambda drafted: drafted[0])[1] if candidates else None
+        return candidates
 
     async def _target_by_description(self, words: str) -> DraftTarget | None:
         runner = self._runner
@@ -85,6 +124,9 @@ class Targeter:
         own = item.value if reading else item.name
         keys = [samples.template(cell) for cell in item.row if folded(cell) != folded(own)]
         rows = [key for key in keys if templates.only_name(key)]
+        if item.line and offered.place.anonymous:
+            # A line's number or its sum may equal an input by chance.
+            keys = rows = []
         frames = (None, item.frame) if item.frame else (None,)
         if _uses_an_input(locators[:1]):
             # Any other locator would find this run's record, whatever the input.
@@ -116,13 +158,13 @@ class Targeter:
     def _as_template(self, locator: Locator, item: Item, reading: bool) -> Locator | None:
         """The locator as a template; None if it is built on this run's data."""
         samples = self._samples
-        is_choice = item.kind != "field" or item.role in ("radio", "checkbox")
+        is_choice = item.kind not in ("field", "table") or item.role in ("radio", "checkbox")
         changes: dict[str, str] = {}
         for key, text in locator.model_dump(exclude_none=True).items():
             if not isinstance(text, str) or key == "role":
                 continue
             plain, general = templates.literal(text), samples.template(text)
-            if key not in _TEXT_KEYS and general != plain:
+            if key not in _TEXT_KEYS and general != plain and item.kind != "table":
                 return None
             changes[key] = general if is_choice and not (reading and key == "label") else plain
             if samples.redactor.text(changes[key]) != changes[key]:

@@ -4,17 +4,21 @@ import re
 
 from ....capabilities.values.text import folded
 from ..compile.words import PLACEHOLDER, similarity, slug, split, stems
+from .listings import likeliest_list
 from .protocol import Decision, Prompt, PromptField, ShownItem, Usage
+from .rules_lines import LineChooser, is_item_field
 
 _MIN_SIMILARITY = 0.5
 _FORWARD = stems("continue next proceed ok go dismiss search find lookup review preview start")
 _SENDS = stems("save submit create confirm post send finish add")
 _AGREES = stems("continue next proceed ok yes")
 _CONCLUDES = stems("confirm finish")
+_COPIES = stems("copy enter paste type")
 _PRONOUNS = stems("i me my")
 _LEAVES = stems("back cancel clear delete discard logoff logout off out remove reset")
 _STRONG = 2.5
 _LABELS = 12
+_ADD_LINE = "Add a line for the next item."
 _ASKS_FOR = re.compile(
     r"\b(?:read|return|report|get)\b(.*?)(?=\b(?:until|stop|then)\b|[.;]|$)", re.I
 )
@@ -34,8 +38,10 @@ class RulesPlanner:
         self._form: ShownItem | None = None
         """The field that was entered last, until its form is sent."""
         self._wrote = False
+        self._began_at_the_end = False
         self._boxes: set[str] = set()
         """The names of the checkboxes that it has seen."""
+        self._lines = LineChooser(_fit_in_line)
 
     async def close(self) -> None:
         """Nothing to close."""
@@ -43,6 +49,7 @@ class RulesPlanner:
     async def decide(self, prompt: Prompt) -> Decision:
         if not prompt.history and not prompt.feedback:
             self._tried, self._links, self._form, self._wrote = set(), {}, None, False
+            self._lines = LineChooser(_fit_in_line)
         for item in prompt.items:
             if item.role == "link":
                 self._links.setdefault(item.name, _page(prompt))
@@ -50,11 +57,15 @@ class RulesPlanner:
                 self._boxes.add(item.name)
         for decision in self._choices(prompt):
             item = prompt.items[decision.ref - 1] if decision.ref else None
-            key = (_page(prompt), decision.action, item and (item.name, item.row, item.form))
+            # Each item of a list takes the same steps again, so they do not count as tried.
+            of_item = decision.reason == _ADD_LINE or (item is not None and item.line is not None)
+            place = item and (item.name, item.row, item.form)
+            key = (_page(prompt), decision.action, place, of_item and _entered_of_lists(prompt))
             if key not in self._tried:
                 self._tried.add(key)
                 if item and decision.action != "read":
-                    self._form = item if item.kind == "field" else None
+                    stays = decision.reason == _ADD_LINE
+                    self._form = item if item.kind == "field" else self._form if stays else None
                     self._wrote |= item.commit
                 return decision
         return Decision(action="give_up", reason=self._reason_to_give_up(prompt))
@@ -65,16 +76,26 @@ class RulesPlanner:
         done = [Decision(action="done")] if not unused and not prompt.mending else []
         said = [item.value for item in prompt.items if item.kind in ("text", "value")]
         named = [item.name for item in prompt.items if item.role != "link"]
+        if not prompt.history:
+            self._began_at_the_end = _has(said, prompt.until)
+        if self._began_at_the_end and not self._wrote and _asks_for_a_write(prompt):
+            done = []  # An app may answer a write with the form that it began with.
         there = done if _has(said, prompt.until) else []
         nearly = done if _has(named, prompt.until) and prompt.history else []
         if self._wrote and not prompt.mending and (there or nearly or _shows_alert(prompt)):
             return [*_reads(prompt), *there, *nearly]
         clicks = self._clicks(prompt, unused)
+        unused = [wanted for wanted in unused if not is_item_field(wanted)]
+        in_lines = self._lines.entries(prompt, _open_fields(prompt))
+        adders = self._lines.adders(prompt)
         return [
             *_reads(prompt),
             *there,
             *_entries(prompt, unused),
-            *_constants(prompt),
+            *_copies(prompt),
+            *([] if _entered_of_lists(prompt) else _constants(prompt)),
+            *(_entry(wanted, field) for wanted, field in in_lines),
+            *(Decision(action="click", ref=item.ref, reason=_ADD_LINE) for item in adders),
             *(click for score, click in clicks if score >= _STRONG),
             *_lone_field(prompt, unused),
             *nearly,
@@ -162,6 +183,16 @@ def _page(prompt: Prompt) -> str:
     return "|".join([prompt.title, *filter(None, names)])
 
 
+def _entered_of_lists(prompt: Prompt) -> int:
+    return sum(wanted.done for wanted in prompt.inputs if is_item_field(wanted))
+
+
+def _asks_for_a_write(prompt: Prompt) -> bool:
+    goal = stems(prompt.goal.replace(prompt.until or "\0", " "))
+    used = any(wanted.done for wanted in prompt.inputs)
+    return used and any(item.commit and set() < stems(item.name) <= goal for item in prompt.items)
+
+
 def _has(texts: list[str], phrase: str | None) -> bool:
     return phrase is not None and folded(phrase) in folded(" ".join(texts))
 
@@ -181,7 +212,8 @@ def _open_fields(prompt: Prompt) -> list[ShownItem]:
 
 def _entries(prompt: Prompt, unused: list[PromptField]) -> list[Decision]:
     pairs = [
-        (score, wanted, field)
+        # An input of the whole record belongs in a grid's line only if nothing else will take it.
+        (score - 0.4 * (field.line is not None), wanted, field)
         for wanted in unused
         for field in _open_fields(prompt)
         if (score := _fit(wanted, field)) >= _MIN_SIMILARITY
@@ -208,6 +240,24 @@ def _fit(wanted: PromptField, field: ShownItem) -> float:
         return 0
     score = max(similarity(wanted.name, field.name), 0.9 * similarity(wanted.name, field.hint))
     return score + 0.6 if value in field.options else score
+
+
+def _fit_in_line(wanted: PromptField, field: ShownItem) -> float:
+    own = wanted.model_copy(update={"name": wanted.name.partition(".")[2]})
+    score = _fit(own, field) + 0.6 * (f"{{{wanted.name}}}" in field.options)
+    return score if score >= _MIN_SIMILARITY else 0
+
+
+def _copies(prompt: Prompt) -> list[Decision]:
+    """A value that was read goes into a blank field of the same name, if the goal enters it."""
+    if not stems(prompt.goal) & _COPIES:
+        return []
+    return [
+        Decision(action="fill", ref=field.ref, value=f"{{{name}}}")
+        for name in prompt.outputs_read
+        for field in _open_fields(prompt)
+        if _is_blank(field) and similarity(name, field.name) >= 0.6
+    ]
 
 
 def _entry(wanted: PromptField, field: ShownItem) -> Decision:
@@ -257,7 +307,12 @@ def _reads(prompt: Prompt) -> list[Decision]:
             ),
             default=None,
         )
-        if not wanted.done and best and similarity(wanted.name, best.name) >= 0.6:
+        if best is None or similarity(wanted.name, best.name) < 0.6:
+            # A list that only resembles the name is read where the goal ends, and not on the way.
+            texts = [text for item in prompt.items for text in (item.name, item.value)]
+            is_end = all(one.done for one in prompt.inputs) and _has(texts, prompt.until)
+            best = likeliest_list(wanted.name, prompt.items, prompt.title) if is_end else None
+        if not wanted.done and best:
             decisions.append(Decision(action="read", ref=best.ref, output=wanted.name))
     if not prompt.outputs and not prompt.mending:
         asked = stems(" ".join(_ASKS_FOR.findall(prompt.goal)))

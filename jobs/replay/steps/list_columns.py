@@ -17,11 +17,11 @@ def columns_headed(wanted: str, headers: Sequence[str]) -> list[int]:
     """The columns with this header, or else those that add a count to it, as "Title (12)" does."""
     exact = [n for n, header in enumerate(headers) if words(header) == words(wanted)]
     bare = words(_RANGE.sub("", wanted))
-    return exact or [
-        n
-        for n, header in enumerate(headers)
-        if words(_COUNT.sub("", _RANGE.sub("", header))) == bare
-    ]
+    return exact or [n for n, header in enumerate(headers) if words(without_count(header)) == bare]
+
+
+def without_count(header: str) -> str:
+    return _COUNT.sub("", _RANGE.sub("", header))
 
 
 def words(header: str) -> str:

@@ -114,6 +114,20 @@ class SqlLedger(Launcher):
         """Runs a SELECT on the app's own database. Rows come back as dicts."""
         return json.loads(self._psql(f"SELECT coalesce(json_agg(r), '[]') FROM ({sql}) r"))
 
+    def add_bills(self, count):
+        """Writes open bills with no lines to the app's own table, past its server."""
+        self._psql(f"""
+            INSERT INTO ap (invnumber, transdate, vendor_id, amount, netamount, paid, curr, approved)
+            SELECT 'OLD-' || n, date '2025-01-01' + n, ids[1 + n % {len(VENDORS)}], n * 1.25,
+              n * 1.25, 0, 'USD', true
+            FROM generate_series(1, {count}) n, (SELECT array_agg(id) AS ids FROM vendor) v""")
+
+    def close_books(self, day):
+        """From now on the app refuses to post anything on or before this day."""
+        self._psql(f"""
+            DELETE FROM defaults WHERE fldname = 'closedto';
+            INSERT INTO defaults (fldname, fldvalue) VALUES ('closedto', '{day:%Y%m%d}')""")
+
     def bills(self):
         """Each bill's vendor, number, date, total and lines."""
         return self.query("""

@@ -4,7 +4,7 @@ const {
   CELLS, ROWS, FIELDS, all, byRef, cellBefore, childrenOf, closest, columnLabel, declaredLabels,
   destinationOf, widgetOf, fold, foldLabel, impliedLabels, isButtonInput, isControl, isDisabled,
   isFrame, isToggle, linesOf, nameOf, owners, parentOf, refOf, roleOf, textOf, cleanText, valueOf,
-  visible, wordsOf,
+  visible, wordsOf, locate, holds, editors, structure,
 } = deskhand;
 
 const MAX_ITEMS = 3000;
@@ -13,6 +13,7 @@ const PRESSED = "a[href],a[onclick],area[href],button,summary,input[type=submit]
   "input[type=reset],input[type=image]," +
   "button link menuitem menuitemcheckbox menuitemradio tab option treeitem".split(" ").map((role) => `[role=${role}]`);
 const SCRIPTED = "[onclick],[ondblclick],[onmousedown]";
+const TABLES = "table,[role=table],[role=grid]";
 const HEADINGS = "h1,h2,h3,h4,h5,h6,legend,caption,[role=heading]";
 const ALERTS = "[role=alert],[role=status]," +
   "error alert warning success message".split(" ").map((word) => `[class*=${word} i]`);
@@ -34,7 +35,9 @@ function isPressed(el) {
 
 function headersOf(table) {
   const rows = table.rows ?? table.querySelectorAll(ROWS);
-  const head = [...rows].slice(0, 3).find((row) => row.children.length > 1 && [...row.children].every((cell) => roleOf(cell) === "columnheader"));
+  const isHeader = (cell) => roleOf(cell) === "columnheader";
+  const head = [...rows].slice(0, 3).find((row) => row.children.length > 1 && [...row.children].some(isHeader) &&
+    [...row.children].every((cell) => isHeader(cell) || !textOf(cell)));
   return head ? [...head.children].map((cell) => textOf(cell)) : [];
 }
 
@@ -54,7 +57,7 @@ function labelOf(el) {
   if (declared) return declared;
   const cell = closest(el, `${CELLS},dd`);
   if (cell && textOf(cell) === textOf(el)) {
-    const table = closest(cell, "table,[role=table],[role=grid]");
+    const table = closest(cell, TABLES);
     if (table && headersOf(table).length) return roleOf(cell) === "columnheader" ? "" : columnLabel(cell);
     const before = cellBefore(cell);
     const words = before && !hasParts(before) ? wordsOf(before) : "";
@@ -89,15 +92,31 @@ function formOf(el) {
   return { form: refOf(form), submits: sends ? (fold(method) === "post" ? "change" : "query") : null };
 }
 
+// The words above an editor that the markup does not tie to it, if they find it as a label.
+function labelBeside(editor) {
+  const walker = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
+  walker.currentNode = editor;
+  const before = [];
+  while (before.length < 40 && walker.previousNode()) {
+    const el = walker.currentNode.parentElement;
+    if (cleanText(walker.currentNode.data) && !closest(el, `${UNREAD},button,select`) && visible(el)) before.push(closest(el, "label") ?? el);
+  }
+  // A hint may stand between the label and the editor.
+  const near = [...before.filter((el) => el.matches("label,legend")).slice(0, 1), ...before];
+  const finds = (words) => words && words.length < 60 && locate(["label", words, null]).includes(editor);
+  return near.filter((el) => editors.after(el)[0] === editor).map((el) => textOf(el)).find(finds) ?? "";
+}
+
 function field(el) {
-  const label = declaredLabels(el)[0] || impliedLabels(el)[0] || columnLabel(el) || nameOf(el);
+  const beside = !declaredLabels(el)[0] && !el.matches("input,select,textarea") && editors.editors().includes(el) && labelBeside(el);
+  const label = declaredLabels(el)[0] || beside || impliedLabels(el)[0] || columnLabel(el) || nameOf(el);
   const states = {
     required: el.required || el.ariaRequired === "true", readonly: el.readOnly, disabled: isDisabled(el),
     secret: el.type === "password", multiline: el.localName !== "input" && el.localName !== "select",
   };
   const whole = !el.step || el.step === "1";
   return {
-    kind: "field", role: el.type === "file" ? "file" : isFrame(el) ? "textbox" : roleOf(el), name: bare(label),
+    kind: "field", role: el.type === "file" ? "file" : (!isFrame(el) && roleOf(el)) || "textbox", name: bare(label),
     value: states.secret ? "" : cut(valueOf(el.localName === "textarea" ? widgetOf(el) ?? el : el)),
     hint: el.getAttribute("name") || el.getAttribute("placeholder") || "",
     options: [...(el.options ?? [])].filter((option) => !option.disabled).slice(0, 500).map((option) => cleanText(option.label)),
@@ -120,18 +139,43 @@ function words(el) {
   return { kind: label ? "value" : "text", role: label ? "" : textRoleOf(el), name: bare(label), value: cut(linesOf(el)) };
 }
 
-const placed = (el, facts) => ({ ref: refOf(el), row: rowOf(el), ...facts });
+// Each part of a list's records with its name, as `Candidates.parts`.
+function namedParts(list) {
+  const { parts, whole } = structure.partsOf(list);
+  const nameFor = (el, word) => bare(labelOf(el)) || word || (closest(el, HEADINGS) || closest(el, "a") ? "title" : el.localName === "time" ? "time" : "");
+  return [...parts.map(({ el, css, word }) => [nameFor(el, word), { css }]), ...(whole ? [["text", null]] : [])];
+}
+
+// A table or another list of records.
+function listing(el) {
+  const facts = (role, options, count) => ({ kind: "table", role, name: nameOf(el), options, value: `${count} rows` });
+  if (el.matches(TABLES)) {
+    const rows = [...(el.rows ?? el.querySelectorAll(ROWS))].filter((row) => row.children.length > 1);
+    return headersOf(el).length ? facts("table", headersOf(el), rows.length - 1) : null;
+  }
+  const list = structure.recordsOf(el);
+  return list && facts("list", namedParts(el).map(([name]) => name), list.records.length);
+}
+
+function placed(el, facts) {
+  const line = ["field", "control"].includes(facts.kind) && structure.lineOf(el);
+  return { ref: refOf(el), row: rowOf(el), line: line ? refOf(line) : null, ...facts };
+}
+
+// A code editor draws its text itself, and takes keys through a field that cannot be seen.
+const isDrawnEditor = (el) => !isControl(el) && editors.editors().includes(el);
 
 function itemOf(face) {
   // An editor stands for the field that it hides.
   const el = (isControl(face) && all("textarea").find((one) => widgetOf(one) === face)) || face;
-  return placed(el, isControl(el) ? field(el) : isPressed(el) ? control(el) : words(el));
+  return placed(el, isControl(el) || isDrawnEditor(el) ? field(el) : isPressed(el) ? control(el) : words(el));
 }
 
 function page() {
   const items = [];
   const fields = all(FIELDS).filter(isControl);
   const faces = new Set(fields.filter((el) => !isToggle(el) && widgetOf(el) !== el).map(widgetOf));
+  const drawn = new Set(editors.editors().filter((el) => !isControl(el) && ![...faces].some((face) => face && holds(el, face))));
   const frames = new Map([...owners].map(([id, owner]) => [owner, id]));
   const add = (el, facts) => {
     // A label is part of what it labels.
@@ -142,6 +186,7 @@ function page() {
   };
   const visit = (el) => {
     if (items.length >= MAX_ITEMS || el.matches(UNREAD) || faces.has(el)) return;
+    if (drawn.has(el) && (labelBeside(el) || declaredLabels(el)[0])) return add(el, field(el));
     if (isControl(el) && (el.matches("input,select,textarea") || el.isContentEditable || !hasParts(el))) {
       return widgetOf(el) && add(el, field(el));
     }
@@ -151,9 +196,8 @@ function page() {
     const pair = inner(el).length === 2 && labelOf(inner(el)[1]) && !el.matches(ROWS);
     if (isInline(el) && !pair && !hasParts(el) && el.localName !== "map") return visible(el) && textOf(el) && add(el, words(el));
     const shown = visible(el);
-    if (shown && el.matches("table,[role=table],[role=grid]") && headersOf(el).length) {
-      add(el, { kind: "table", role: "table", name: nameOf(el), options: headersOf(el) });
-    }
+    const list = shown && listing(el);
+    if (list) add(el, { ...list, hint: items.findLast((item) => item.role === "heading")?.value ?? "" });
     for (const node of childrenOf(el)) {
       if (node.nodeType === 1) visit(node);
       else if (node.nodeType === 3 && shown && !el.control && /[\p{L}\p{N}]/u.test(node.data)) {
@@ -189,18 +233,28 @@ function selectors(el) {
   return found.map((css) => ({ css }));
 }
 
-function candidates(ref) {
-  const el = byRef(ref);
-  if (!el) return { locators: [], containers: [] };
-  const item = itemOf(el);
+// Ways to find a list that hold whatever records it has.
+function listLocators(el) {
   const role = roleOf(el);
-  const testId = ["testid", "test-id", "test"].map((key) => el.getAttribute(`data-${key}`)).find(isStable);
-  const locators = [];
-  if (el.matches("table,[role=table],[role=grid]")) {
-    if (nameOf(el)) locators.push({ role, name: nameOf(el) });
-    const header = headersOf(el).find((text) => isStable(text) && !text.includes("'"));
-    if (header) locators.push({ xpath: `//th[normalize-space()='${header}']/ancestor::table[1]` });
-  } else if (item.kind === "control") {
+  const headers = el.matches(TABLES) ? headersOf(el).filter((text) => isStable(text) && !text.includes("'")) : [];
+  const cell = (text) => `th[normalize-space()='${text}']`;
+  const byHeaders = [
+    ...headers.map((text) => `//${cell(text)}/ancestor::table[1]`),
+    ...headers.slice(1).map((text) => `//tr[${cell(headers[0])} and ${cell(text)}]/ancestor::table[1]`),
+  ].map((xpath) => ({ xpath }));
+  const isAlone = ({ xpath }) => `${locate(["xpath", xpath, null]).map(refOf)}` === `${refOf(el)}`;
+  const records = structure.recordsOf(el)?.selector;
+  return [
+    ...(role && isStable(nameOf(el)) ? [{ role, name: nameOf(el) }] : []),
+    ...byHeaders.filter(isAlone).slice(0, 1),
+    ...selectors(el),
+    ...(role ? [{ role }] : records ? [{ css: `${el.localName}:has(${records.replace(":scope ", "")})` }] : []),
+  ];
+}
+
+function ownLocators(el, testId) {
+  const [item, role, locators] = [itemOf(el), roleOf(el), []];
+  if (item.kind === "control") {
     if (item.name) locators.push(role ? { role, name: item.name } : { text: item.name });
   } else if (item.name) locators.push({ label: item.name });
   if (testId) locators.push({ test_id: testId });
@@ -209,8 +263,23 @@ function candidates(ref) {
   // A menu's title shares its element with the open menu.
   const own = isInline(el) ? item.value : [...el.childNodes].find((node) => node.nodeType === 3 && cleanText(node.data))?.data;
   if (item.kind === "text" && own && own.length < 80) locators.push({ text: cut(cleanText(own)) });
-  const lead = item.kind === "text" && el.localName !== "table" && textOf(el).match(/^[\p{L} ]{4,}[:#]|^[\p{L} ]{6,}(?= \S*\d)/u);
+  const lead = item.kind === "text" && textOf(el).match(/^[\p{L} ]{4,}[:#]|^[\p{L} ]{6,}(?= \S*\d)/u);
   if (lead) locators.push({ xpath: `//${el.localName}[starts-with(normalize-space(), '${lead[0]}')]` });
+  return locators;
+}
+
+function linePlace(el, locators) {
+  const { grid, byName, ...place } = structure.placeOf(el);
+  const inLine = [...(byName ? [{ css: byName }] : []), ...locators];
+  return { ...place, grids: grid ? listLocators(grid) : [], in_line: inLine };
+}
+
+function candidates(ref) {
+  const el = byRef(ref);
+  if (!el) return { locators: [], containers: [] };
+  const testId = ["testid", "test-id", "test"].map((key) => el.getAttribute(`data-${key}`)).find(isStable);
+  const isList = el.matches(TABLES) || !!structure.recordsOf(el);
+  const locators = isList ? [...(testId ? [{ test_id: testId }] : []), ...listLocators(el)] : ownLocators(el, testId);
   const containers = [];
   for (let at = parentOf(el); at; at = parentOf(at)) {
     if (!at.matches("form,fieldset,dialog,section,nav,main,table,[role],[id]")) continue;
@@ -220,7 +289,9 @@ function candidates(ref) {
     if (isStable(action)) containers.push({ css: `form[action=${quote(action)}]` });
     if (isStable(at.getAttribute("id"))) containers.push({ css: `#${CSS.escape(at.getAttribute("id"))}` });
   }
-  return { locators, containers: containers.slice(0, 6) };
+  const records = structure.recordsOf(el);
+  const found = { locators, containers: containers.slice(0, 6), place: linePlace(el, locators) };
+  return records ? { ...found, items: [{ css: records.selector }], parts: namedParts(el) } : found;
 }
 
 return { page, candidates, itemOf, isPressed, shownBefore, ready() {} };
