@@ -73,8 +73,8 @@ async def test_rules_learns_roundups_issues_without_their_group_headings(learn, 
     roundup.query(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 120)"
         " INSERT INTO _issue (id, _title, _priority, _status, _creator, _actor, _creation,"
-        " _activity, __retired__) SELECT i, 'Fault ' || i, 1 + i % 4, 1, 1, 1, '20260101000000.000',"
-        " printf('20260101%02d%02d00.000', i / 60, i % 60), 0 FROM n"
+        " _activity, __retired__) SELECT i, 'Fault ' || i, 1 + i % 4, 1, 1, 1,"
+        " '20260101000000.000', printf('20260101%02d%02d00.000', i / 60, i % 60), 0 FROM n"
     )
     read = await learn(roundup, "/", 'Read the issues at "List of issues"', "/", "issues")
 

@@ -1,6 +1,7 @@
 """Turns a discovery's trail into a capability, with checks inferred from its screens."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import zip_longest
 
 from ....capabilities.errors import LoadError
 from ....capabilities.loading.load import dump_yaml, parse_capability
@@ -114,7 +115,7 @@ class Compiler:
                 lines.append(f"{name} enters the same text in every run")
             if kept and step.commit and any(c.value and c.equals == "" for c in step.expect):
                 lines.append(f"{name} is taken as done when the app shows an empty form again")
-        for move, following in zip(self._moves, [*self._moves[1:], None], strict=True):
+        for move, following in zip_longest(self._moves, self._moves[1:]):
             loop = following if following and following.step.action == "repeat" else None
             is_followed = loop and (loop.parts or move.pager)
             if reads_list(move) and not is_followed and (pager := pager_left_alone(move)):

@@ -1,6 +1,7 @@
 """Reading a list while exploring: where its pager is, and whether the read can be whole."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.targets import Locator, Scoped
@@ -68,7 +69,7 @@ def what_was_read(move: Move) -> str:
 def require_whole_lists(moves: Sequence[Move]) -> None:
     """Refuse a trail that would give part of a list as the whole."""
     folded = pages.with_page_loops(moves)
-    for move, following in zip(folded, [*folded[1:], None], strict=False):
+    for move, following in zip_longest(folded, folded[1:]):
         loop = following if following and following.step.action == "repeat" else None
         if not pages.reads_list(move) or (loop and (move.pager or loop.parts)):
             continue

@@ -117,7 +117,8 @@ class SqlLedger(Launcher):
     def add_bills(self, count):
         """Writes open bills with no lines to the app's own table, past its server."""
         self._psql(f"""
-            INSERT INTO ap (invnumber, transdate, vendor_id, amount, netamount, paid, curr, approved)
+            INSERT INTO ap
+              (invnumber, transdate, vendor_id, amount, netamount, paid, curr, approved)
             SELECT 'OLD-' || n, date '2025-01-01' + n, ids[1 + n % {len(VENDORS)}], n * 1.25,
               n * 1.25, 0, 'USD', true
             FROM generate_series(1, {count}) n, (SELECT array_agg(id) AS ids FROM vendor) v""")
