@@ -2,41 +2,60 @@
 
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from . import control, growth, waits
-from .flows import FileIssue, FileIssueUnskipped, SubAccount
-from .race import CONTENDERS
+from . import control, evidence_size, growth, waits
+from .app_flows import AddOrder, AddUser, FileIssue
+from .flows import CreateSubAccount, FloorFlow, Flow, SubAccount
+from .race import CONTENDERS, Entrant, RacePlan, print_results
 from .race import race as run_race
 from .report import machine
 
 app = typer.Typer(help="Measure Deskhand. With no command, `race`.", add_completion=False)
-_FLOWS = {"demo": SubAccount, "roundup": FileIssue, "roundup-unskipped": FileIssueUnskipped}
+_FLOWS: dict[str, tuple[Callable[[], Flow], Sequence[str]]] = {
+    "commit": (CreateSubAccount, tuple(CONTENDERS)),
+    "demo": (SubAccount, tuple(CONTENDERS)),
+    "roundup": (FileIssue, ("B", "Deskhand")),
+    "django": (AddOrder, ("B", "Deskhand")),
+    "dokuwiki": (AddUser, ("B", "Deskhand")),
+}
+"""Each flow, and its usual contenders."""
 
 
 @app.command()
 def race(
-    flow: Annotated[
-        list[str] | None, typer.Option(help="demo, roundup, roundup-unskipped; else the first two.")
-    ] = None,
-    only: Annotated[list[str] | None, typer.Option(help="A, B, F, Deskhand; else all.")] = None,
+    flow: Annotated[list[str] | None, typer.Option(help=f"{', '.join(_FLOWS)}; else all.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="A, B, F, Deskhand.")] = None,
     concurrency: Annotated[
-        list[int] | None, typer.Option(min=1, help="Those to try; else 2, 3, 4 and 6.")
+        list[int] | None, typer.Option(min=1, help="Every contender runs at each; else at 4.")
     ] = None,
-    runs: Annotated[int, typer.Option(min=1)] = 80,
-    rounds: Annotated[int, typer.Option(min=1)] = 3,
+    rounds: Annotated[int, typer.Option(min=1)] = 5,
+    seconds: Annotated[float, typer.Option(min=0, help="About how long a turn lasts.")] = 3,
+    runs: Annotated[int | None, typer.Option(min=1, help="In a turn, whatever it takes.")] = None,
 ) -> None:
     """Runs per second, CPU and memory, beside hand-written scripts."""
     if unknown := (set(flow or ()) - set(_FLOWS)) | (set(only or ()) - set(CONTENDERS)):
         raise typer.BadParameter(f"There is no {min(unknown)}.")
-    names = [name for name in CONTENDERS if not only or name in only]
-    for title in flow or ("demo", "roundup"):
-        run_race(_FLOWS[title], title, names, concurrency or (2, 3, 4, 6), runs, rounds)
+    flows = {title: _FLOWS[title][0]() for title in flow or _FLOWS}
+    for title, each in flows.items():
+        if "F" in (only or ()) and not isinstance(each, FloorFlow):
+            raise typer.BadParameter(f"The flow {title} is not written for F.")
+    plan = RacePlan(concurrency or (4,), rounds, seconds, runs)
+    races: dict[str, list[Entrant]] = {}
+    try:
+        for title, each in flows.items():
+            names = [name for name in CONTENDERS if name in (only or _FLOWS[title][1])]
+            races[title] = run_race(each, names, plan)
+    finally:
+        if races:
+            print_results(races, plan)
 
 
 for command in (
+    evidence_size.evidence,
     *(waits.latency, waits.cold, waits.startup),
     *(growth.scaling, growth.soak),
     *(control.enqueue, control.lists, control.control),

@@ -1,22 +1,26 @@
-"""The measured flows, each written by hand twice, with its check against the app's database."""
+"""What a measured flow is, and the two on the demo credit union."""
 
 import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from playwright.async_api import Page
 
 from ...tests.support.apps.credit_union import CreditUnion
 from ...tests.support.apps.launcher import Launcher
-from ...tests.support.apps.roundup import Roundup
 from .cdp import Tab
 
-Row = dict[str, str]
+Row = dict[str, Any]
 Outputs = Mapping[str, object]
 
 _serial = itertools.count(1)
+
+
+def serials(count: int) -> list[int]:
+    """Numbers that no earlier run has had."""
+    return list(itertools.islice(_serial, count))
 
 
 class Flow(Protocol):
@@ -39,13 +43,18 @@ class Flow(Protocol):
 
     async def script(self, page: Page, row: Row) -> Outputs: ...
 
-    async def floor_login(self, tab: Tab) -> None: ...
-
-    async def floor(self, tab: Tab, row: Row) -> Outputs: ...
-
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
         """The rows whose outputs the app's database does not bear out."""
         ...
+
+
+@runtime_checkable
+class FloorFlow(Protocol):
+    """A flow that is also written in raw CDP."""
+
+    async def floor_login(self, tab: Tab) -> None: ...
+
+    async def floor(self, tab: Tab, row: Row) -> Outputs: ...
 
 
 class SubAccount:
@@ -64,8 +73,12 @@ class SubAccount:
 
     def rows(self, count: int) -> list[Row]:
         return [
-            {"member_id": str(10001 + n % 100), "nickname": f"Fund {n}", "deposit": f"{25 + n}.50"}
-            for n in itertools.islice(_serial, count)
+            {
+                "member_id": str(10001 + n % 100),
+                "nickname": f"Fund {n}",
+                "deposit": f"{25 + n % 9000}.50",
+            }
+            for n in serials(count)
         ]
 
     async def script_login(self, page: Page) -> None:
@@ -117,71 +130,33 @@ class SubAccount:
         ]
 
 
-class FileIssue:
-    """A form and its commit in Roundup's classic tracker."""
+class CreateSubAccount(SubAccount):
+    """The same, and then its commit: eleven steps over five pages."""
 
-    capability_id = "file-issue"
-
-    def __init__(self) -> None:
-        self.app = Roundup()
-
-    def profile(self) -> Path:
-        return self.app.profile()
-
-    def capability(self) -> Path:
-        # The shipped one first searches for the title, a page that the scripts don't load.
-        text = self.app.capability(self.capability_id).read_text()
-        path = self.app.home / "file-issue.yaml"
-        path.write_text(text.replace("precheck: true", "precheck: false"))
-        return path
-
-    def rows(self, count: int) -> list[Row]:
-        return [
-            {"title": f"Printer {n} jams", "priority": ("bug", "wish")[n % 2], "note": f"Tray {n}"}
-            for n in itertools.islice(_serial, count)
-        ]
-
-    async def script_login(self, page: Page) -> None:
-        await page.goto(self.app.url)
-        await page.locator("input[name=__login_name]").fill("admin")
-        await page.locator("input[name=__login_password]").fill(self.app.password)
-        await page.get_by_role("button", name="Login").click()
-        await page.get_by_role("link", name="Logout").wait_for()
+    capability_id = "create-savings-subaccount"
 
     async def script(self, page: Page, row: Row) -> Outputs:
-        await page.goto(f"{self.app.url}/issue?@template=item")
-        await page.locator("input[name=title]").fill(row["title"])
-        await page.locator("select[name=priority]").select_option(label=row["priority"])
-        await page.locator("textarea[name='@note']").fill(row["note"])
-        await page.get_by_role("button", name="Submit New Entry").click()
-        return _issue_id(await page.locator(".ok-message").inner_text())
-
-    async def floor_login(self, tab: Tab) -> None:
-        await tab.goto(self.app.url)
-        await tab.fill("input[name=__login_name]", "admin")
-        await tab.fill("input[name=__login_password]", self.app.password)
-        await tab.submit("input[type=submit][value=Login]")
+        reviewed = await super().script(page, row)
+        await page.get_by_role("button", name="Create Account").click()
+        number = await page.locator("//td[.='Confirmation:']/../td/b").inner_text()
+        return {**reviewed, "confirmation": number}
 
     async def floor(self, tab: Tab, row: Row) -> Outputs:
-        await tab.goto(f"{self.app.url}/issue?@template=item")
-        await tab.fill("input[name=title]", row["title"])
-        await tab.select("select[name=priority]", row["priority"])
-        await tab.fill("textarea[name='@note']", row["note"])
-        await tab.submit("input[name=submit_button]")
-        return _issue_id(await tab.read(".ok-message"))
+        reviewed = await super().floor(tab, row)
+        await tab.submit("input[type=submit]")
+        return {**reviewed, "confirmation": await tab.read("table[cellpadding='4'] b")}
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
-        filed = {issue.pop("id"): issue for issue in self.app.issues()}
-        pairs = zip(rows, outputs, strict=True)
-        return [row for row, got in pairs if filed.get(got.get("issue_id")) != row]
+        names, accounts = self.app.members(), self.app.accounts()
 
+        def is_right(row: Row, got: Outputs) -> bool:
+            made = [
+                (one["member"], one["kind"], one["deposit"], one["confirmation"])
+                for one in accounts
+                if one["nickname"] == row["nickname"]
+            ]
+            member, deposit = row["member_id"], row["deposit"]
+            read = (got["member_name"], got["reviewed_deposit"]) == (names[member], deposit)
+            return read and made == [(member, "Savings", deposit, got["confirmation"])]
 
-class FileIssueUnskipped(FileIssue):
-    """The same without the profile's `skip_urls`, so Deskhand loads all that the scripts do."""
-
-    def profile(self) -> Path:
-        return self.app.profile(browser=None)
-
-
-def _issue_id(message: str) -> Outputs:
-    return {"issue_id": int(re.findall(r"issue (\d+) created", message)[0])}
+        return [row for row, got in zip(rows, outputs, strict=True) if not is_right(row, got)]

@@ -2,12 +2,15 @@
 
 import threading
 import time
-from collections.abc import Generator, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
 
+KINDS = ("renderers", "browser and network", "compositor", "driver", "app")
+"""The driver is all that is not Chromium or the app: Python, Node and Redis."""
 _SAMPLE_EVERY_S = 1
 
 
@@ -43,6 +46,48 @@ def memory_bytes(processes: Iterable[psutil.Process]) -> int:
             memory = process.memory_full_info()
             total += getattr(memory, "pss", memory.uss)
     return total
+
+
+def cpu_by_kind(processes: Iterable[psutil.Process]) -> defaultdict[str, float]:
+    """CPU seconds under each name of `KINDS` but the app's."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    for process in processes:
+        with suppress(psutil.Error):
+            totals[_kind(" ".join(process.cmdline()))] += cpu_seconds([process])
+    return totals
+
+
+def _kind(command: str) -> str:
+    if "--type=gpu-process" in command or "--no-zygote-sandbox" in command:
+        return "compositor"
+    # A renderer that has ended is counted with the zygote that reaped it.
+    if "--type=renderer" in command or "--type=zygote" in command:
+        return "renderers"
+    return (
+        "browser and network"
+        if "--remote-debugging" in command or "--type=" in command
+        else "driver"
+    )
+
+
+@contextmanager
+def peak_memory(processes: Callable[[], Iterable[psutil.Process]]) -> Generator[list[int]]:
+    """Samples while the block runs, and at its end. That costs CPU, so don't time the block."""
+    samples: list[int] = []
+    done = threading.Event()
+
+    def sample() -> None:
+        while not done.wait(_SAMPLE_EVERY_S):
+            samples.append(memory_bytes(processes()))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        sampler.join()
+    samples.append(memory_bytes(processes()))
 
 
 @contextmanager

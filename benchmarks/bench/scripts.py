@@ -12,7 +12,7 @@ from playwright.async_api import Browser, StorageState, async_playwright
 from ...capabilities.settings import load_settings
 from ...surfaces.browser.cdp.launch import FLAGS, find_chromium
 from .cdp import raw_chromium
-from .flows import Flow, Outputs, Row
+from .flows import FloorFlow, Flow, Outputs, Row
 
 Lane = Callable[[Row], Awaitable[Outputs]]
 """Does one run at a time."""
@@ -63,6 +63,7 @@ async def warm_pages(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane]]
 @asynccontextmanager
 async def floor(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane]]:
     """F: raw CDP on warm pages."""
+    assert isinstance(flow, FloorFlow)
     async with raw_chromium(chromium(), FLAGS) as connection:
         tabs = [await connection.open_tab() for _ in range(concurrency)]
         for tab in tabs:
