@@ -140,7 +140,8 @@ class AddOrder(_OnEqualTerms[DjangoAdmin]):
         return [
             row
             for row, got in zip(rows, outputs, strict=True)
-            if _having(orders, "reference", row) != [{**row, "id": got["order_id"], "gift": 0}]
+            if _having(orders, "reference", row)
+            != [{**row, "id": got["order_id"], "shipping": "courier", "gift": 0}]
         ]
 
 
