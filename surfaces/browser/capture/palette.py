@@ -1,0 +1,102 @@
+"""Makes a screenshot small by giving it a palette.
+
+Most of a screenshot's bytes go to the shades that smooth the edges of letters. A few shades read as
+well as hundreds. Colours that fill an area stay exact, so pale backgrounds and rules survive.
+
+Most of its rows repeat the one above. Those are set aside before any pixel is looked at, which is
+why this reads and writes a PNG's rows itself, and uses Pillow only on the rest.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from itertools import chain, compress, product
+from typing import cast
+
+from PIL import Image
+
+Colour = tuple[int, int, int]
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_HEADER = struct.Struct(">IIBBBBB")
+_MODES = {2: "RGB", 6: "RGBA"}
+_INDEXED = 3
+_UNFILTERED, _AS_ABOVE = b"\0", b"\2"
+"""A row's first byte: it holds its pixels, or their differences from the row above."""
+
+_MAX_COLOURS = 20_000
+"""A picture with more is a photograph or a scan, and is kept as it is."""
+_AREA_PIXELS = 1000
+_MAX_AREAS = 32
+_CELL = 16
+_NEIGHBOURS = tuple(product(range(-2, 3), repeat=3))
+"""A shade gets no entry of its own if one is in a cell this near, so under 48 from it."""
+
+
+def with_palette(png: bytes) -> bytes:
+    """The same picture as an indexed PNG, at the same size in pixels."""
+    width, height, depth, kind, _, _, interlaced = _HEADER.unpack(next(_chunks(png, b"IHDR")))
+    if depth != 8 or kind not in _MODES or interlaced:
+        return png
+    mode = _MODES[kind]
+    stride = 1 + width * len(mode)
+    data = zlib.decompress(b"".join(_chunks(png, b"IDAT")), bufsize=stride * height)
+    repeat, starts = _AS_ABOVE.ljust(stride, b"\0"), range(0, len(data), stride)
+    is_new = [not (start and data.startswith(repeat, start)) for start in starts]
+    rows = [data[start : start + stride] for start in compress(starts, is_new)]
+    stored = zlib.compress(b"".join(rows), 0)
+    picture = Image.frombytes(mode, (width, len(rows)), stored, "zip", mode)
+    if mode != "RGB":
+        picture = picture.convert("RGB")
+    counts = picture.getcolors(_MAX_COLOURS)
+    if counts is None:
+        return png
+    colours = _choose(cast(list[tuple[int, Colour]], counts))
+    # With the page's background as entry 0, the empty rows below the content are all zeros.
+    background = picture.getpixel((width - 1, len(rows) - 1))
+    colours.sort(key=lambda colour: colour != background)
+    palette = bytes(chain.from_iterable(colours))
+    # Pillow matches by a channel's upper six bits, so the entries are matched that way too.
+    matcher = Image.new("P", (1, 1))
+    matcher.putpalette([value & 0xFC for value in palette])
+    return _encode(picture.quantize(palette=matcher, dither=Image.Dither.NONE), palette, is_new)
+
+
+def _choose(counts: list[tuple[int, Colour]]) -> list[Colour]:
+    """The commonest colours first. Those that are far enough apart never fill 256 entries."""
+    chosen: list[Colour] = []
+    covered: set[Colour] = set()
+    for count, colour in sorted(counts, reverse=True):
+        red, green, blue = cell = (colour[0] // _CELL, colour[1] // _CELL, colour[2] // _CELL)
+        if cell not in covered or (count >= _AREA_PIXELS and len(chosen) < _MAX_AREAS):
+            chosen.append(colour)
+            covered.update([(red + r, green + g, blue + b) for r, g, b in _NEIGHBOURS])
+    return chosen
+
+
+def _encode(indexed: Image.Image, palette: bytes, is_new: list[bool]) -> bytes:
+    depth = 4 if len(palette) <= 3 * 16 else 8
+    data = indexed.tobytes("raw", "P;4" if depth == 4 else "P")
+    stride = len(data) // indexed.height
+    rows = (_UNFILTERED + data[start : start + stride] for start in range(0, len(data), stride))
+    empty, repeat = _UNFILTERED + bytes(stride), _AS_ABOVE + bytes(stride)
+    lines: list[bytes] = []
+    for new in is_new:
+        lines.append(next(rows) if new else empty if lines[-1] == empty else repeat)
+    # A long search for matches is quick on a nearly empty page, and gains most there.
+    deflate = zlib.compressobj(8 if 3 * indexed.height < len(is_new) else 4, memLevel=6)
+    pixels = deflate.compress(b"".join(lines)) + deflate.flush()
+    header = _HEADER.pack(indexed.width, len(is_new), depth, _INDEXED, 0, 0, 0)
+    parts = (b"IHDR" + header, b"PLTE" + palette, b"IDAT" + pixels, b"IEND")
+    return _SIGNATURE + b"".join(
+        (len(part) - 4).to_bytes(4) + part + zlib.crc32(part).to_bytes(4) for part in parts
+    )
+
+
+def _chunks(png: bytes, name: bytes) -> Iterator[bytes]:
+    at = len(_SIGNATURE)
+    while at < len(png):
+        end = at + 8 + int.from_bytes(png[at : at + 4])
+        if png[at + 4 : at + 8] == name:
+            yield png[at + 8 : end]
+        at = end + 4
