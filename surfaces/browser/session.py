@@ -17,6 +17,7 @@ from .network.interceptor import Interceptor
 from .network.origin_proxy import OriginProxy
 from .network.traffic import RequestRouter
 from .page.document import FrameDocument, Navigation, PageFrame
+from .page.drawing import Drawing
 from .page.setup import bypass_caches, watch_network
 from .page.window import BrowserWindow
 
@@ -58,6 +59,7 @@ class BrowserSession:
         self.origins_seen: set[str] = set()
         self.long_polls: dict[str, bool] = {}
         self.notifier = ChangeNotifier()
+        self.drawing = Drawing()
         self.windows: list[BrowserWindow] = []
         """In the order of their opening; the last is current."""
         self.event_listeners: list[Callable[[BrowserWindow, str, Json], None]] = []

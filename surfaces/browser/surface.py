@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .observer import BrowserObserver
 
 _RESET_S = 30
+_NEED_NO_FRAMES = ("goto", "click", "fill", "select", "check", "uncheck", "read_table")
 
 
 class BrowserSurface:
@@ -42,7 +43,7 @@ class BrowserSurface:
         self._last: InputDriver | None = None
         self._capturing = asyncio.Lock()
         self._recording = contextlib.ExitStack()
-        screencast = Screencast(session)
+        self._screencast = screencast = Screencast(session)
         self._live = LiveView(session, screencast)
         if video_dir is not None:
             path = video_dir / f"{session.context_id[:8].lower()}.avi"
@@ -59,6 +60,8 @@ class BrowserSurface:
                 if self._used:
                     await self._reset.restore()
                 await session.interceptor.update()
+                wanted = fresh or self._screencast.is_watched
+                await session.drawing.begin(session.window, wanted=wanted)
         session.set_fresh(fresh)
         session.forget_faults()
         session.forget_frames()
@@ -89,11 +92,14 @@ class BrowserSurface:
         return any(window.is_large for window in self.session.windows)
 
     async def changed(self, timeout_s: float) -> None:
+        self.session.drawing.resume()
         await self._query.changed(timeout_s)
 
     async def act(self, act: Act) -> Acted:
         self.session.leaving &= act.kind == "goto"
         self.session.traffic.stale &= act.kind == "goto"
+        if act.kind not in _NEED_NO_FRAMES:
+            self.session.drawing.resume()
         with self._translated():
             acted, self._last = await perform(self.session, act, self._last)
         return acted
@@ -110,6 +116,7 @@ class BrowserSurface:
 
     async def apply(self, event: OperatorInput) -> None:
         self.session.leaving = self.session.traffic.stale = False
+        self.session.drawing.resume()
         await self._live.apply(event)
 
     async def why_matched(self, element: Element, locator: Locator) -> str:
@@ -121,6 +128,8 @@ class BrowserSurface:
     def observer(self) -> "BrowserObserver":
         from .observer import BrowserObserver
 
+        self.session.drawing.may_pause = False
+        self.session.drawing.resume()
         return BrowserObserver(self.session)
 
     async def close(self) -> None:

@@ -86,6 +86,8 @@ class Actor:
                 attempt.recorder.report(LocatorUsed(step.id, hit.locator))
         if step.commit or reply or attempt.job.screenshot_each_step:
             await attempt.recorder.screenshot("after", step)
+        if step.commit and step.expect:
+            look_ahead(attempt, later)
         return resolved
 
     async def _wait(self, step: Step) -> ResolvedTarget:

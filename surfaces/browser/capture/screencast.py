@@ -18,12 +18,17 @@ class Screencast:
         self.latest: str | None = None
         """A JPEG in base64. Chromium sends one only on change, so a late viewer needs this."""
 
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._viewers)
+
     @contextlib.contextmanager
     def watched(self, viewer: Callable[[str], None]) -> Generator[None]:
         if not self._viewers:
             self._session.event_listeners.append(self._on_event)
             self._session.on_switch = self._follow
         self._viewers.append(viewer)
+        self._session.drawing.resume()
         self._follow()
         try:
             yield

@@ -13,6 +13,7 @@ from ..page.during_navigation import call, is_navigating
 from ..page.query import inner_scope, query
 from ..page.window import BrowserWindow
 from ..session import BrowserSession
+from .palette import with_palette
 
 MAX_TEXT = 20_000
 _TRIES = 4
@@ -25,10 +26,13 @@ async def capture(session: BrowserSession, mask: Mask) -> Capture:
         window = session.window
         if window.dialog:
             raise Fault("timeout", "A page can't be captured while it shows a dialog.")
+        if is_navigating(window):
+            session.drawing.resume()
         with contextlib.suppress(CdpError, TimeoutError):
             async with asyncio.timeout(_TRY_S):
                 if shot := await _try(session, window, mask):
                     return shot
+        session.drawing.resume()
         await session.notifier.wait(0.1)
     raise Fault("timeout", "The page kept changing, so no screenshot could be taken.")
 
@@ -74,4 +78,5 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
         raise
     if not all(held):
         return None
-    return Capture(base64.b64decode(shot["data"]), "\n".join(filter(None, texts))[:MAX_TEXT])
+    png = await asyncio.to_thread(with_palette, base64.b64decode(shot["data"]))
+    return Capture(png, "\n".join(filter(None, texts))[:MAX_TEXT])

@@ -50,6 +50,8 @@ _FEATURES_OFF = (
 # `--disable-threaded-compositing` makes Chromium hang.
 FLAGS = (
     "--disable-gpu",
+    # Letters with no coloured fringes need few shades, which keeps screenshots small.
+    "--disable-lcd-text",
     "--disable-smooth-scrolling",
     "--disable-auto-reload",
     "--dns-prefetch-disable",
@@ -95,6 +97,8 @@ class ChromiumProcess:
     pipe: DevToolsPipe
     pid: int
     """Also the id of the group that holds all of Chromium's processes."""
+    is_shell: bool
+    """It is the headless shell, whose windows are on no screen."""
 
 
 class _LaunchSettings(BaseSettings):
@@ -140,7 +144,8 @@ async def launch(executable: Path, headed: bool) -> ChromiumProcess:
                     handle_sigterm=False,
                     handle_sighup=False,
                 )
-                return ChromiumProcess(playwright, browser, pipe, await accepting)
+                is_shell = executable.name in _SHELLS and not headed
+                return ChromiumProcess(playwright, browser, pipe, await accepting, is_shell)
             finally:
                 accepting.cancel()
                 await asyncio.gather(accepting, return_exceptions=True)

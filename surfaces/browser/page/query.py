@@ -48,6 +48,8 @@ class PageQuery:
                 replies = await _query_frames(
                     window, window.main, probes, [p.scope for p in probes]
                 )
+                if await self._lacked_frames(window, replies[0]):
+                    continue
             except CdpError:
                 await session.notifier.until(lambda n=changes: session.notifier.changes != n, 0.05)
                 continue
@@ -61,6 +63,17 @@ class PageQuery:
             elif await session.stable_window() is window and _same_pages(window, loads, replies):
                 self._changes = changes if window.loads != loads else session.notifier.changes
                 return self._view(window, replies, len(texts), finds)
+
+    async def _lacked_frames(self, window: BrowserWindow, top: FrameReply) -> bool:
+        """Whether the page answered while it was not drawn, and must be asked again."""
+        drawing = self.session.drawing
+        is_alone = len(window.frames) == 1 and len(self.session.windows) == 1
+        drawing.note_page(needs_frames=top.seen["needsFrames"] or not is_alone)
+        if not drawing.owes_frame:
+            return False
+        await (await window.main.ready()).call("drawn")
+        drawing.owes_frame = False
+        return True
 
     async def changed(self, timeout_s: float) -> None:
         notifier, wait = self.session.notifier, min(timeout_s, _UNSEEN_CHANGE_S)

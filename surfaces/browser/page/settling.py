@@ -50,6 +50,12 @@ class SettleDetector:
         return bool(self._caused)
 
     @property
+    def has_open_requests(self) -> bool:
+        """A request is open that the page still has to wait for before it can settle."""
+        now = time.monotonic()
+        return any(due > now for _, due in self._open.values())
+
+    @property
     def pending_urls(self) -> tuple[str, ...]:
         return tuple(self._pending.values())
 

@@ -170,7 +170,9 @@ class BrowserWindow:
         elif event in ("loadingFinished", "loadingFailed"):
             if params.get("type") == "Document":
                 self._on_failed_load(request, params)
-            if self.activity.ended(request, event == "loadingFinished"):
+            awaited = self.activity.ended(request, event == "loadingFinished")
+            # While others are open the page can't settle, and it signals its own changes.
+            if awaited and not self.activity.has_open_requests:
                 self._owner.notifier.mark_changed()
 
     def _on_failed_load(self, loader: str, params: Json) -> None:

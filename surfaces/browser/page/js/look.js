@@ -208,6 +208,19 @@ function idleSeconds() {
   return due ? 0 : Math.min(performance.now() - changedAt, 1e6) / 1000;
 }
 
+// Whether the page would be any different for being drawn (see drawing.py).
+const needsFrames = () => scripted() || !!document.querySelector("[autofocus],[loading=lazy i],marquee,video") ||
+  trees().some((tree) => tree.getAnimations().length);
+
+// Waits until the page has had its frames, and gives its scripts a moment to act on them.
+async function drawn() {
+  await new Promise((resolve) => {
+    setTimeout(resolve, SLOW_LOAD_MS);
+    requestAnimationFrame(() => requestAnimationFrame(resolve));
+  });
+  if (scripted()) changedAt = performance.now();
+}
+
 // The page's timers that have yet to fire, as timers.js lists them.
 function timers() {
   let listed = [];
@@ -250,7 +263,7 @@ async function look(queries) {
     if (live) watch();
     return {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
-      large, parsing: parsing(), closing: window.closed, scripted: scripted(),
+      large, parsing: parsing(), closing: window.closed, scripted: scripted(), needsFrames: needsFrames(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
       seeking, still: idleSeconds(), blockedForm: blockedForm(),
     };
@@ -270,4 +283,4 @@ const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
 const registerFrame = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, answer, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, drawn, answer, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });

@@ -71,6 +71,17 @@
     return apply(original, self, args);
   }
 
+  // A window that was hidden to save drawing is about to be shown (see drawing.py). A page that
+  // knew of that might put off loading its data.
+  if (document.hidden) {
+    const seeming = { hidden: false, webkitHidden: false, visibilityState: "visible", webkitVisibilityState: "visible" };
+    for (const name in seeming) Object.defineProperty(document, name, { value: seeming[name], configurable: true });
+    listen("visibilitychange", (event) => {
+      event.stopImmediatePropagation();
+      for (const name in seeming) delete document[name];
+    }, { capture: true, once: true });
+  }
+
   window.setTimeout = new Wrapper(setTimeout, { apply: (...call) => start(...call, false) });
   window.setInterval = new Wrapper(setInterval, { apply: (...call) => start(...call, true) });
   window.clearTimeout = new Wrapper(clearTimeout, { apply: stop });
