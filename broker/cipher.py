@@ -2,13 +2,15 @@
 
 import base64
 import hmac
-import json
 import os
 from collections.abc import Callable, Iterator
+from json.encoder import encode_basestring_ascii as quoted
 from typing import Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 from pydantic import Field
 
 from ..capabilities.errors import UsageError
@@ -53,7 +55,7 @@ class Cipher:
         self._own_digests = hmac.digest(key.encode(), b"deskhand digests", "sha256").hex()
         self._stored = stored
         self._known_keyring: _Keyring | None = None
-        self.fingerprint = _digest(self._own_digests, ("fingerprint",))
+        self.fingerprint = _digester(self._own_digests, ())("fingerprint")
 
     def seal(self, text: str, context: str) -> str:
         """The result opens only with the same `context`, so it can't be moved to another run."""
@@ -72,7 +74,11 @@ class Cipher:
 
     def digest(self, *parts: str) -> str:
         """Keyed, so that a short value can't be found by trying them all."""
-        return _digest(self._keyring().digests, parts)
+        return _digester(self._keyring().digests, parts[:-1])(parts[-1])
+
+    def digester(self, *first: str) -> Callable[[str], str]:
+        """`digest`, for many values that follow the same first parts."""
+        return _digester(self._keyring().digests, first)
 
     def keyring_for(self, successor: "Cipher") -> str:
         """The sealed keyring with which `successor` opens and matches all that this cipher does."""
@@ -111,5 +117,14 @@ def _open(token: str, context: str, keys: Iterator[AESGCM]) -> bytes:
     raise WrongKey
 
 
-def _digest(key: str, parts: tuple[str, ...]) -> str:
-    return hmac.digest(bytes.fromhex(key), json.dumps(parts).encode(), "sha256")[:16].hex()
+def _digester(key: str, first: tuple[str, ...]) -> Callable[[str], str]:
+    """Half the HMAC of the parts as a JSON list. What comes before the last is hashed once."""
+    begun = HMAC(bytes.fromhex(key), SHA256())
+    begun.update(("[" + "".join(f"{quoted(part)}, " for part in first)).encode())
+
+    def digest(last: str) -> str:
+        mac = begun.copy()
+        mac.update(f"{quoted(last)}]".encode())
+        return mac.finalize()[:16].hex()
+
+    return digest

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import secrets
 import time
@@ -36,6 +37,7 @@ _NEW_WORK = {"submit", "publish_capability", "publish_profile"}
 """A full Redis refuses these scripts. All others still run, so that work under way can end."""
 _READ_ONLY = {
     "read",
+    "known_keys",
     "read_batches",
     "list",
     "overview",
@@ -69,7 +71,7 @@ def new_key() -> str:
 
 
 def new_id() -> str:
-    return secrets.token_hex(10)
+    return os.urandom(10).hex()
 
 
 def checked_id(text: str, noun: str) -> str:

@@ -17,6 +17,8 @@ from ..store import PREFIX, Store
 
 _ON_A_RUN = {"cancel", "claim", "operate", "resolve"}
 """Scripts that change the one run whose id is their `id`."""
+_ON_KEYS = {"submit", "index_keys", "known_keys"}
+"""Scripts that name one capability and app, and use digests that cover both."""
 _LISTS = {"read", "read_batches", "list", "search", "overview", "read_schedules"}
 """Scripts that only read. Those that count or page use their `scope` argument: see `_base.lua`."""
 _RECORDS = ("runs", "batches", "schedules")
@@ -89,7 +91,7 @@ class ScopedStore(Store):
         elif script == "close":
             for ending in arguments["endings"]:
                 self.require("run", ending["id"])
-        elif script in ("submit", "index_keys") and arguments["queue"].startswith("replay."):
+        elif script in _ON_KEYS and arguments["queue"].startswith("replay."):
             self._scope.require(arguments["capability"], arguments["app"])
         elif script == "make_current":
             self._scope.require(capability=arguments["id"])

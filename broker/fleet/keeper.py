@@ -65,7 +65,7 @@ class KeeperCalls:
         with suppress(UsageError, ValueError):
             run = runs.record(run_id, SPEC)
             capability = Registry(self._store).capability(run.capability, run.version)
-            return runs.inputs_digest(capability, run.read_spec().inputs)
+            return runs.inputs_digester(capability)(run.read_spec().inputs)
         return ""
 
     def _call(self, script: str, **arguments: object) -> Any:

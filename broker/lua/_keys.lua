@@ -35,7 +35,10 @@ local function keep_old_key(key, run, since)
 end
 
 -- All that is known of an expired run. The digest of a key covers its capability and app.
+local has_old_keys
 local function expired_run(key)
+  has_old_keys = has_old_keys or db('EXISTS', 'old_keys')
+  if has_old_keys == 0 then return nil end
   local bucket, field = old_key_place(key)
   local entry = db('HGET', 'old_keys:' .. bucket, field)
   if not entry then return nil end

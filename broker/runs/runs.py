@@ -1,10 +1,10 @@
 """Runs, as a client sees and steers them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
@@ -14,7 +14,7 @@ from ..errors import NotFound, Unavailable
 from ..store import MAKE_ROOM, PREFIX, Store, checked_id
 from ..views import Priority, RunInfo
 from .endings import ending_fields
-from .inputs_digest import inputs_digest
+from .inputs_digest import inputs_digester
 from .records import SPEC, RunRecord, milliseconds
 from .search_terms import InputTerms, term
 
@@ -115,17 +115,20 @@ class Runs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def new_run(self, run_id: str, spec_json: str, key_label: str | None = None) -> NewRun:
+    def new_run(self, run_id: str, spec_json: str, label: str | None = None, **more: Any) -> NewRun:
         """Seal a `RunSpec`, given as JSON, and the key as results will show it."""
         seal = self._store.cipher.seal
-        return NewRun(run_id, seal(spec_json, run_id), label=key_label and seal(key_label, run_id))
+        return NewRun(run_id, seal(spec_json, run_id), label=label and seal(label, run_id), **more)
 
     def digest(self, *parts: str) -> str:
         """A keyed hash, by which Redis can match a value that it must not hold in the clear."""
         return self._store.cipher.digest(*parts)
 
-    def inputs_digest(self, capability: Capability, inputs: Values) -> str:
-        return inputs_digest(self._store.cipher, capability, inputs)
+    def digester(self, *first: str) -> Callable[[str], str]:
+        return self._store.cipher.digester(*first)
+
+    def inputs_digester(self, capability: Capability) -> Callable[[Values], str]:
+        return inputs_digester(self._store.cipher, capability)
 
     def input_terms(self, capability: Capability) -> InputTerms:
         return InputTerms(self._store.cipher, capability)
@@ -166,6 +169,11 @@ class Runs:
     def _mismatch(self, position: int, run_id: str, by: str, expired: object = None) -> Mismatch:
         record = RunRecord.load(expired, self._store) if expired else None
         return Mismatch(position, run_id, by, record)
+
+    def known_keys(self, options: QueueOptions, digests: Sequence[str]) -> set[str]:
+        """Those of these digests that lead to a run, kept or expired."""
+        place = {"queue": options.queue, "capability": options.capability, "app": options.app}
+        return set(self._store.call("known_keys", keys=digests, **place)["keys"])
 
     def are_keyed(self, options: QueueOptions) -> bool:
         """Whether all runs of this capability and app can be found by `options.key_inputs`."""

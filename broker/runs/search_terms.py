@@ -22,7 +22,7 @@ _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 def normalized(text: str) -> str:
     """The form in which case, runs of white space and a decimal's last zeros don't matter."""
     text = folded(text)
-    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
+    return text.rstrip("0").rstrip(".") if "." in text and _DECIMAL.fullmatch(text) else text
 
 
 def texts_of(value: JsonValue) -> Iterator[str]:
@@ -57,8 +57,9 @@ class InputTerms:
     def __init__(self, cipher: Cipher, capability: Capability) -> None:
         @lru_cache(maxsize=1024)  # a batch's rows share many values
         def cached(sensitive: bool, text: str) -> str:
-            return term(cipher, "sensitive" if sensitive else "value", text)
+            return " " + digests[sensitive](normalized(text))[:_DIGITS]
 
+        digests = cipher.digester("search", "value"), cipher.digester("search", "sensitive")
         self._term, self._capability = cached, capability
         self._specs = sorted(capability.inputs.items(), key=lambda pair: pair[1].type == "list")
         self._hides_key = any(spec.holds_sensitive for _, spec in self._specs)
@@ -73,14 +74,16 @@ class InputTerms:
             yield self._term(self._hides_key, record_key_label(self._capability, inputs))
         for name, spec in self._specs:
             value = inputs.get(name)
-            if not isinstance(value, list):
+            if isinstance(value, str):
+                yield self._term(spec.sensitive, value)
+            elif not isinstance(value, list):
                 for text in texts_of(value):
                     yield self._term(spec.sensitive, text)
-                continue
-            for item in value:
-                for field, inner in spec.fields.items():
-                    for text in texts_of(item.get(field) if isinstance(item, dict) else None):
-                        yield self._term(spec.sensitive or inner.sensitive, text)
+            else:
+                for item in value:
+                    for field, inner in spec.fields.items():
+                        for text in texts_of(item.get(field) if isinstance(item, dict) else None):
+                            yield self._term(spec.sensitive or inner.sensitive, text)
 
 
 def _joined(terms: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Finds the earlier runs that a submission would repeat, and explains conflicts with them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from ...broker.runs.records import SPEC, RunRecord
 from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
@@ -11,8 +11,20 @@ from ...capabilities.values.keys import carried_over, differing_inputs, fingerpr
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker
+    from ..sheets import SpooledRun
 
 _PAGE = 200
+
+
+class Digests(TypedDict):
+    """The fields of `NewRun` that tie it to other runs."""
+
+    key: str | None
+    own_key: str | None
+    seen: str | None
+    inputs: str | None
+    sent_back: str | None
+    resend_key: str | None
 
 
 class SubmitResult(NamedTuple):
@@ -33,21 +45,38 @@ class EarlierRuns:
     ) -> None:
         self._broker, self._capability, self._queue_options = broker, capability, queue_options
         self._notes_repeats = bool(capability.commits) and not capability.key
-
-    def keyed(self, run: NewRun, inputs: Values, key: str | None, run_id: str | None) -> NewRun:
-        """The run with the digests by which it finds an earlier one, and is found later."""
-        specs, own = self._capability.inputs, record_key(self._capability, inputs)
-        digest = None
-        if key or own or run_id:
-            digest = self._broker.runs.inputs_digest(self._capability, inputs)
-        return run._replace(
-            key=key and self._digest("key", key),
-            own_key=own and self._digest("record", own),
-            inputs=digest,
-            sent_back=run_id,
-            resend_key=run_id and self._digest("resend", f"{run_id} {digest}"),
-            seen=self._digest("seen", fingerprint(inputs, specs)) if self._notes_repeats else None,
+        runs, place = broker.runs, (queue_options.capability, queue_options.app)
+        self._key, self._own_key, self._resend_key, self._seen = (
+            runs.digester(kind, *place) for kind in ("key", "record", "resend", "seen")
         )
+        self._inputs = runs.inputs_digester(capability)
+
+    def digests(self, inputs: Values, key: str | None, run_id: str | None) -> Digests:
+        """By which a run finds an earlier one, and is found later."""
+        key, own_key, seen = self._lookups(inputs, key)
+        digest = self._inputs(inputs) if key or own_key or run_id else None
+        return {
+            "key": key,
+            "own_key": own_key,
+            "seen": seen,
+            "inputs": digest,
+            "sent_back": run_id,
+            "resend_key": run_id and self._resend_key(f"{run_id} {digest}"),
+        }
+
+    def with_a_past(self, entries: Sequence["SpooledRun"]) -> list["SpooledRun"]:
+        """The rows that lead to an earlier run. The others have nothing to be compared with."""
+        lookups = [self._lookups(entry.inputs, entry.key) for entry in entries]
+        asked = [digest for digests in lookups for digest in digests if digest]
+        known = self._broker.runs.known_keys(self._queue_options, asked)
+        pairs = zip(entries, lookups, strict=True)
+        return [entry for entry, digests in pairs if entry.run_id or not known.isdisjoint(digests)]
+
+    def _lookups(self, inputs: Values, key: str | None) -> tuple[str | None, ...]:
+        capability = self._capability
+        own = record_key(capability, inputs)
+        seen = self._seen(fingerprint(inputs, capability.inputs)) if self._notes_repeats else None
+        return key and self._key(key), own and self._own_key(own), seen
 
     def submit(
         self,
@@ -107,7 +136,7 @@ class EarlierRuns:
                 if record.kind == "replay" and not spec.rehearse:
                     inputs = carried_over(spec.inputs, self._capability.inputs)
                     own = record_key(self._capability, inputs) or ""
-                    keys[record.id] = self._digest("record", own)
+                    keys[record.id] = self._own_key(own)
             cursor = page.cursor
             runs.add_keys(queue_options, keys, done=cursor is None)
             if cursor is None:
@@ -119,13 +148,8 @@ class EarlierRuns:
         as_then = carried_over(inputs, then.inputs)
         if differing_inputs(as_then, inputs, self._capability.inputs, self._capability.key):
             return False
-        digest = self._broker.runs.inputs_digest(then, as_then)
+        digest = self._broker.runs.inputs_digester(then)(as_then)
         return bool(expired.inputs_digest) and digest.startswith(expired.inputs_digest or "")
-
-    def _digest(self, kind: str, text: str) -> str:
-        return self._broker.runs.digest(
-            kind, self._queue_options.capability, self._queue_options.app, text
-        )
 
     def _conflict(self, run: RunRecord, by: str, names: Sequence[str]) -> str:
         subject = {

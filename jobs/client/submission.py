@@ -66,7 +66,7 @@ MAX_TAG = 100
 """The most characters in a key, tags on a run, and characters in a tag, for every way in."""
 _QUEUE_OPTIONS = {field.name for field in fields(QueueOptions)} - {"app", "version"}
 """The options that `QueueOptions` takes as given. The registry resolves the other two."""
-_RUN_BYTES = 1600
+_RUN_BYTES = 1900
 """What Redis needs for a queued row, besides its inputs."""
 _TABLE_LINES = 5000
 """Lines of the file per call. It is large because they are one value, and each call syncs to
@@ -234,8 +234,10 @@ class Submission:
 
     def _compare(self, sheet: "Rows", entries: Sequence["SpooledRun"]) -> list[str]:
         """Compare these rows with earlier runs, and return a message for each conflict."""
+        if not (entries := self._earlier.with_a_past(entries)):
+            return []
         forgotten = self._forgotten(entries)
-        rows = [self._earlier.keyed(NewRun("", ""), e.inputs, e.key, e.run_id) for e in entries]
+        rows = [NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.run_id)) for e in entries]
         answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
         for index in sorted(forgotten - {*answer.conflicts, *(i for i, _, _ in answer.follows)}):
             sheet.pass_over(
@@ -285,11 +287,19 @@ class Submission:
         if key is None and self.capability.key:
             label = record_key_label(self.capability, inputs)[:MAX_KEY]
             hide_key = key_is_sensitive(self.capability)
-        run = runs.new_run(new_id(), spec, label and (REDACTED if hide_key else label))
-        run = run._replace(serial=serial, number=number, terms=self._terms.of(inputs, key))
+        terms, request_key = self._terms.of(inputs, key), None
         if key is None and self._request_id and not self.capability.key:
-            key, run = f"request {self._request_id} {number}", run._replace(request_key=True)
-        return run if self._rehearse else self._earlier.keyed(run, inputs, key, sent_back)
+            key, request_key = f"request {self._request_id} {number}", True
+        return runs.new_run(
+            new_id(),
+            spec,
+            label and (REDACTED if hide_key else label),
+            serial=serial,
+            number=number,
+            terms=terms,
+            request_key=request_key,
+            **({} if self._rehearse else self._earlier.digests(inputs, key, sent_back)),
+        )
 
 
 def check_key(key: str | None) -> None:
