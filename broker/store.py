@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from ..capabilities.errors import DeskhandError, UsageError
 from .address import not_a_redis_url, redis_address
 from .cipher import Cipher
@@ -220,8 +222,7 @@ class Store:
         arguments["key_check"] = self.cipher.fingerprint
         arguments["lease_ms"] = round(self.settings.lease_s * 1000)
         given = {name: value for name, value in arguments.items() if value is not None}
-        # Redis can't parse half of a surrogate pair, which a name from outside may hold.
-        payload = json.dumps(given, ensure_ascii=False).encode(errors="replace")
+        payload = _payload(given)
         while True:
             try:
                 text = self._send(script, payload, self.replicas if confirm else 0)
@@ -266,6 +267,14 @@ class Store:
                 "only with its key."
             )
         return text
+
+
+def _payload(arguments: dict[str, object]) -> bytes:
+    try:
+        return to_json(arguments)
+    except PydanticSerializationError:
+        # Redis can't parse half of a surrogate pair, which a name from outside may hold.
+        return json.dumps(arguments, ensure_ascii=False).encode(errors="replace")
 
 
 @cache

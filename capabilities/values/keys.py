@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from json.encoder import encode_basestring_ascii as quoted
 
 from pydantic import JsonValue
 
@@ -20,12 +21,12 @@ def record_key(capability: Capability, inputs: Values) -> str | None:
     if not capability.key:
         return None
     specs = capability.inputs
-    parts = {
-        name: folded(str(by_value(inputs[name], specs[name])))
-        for name in capability.key
+    parts = [
+        f"{quoted(name)}: {quoted(folded(str(by_value(inputs[name], specs[name]))))}"
+        for name in sorted(set(capability.key))
         if name in inputs
-    }
-    return _SORTED.encode(parts)
+    ]
+    return f"{{{', '.join(parts)}}}"  # JSON with sorted keys, at a fraction of an encoder's cost
 
 
 def record_key_label(capability: Capability, inputs: Values) -> str:

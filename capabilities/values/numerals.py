@@ -36,6 +36,8 @@ def is_plain(text: str) -> bool:
 
 def exact(number: int | float | Decimal | str) -> Decimal:
     """The value of a number that needs no convention to be read."""
+    if isinstance(number, str) and len(number) <= MAX_DIGITS and is_plain(number):
+        return Decimal(number) or abs(Decimal(number))
     value = Decimal(repr(float(number))) if isinstance(number, float) else Decimal(number)
     if not value.is_finite():
         raise InvalidValue(_NOT_A_NUMBER)

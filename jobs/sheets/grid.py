@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
+from json.encoder import encode_basestring_ascii
 from numbers import Integral
 from pathlib import PurePath
 from typing import NamedTuple, TextIO, cast
@@ -84,6 +85,8 @@ def trimmed(text: str) -> str:
 
 def cell_text(cell: Cell) -> str:
     match cell:
+        case str():
+            return str(cell)
         case None:
             return ""
         case bool():
@@ -101,8 +104,18 @@ def pack(value: object) -> str:
     return _ENCODER.encode(value)
 
 
+def pack_row(row: Row) -> str:
+    """As `pack` of its fault and its cells. A row of text, as in CSV, is far quicker."""
+    if row.fault is None and row.cells:
+        try:
+            return f"[null,{','.join(map(encode_basestring_ascii, cast(list[str], row.cells)))}]"
+        except TypeError:
+            pass
+    return pack([row.fault, *row.cells])
+
+
 def unpack(line: str) -> list[Cell]:
-    return _DECODER.decode(line)
+    return _DECODER.raw_decode(line)[0]
 
 
 def _tagged(value: object) -> object:

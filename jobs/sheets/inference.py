@@ -15,6 +15,8 @@ from .grid import Row
 from .layout import ColumnLayout
 
 K = TypeVar("K")
+_SHAPE = str.maketrans("23456789", "1" * 8)
+_MOST_SHAPES = 1000
 
 
 @dataclass
@@ -36,6 +38,21 @@ class _ConventionEvidence(Generic[K]):
     @property
     def verdict(self) -> K | None:
         return next(iter(self.possible)) if self.possible and len(self.possible) == 1 else None
+
+
+@dataclass
+class _MarkEvidence(_ConventionEvidence[numerals.DecimalMark]):
+    shapes: set[str] = field(default_factory=set[str])
+    """Numbers that differ only in digits other than 0 say the same, so each shape is read once."""
+
+    def add_number(self, cell: str, row: int) -> None:
+        shape = cell.translate(_SHAPE)
+        if shape in self.shapes:
+            return
+        with suppress(InvalidValue):
+            self.add(numerals.readings(cell), row)
+            if len(self.shapes) < _MOST_SHAPES:
+                self.shapes.add(shape)
 
 
 @dataclass
@@ -82,18 +99,19 @@ def infer_conventions(
         if kind == "date" and given.date_order is None
     }
     marks = {
-        index: _ConventionEvidence[numerals.DecimalMark]()
+        index: _MarkEvidence()
         for index, kind in types.items()
         if kind in ("integer", "decimal") and given.decimal is None
     }
     for number, cells, fault in rows if orders or marks else ():
         for index, cell in enumerate(() if fault else cells):
             if isinstance(cell, str) and (index in orders or index in marks):
-                with suppress(InvalidValue):
-                    if index in marks and ("." in cell or "," in cell):
-                        marks[index].add(numerals.readings(cell), number)
-                    elif index in orders and None not in (found := dates.readings(cell.strip())):
-                        orders[index].add_date(found, number)
+                if index in marks and ("." in cell or "," in cell):
+                    marks[index].add_number(cell, number)
+                elif index in orders:
+                    with suppress(InvalidValue):
+                        if None not in (found := dates.readings(cell.strip())):
+                            orders[index].add_date(found, number)
     conventions = dict.fromkeys(layout.targets, given)
     for index, order in orders.items():
         if order.rests_on_one_cell(strict):

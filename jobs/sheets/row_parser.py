@@ -44,6 +44,7 @@ class RowParser:
         attachments: Attachments | None = None,
     ) -> None:
         self._layout, self._attachments = layout, attachments
+        self._is_results = layout.user_column_count < len(layout.columns)
         # In a row whose cells have shifted, a sensitive one may be under any header.
         sensitive = any(map(layout.is_sensitive, layout.targets))
         self._columns = [
@@ -60,13 +61,15 @@ class RowParser:
         layout = self._layout
         run_id = _word(row, layout.run_id)[:40]
         # A spreadsheet may turn an id into a number. In a results file it still marks a run.
-        if layout.user_column_count == len(layout.columns) and not _RUN_ID.fullmatch(run_id):
+        if run_id and not self._is_results and not _RUN_ID.fullmatch(run_id):
             run_id = None
         failed = _word(row, layout.status) in _FAILED
         values: list[JsonValue] = [None] * len(layout.columns)
         line = ParsedRow(row.number, values, [], [], run_id or None, failed)
         for index, spec, sensitive, parser in self._columns:
-            cell = self._unescape_formula(row.cells[index]) if index < len(row.cells) else None
+            cell = row.cells[index] if index < len(row.cells) else None
+            if self._is_results:
+                cell = _unescape_formula(cell)
             if is_blank(cell):
                 continue
             if spec and spec.type == "file":
@@ -98,12 +101,12 @@ class RowParser:
         except InvalidValue as invalid:
             return UnreadableCell(cell, invalid.args[0])
 
-    def _unescape_formula(self, cell: Cell) -> Cell:
-        """In a file of earlier results, take off the mark that kept a cell from being a formula."""
-        is_results = self._layout.user_column_count < len(self._layout.columns)
-        if is_results and isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
-            return cell[1:]
-        return cell
+
+def _unescape_formula(cell: Cell) -> Cell:
+    """In a file of earlier results, take off the mark that kept a cell from being a formula."""
+    if isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
+        return cell[1:]
+    return cell
 
 
 def _word(row: Row, index: int | None) -> str:

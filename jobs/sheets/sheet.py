@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import Self
 
 from ...capabilities.errors import InputError
+from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
 from ...capabilities.values.keys import fingerprint, key_is_sensitive, record_key, record_key_label
 from ...capabilities.values.messages import quoted
@@ -245,7 +246,6 @@ class _RowChecker:
         self._unlisted += len(faults[room:])
 
     def row(self, row: Row, line: ParsedRow) -> None:
-        where = self._layout.where(row.number)
         verdict = self._totals.judge(row, line) if self._totals else "run"
         if verdict == "totals":
             self._spool.leave_out([row.number], "skipped", "a totals row")
@@ -253,7 +253,7 @@ class _RowChecker:
             self.note(row.number, "is a totals row, not a run.")
         elif verdict == "unclear":
             fix = "Remove it if it is one; if not, move it up to be the first row."
-            self._refuse([line], [f"{where}: may be a totals row. {fix}"])
+            self._refuse([line], [f"{self._layout.where(row.number)}: may be a totals row. {fix}"])
         elif not self._layout.groups:
             self.run([line])
         elif group := self._builder.group_of(row, line):
@@ -261,7 +261,7 @@ class _RowChecker:
         else:
             self.fatal = True
             reason = "Its group can't be told, so it can't be skipped."
-            blank = f"{where}: a --group-by column is empty."
+            blank = f"{self._layout.where(row.number)}: a --group-by column is empty."
             self._refuse([line], [f"{line.faults[0] if row.fault else blank} {reason}"])
 
     def run(self, lines: Sequence[ParsedRow]) -> None:
@@ -274,11 +274,21 @@ class _RowChecker:
         for row, first in self._builder.repeated_items(lines) if len(lines) > 1 else ():
             self.note(row, f"repeats row {first} of its group. Both are entered.")
         if not self.capability.key and run.run_id is None:
-            signature = fingerprint(run.inputs, self.capability.inputs) + ascii(
-                folded(run.key or "")
-            )
-            if (first := self._spool.first_with_signature(rows[0], signature)) != rows[0]:
-                self.note(rows[0], f"repeats row {first}. No key ties them together, so both run.")
+            self._note_repeat(rows[0], run)
+
+    def _note_repeat(self, row: int, run: SheetRun) -> None:
+        key = folded(run.key or "")
+
+        def first_like(row: int, inputs: Values) -> int:
+            signature = fingerprint(inputs, self.capability.inputs) + ascii(key)
+            return self._spool.first_with_signature(row, signature)
+
+        if key:  # inputs are compared only among the few rows whose keys are alike
+            if (earlier := self._spool.first_with_key(key)) is None:
+                return
+            first_like(*earlier)
+        if (first := first_like(row, run.inputs)) != row:
+            self.note(row, f"repeats row {first}. No key ties them together, so both run.")
 
     def _add(self, rows: Sequence[int], run: SheetRun) -> list[str]:
         """Returns the fault, if an earlier row has one of its keys."""

@@ -7,14 +7,16 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from json.encoder import encode_basestring_ascii
 
 from pydantic_core import from_json, to_json
 
 from ...capabilities.model.base import Values
-from .grid import Row, pack, unpack
+from .grid import Row, pack_row, unpack
 from .row_parser import ParsedRow
 from .run_builder import SheetRun
 
+_MOST_WAITING = 2**17
 _TABLES = (
     "rows (number INTEGER PRIMARY KEY, content TEXT)",
     "lines (number INTEGER PRIMARY KEY, name TEXT, content TEXT)",
@@ -25,7 +27,7 @@ _TABLES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class SpooledRun:
     """One run of a batch."""
 
@@ -53,7 +55,8 @@ class Spool:
         self._db.execute("PRAGMA journal_mode = OFF")
         for table in _TABLES:
             self._db.execute(f"CREATE TABLE {table}")
-        self._added = 0
+        self._waiting: dict[str, list[tuple[int, str]]] = {"rows": [], "verdicts": []}
+        self._added = self._waiting_size = 0
         self._dropped: dict[int, str] = {}
         """The verdicts on entries that were left out after all, by position."""
         self.entry_bytes = 0
@@ -66,11 +69,23 @@ class Spool:
         self._db.close()
 
     def add_row(self, row: Row) -> None:
-        self._db.execute(
-            "INSERT INTO rows VALUES (?, ?)", (row.number, pack([row.fault, *row.cells]))
-        )
+        self._insert("rows", row.number, pack_row(row))
+
+    def _insert(self, table: str, number: int, text: str) -> None:
+        """Short rows wait in memory, since SQLite takes many at once much faster."""
+        self._waiting[table].append((number, text))
+        self._waiting_size += len(text) + 100
+        if self._waiting_size > _MOST_WAITING:
+            self._flush()
+
+    def _flush(self) -> None:
+        for table, rows in self._waiting.items():
+            self._db.executemany(f"INSERT INTO {table} VALUES (?, ?)", rows)
+            rows.clear()
+        self._waiting_size = 0
 
     def rows(self) -> Iterator[Row]:
+        self._flush()
         for number, content in self._db.execute("SELECT * FROM rows ORDER BY number"):
             fault, *cells = unpack(content)
             yield Row(number, cells, None if fault is None else str(fault))
@@ -92,7 +107,7 @@ class Spool:
     ) -> tuple[int, bool] | None:
         """Make these rows a run. If an earlier row has one of its keys, return instead that row,
         and whether it is the key from the key columns."""
-        key, content = run.key and json.dumps(run.key), to_json(run.inputs)
+        key, content = run.key and encode_basestring_ascii(run.key), to_json(run.inputs)
         try:
             record = (
                 self._added,
@@ -100,7 +115,7 @@ class Spool:
                 key,
                 content,
                 run.run_id,
-                run.failed,
+                int(run.failed),
                 len(rows),
                 own_key,
             )
@@ -123,11 +138,21 @@ class Spool:
         query = "SELECT number FROM signatures WHERE digest = ?"
         return self._db.execute(query, (digest,)).fetchone()[0]
 
+    def first_with_key(self, folded_key: str) -> tuple[int, Values] | None:
+        """The row and inputs of the first run whose key is like that of the run just added."""
+        latest = self._added - 1
+        first = self.first_with_signature(latest, ascii(folded_key))
+        if first == latest:
+            return None
+        query = "SELECT number, inputs FROM entries WHERE position = ?"
+        row, inputs = self._db.execute(query, (first,)).fetchone()
+        return row, from_json(inputs)
+
     def entries(self) -> Iterator[SpooledRun]:
         found = self._db.execute("SELECT * FROM entries ORDER BY position")
         for index, row, key, inputs, run_id, failed, count, _ in found:
             if index not in self._dropped:
-                key = key and json.loads(key)
+                key = key and (json.loads(key) if "\\" in key else key[1:-1])
                 yield SpooledRun(
                     index, row, from_json(inputs), key, count, len(inputs), run_id, bool(failed)
                 )
@@ -146,13 +171,14 @@ class Spool:
 
     def _set_verdict(self, rows: Iterable[int], verdict: str) -> None:
         for row in rows:
-            self._db.execute("INSERT INTO verdicts VALUES (?, ?)", (row, verdict))
+            self._insert("verdicts", row, verdict)
 
     def rows_with_verdicts(self) -> Iterator[tuple[int, str]]:
         """Each row's number, and a line of JSON: its verdict, then its fault and its cells.
 
         A verdict is the index of the row's run, or else its status and the reason.
         """
+        self._flush()
         query = "SELECT number, verdict, content FROM rows JOIN verdicts USING (number) ORDER BY 1"
         dropped = sorted(self._dropped)
         for number, verdict, content in self._db.execute(query):

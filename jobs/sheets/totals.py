@@ -17,6 +17,8 @@ _WORDS = (
 )
 _LABEL = re.compile(rf"\W*(?:{_WORDS})\W*(?:\(.*\)\W*)?", re.IGNORECASE)
 _MENTION = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
+_LETTER = re.compile(r"[^ -@]")
+"""Far quicker than `_MENTION` at passing over a number or a date."""
 
 
 class TotalsDetector:
@@ -37,7 +39,8 @@ class TotalsDetector:
 
     def judge(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
         # The columns of earlier results say nothing about the row itself.
-        row = row._replace(cells=row.cells[: self._width])
+        if len(row.cells) > self._width:
+            row = row._replace(cells=row.cells[: self._width])
         verdict = self._verdict(row, line)
         if verdict == "totals":
             self._section = dict.fromkeys(self._section, Decimal())
@@ -46,7 +49,8 @@ class TotalsDetector:
             filled = (i for i, cell in enumerate(row.cells) if not is_blank(cell))
             self._texts |= {i for i in filled if i in self._unused and not _numbers(row.cells[i])}
         self._count += 1
-        self._always_filled -= {i for i in self._always_filled if line.values[i] is None}
+        if None in line.values:
+            self._always_filled -= {i for i in self._always_filled if line.values[i] is None}
         for index, amount in self._amounts(line).items():
             self._overall[index] += amount
             self._section[index] += amount
@@ -59,7 +63,7 @@ class TotalsDetector:
 
     def _verdict(self, row: Row, line: ParsedRow) -> Literal["run", "totals", "unclear"]:
         is_last = row.number == self._last_row
-        label = next((c for c in row.cells if isinstance(c, str) and _MENTION.search(c)), None)
+        label = _label(row)
         if not self._count or row.fault or (label is None and not is_last):
             return "run"
         rest = [cell for cell in row.cells if cell is not label and not is_blank(cell)]
@@ -92,6 +96,13 @@ class TotalsDetector:
         amounts = self._amounts(line).items()
         all_add_up = all(amount in (self._overall[i], self._section[i]) for i, amount in amounts)
         return "unclear" if all_add_up else "run"
+
+
+def _label(row: Row) -> str | None:
+    for cell in row.cells:
+        if isinstance(cell, str) and _LETTER.search(cell) and _MENTION.search(cell):
+            return cell
+    return None
 
 
 def _numbers(cell: Cell) -> list[Decimal]:
