@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
@@ -17,6 +18,9 @@ import httpx
 import psutil
 import typer
 
+from ...broker.runs.batches import BatchLabel
+from ...jobs.client.submission import Submission
+from ...jobs.sheets import SheetOptions, read_sheet
 from ...workers.up.child import Child
 from ...workers.up.fleet import DESKHAND
 from .flows import SubAccount
@@ -26,6 +30,7 @@ from .queued import Queue, outputs_of, queued
 from .report import megabytes, table
 
 Count = Annotated[int, typer.Option(min=10)]
+TARGET_ROWS_PER_S = 10_000
 _CALLS = 21
 
 
@@ -66,22 +71,58 @@ def _redis_info(queue: Queue, section: str) -> dict[str, Any]:
     return queue.client.broker.store.redis.info(section)
 
 
-def enqueue(rows: Count = 100_000) -> None:
-    """`deskhand batch` on a CSV, from the command's start to its end, with and without keys."""
+def enqueue(
+    rows: Count = 100_000,
+    key: Annotated[str, typer.Option(help="column, declared or none.")] = "column",
+) -> None:
+    """`deskhand batch` on a CSV, from the command's start to its end, and where the time goes."""
+    if key not in ("column", "declared", "none"):
+        raise typer.BadParameter(f"There is no key {key}.")
+    columns = ("nickname",) if key == "column" else ()
     figures: list[list[object]] = []
-    for count, keyed in ((rows // 10, True), (rows, True), (rows, False)):
-        with _without_workers() as queue:
-            file = queue.fleet.home.path / "rows.csv"
+    with _without_workers() as queue:
+        broker, file = queue.client.broker, queue.fleet.home.path / "rows.csv"
+        if key == "declared":
+            keyed = {"version": 1000, "key": ("member_id", "nickname")}
+            capability = broker.registry.capability(queue.flow.capability_id)
+            queue.client.publish(capability.model_copy(update=keyed))
+        command = [*DESKHAND, "batch", queue.flow.capability_id, str(file), "--no-wait"]
+        command += [f"--key-column={column}" for column in columns]
+        for count in (rows // 10, rows):
             _write_rows(queue, file, count)
-            command = [*DESKHAND, "batch", queue.flow.capability_id, str(file), "--no-wait"]
-            before = _redis_info(queue, "memory")["used_memory"]
-            seconds, peak = _watched(command + ["--key-column=nickname"] * keyed, queue)
-            grown = _redis_info(queue, "memory")["used_memory"] - before
-            if (stored := queue.client.broker.lists.counts().get("queued")) != count:
+            before, redis_s = broker.lists.counts()["queued"], _redis_cpu_s(queue)
+            seconds, client_s, peak = _watched(command, queue)
+            if (stored := broker.lists.counts()["queued"] - before) != count:
                 raise SystemExit(f"{stored} of {count} rows were queued.")
-        keys = "yes" if keyed else "no"
-        figures.append([count, keys, round(count / seconds), megabytes(peak), grown // count])
-    table("Enqueueing", ["rows", "keys", "rows/s", "client peak MB", "Redis bytes a run"], figures)
+            cpu = [round(1e6 * s / count) for s in (client_s, _redis_cpu_s(queue) - redis_s)]
+            figures.append([count, round(count / seconds), *cpu, megabytes(peak)])
+        _write_rows(queue, file, rows // 20 + 1)
+        phases = _phases(queue, file, columns)
+    table(
+        f"Enqueueing, with key: {key}. Target: {TARGET_ROWS_PER_S} rows/s with keys",
+        ["rows", "rows/s", "client CPU µs a row", "Redis CPU µs a row", "client peak MB"],
+        figures,
+    )
+    table("The client's CPU, without its start", ["phase", "µs a row"], phases)
+
+
+def _redis_cpu_s(queue: Queue) -> float:
+    cpu = _redis_info(queue, "cpu")
+    return cpu["used_cpu_sys"] + cpu["used_cpu_user"]
+
+
+def _phases(queue: Queue, file: Path, columns: tuple[str, ...]) -> list[list[object]]:
+    submission = Submission(queue.client.broker, queue.flow.capability_id, {})
+    times = [time.process_time()]
+    with read_sheet(file, submission.capability, SheetOptions(key_columns=columns)) as sheet:
+        times.append(time.process_time())
+        submission.check_batch(sheet)
+        times.append(time.process_time())
+        submission.queue_batch(sheet, BatchLabel(), None)
+        times.append(time.process_time())
+    names = ("read and check every row", "look up its keys", "seal, digest and send it")
+    spans = zip(names, pairwise(times), strict=True)
+    return [[name, round(1e6 * (end - start) / len(sheet))] for name, (start, end) in spans]
 
 
 def _write_rows(queue: Queue, path: Path, count: int) -> None:
@@ -92,16 +133,19 @@ def _write_rows(queue: Queue, path: Path, count: int) -> None:
         writer.writerows(rows)
 
 
-def _watched(command: list[str], queue: Queue) -> tuple[float, int]:
-    """Its time, and the most resident memory that was seen."""
-    started, peak = time.perf_counter(), 0
+def _watched(command: list[str], queue: Queue) -> tuple[float, float, int]:
+    """Its time, its CPU time, and the most resident memory that was seen."""
+    started, before, peak = time.perf_counter(), os.times(), 0
     env = os.environ | queue.fleet.variables
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             peak = max(peak, watched.memory_info().rss)
             time.sleep(0.02)
-    return time.perf_counter() - started, peak
+    after = os.times()
+    cpu_s = after.children_user + after.children_system
+    cpu_s -= before.children_user + before.children_system
+    return time.perf_counter() - started, cpu_s, peak
 
 
 def lists(runs: Count = 100_000) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -17,31 +17,39 @@ from ...broker.runs.records import moment
 from ...broker.store import PREFIX
 from ...capabilities.runs.progress import Ending, Intent, Progress
 from ...capabilities.runs.result import Event
+from ...jobs.client.client import Client
 from ...tests.support.apps.ledger import Ledger
 from ...tests.support.fleet import Fleet, RedisServer
 from ...workers.keeper import forget_some
-from .report import table
+from .report import megabytes, table
 
 TARGET_BYTES = 2000
 _CAPABILITY = "post-invoice"
 _QUEUE = "replay.browser"
 _WARM_UP = 20
+_A_MONTH = (10_000, 100_000, 1_000_000)
+_KEY_MONTHS = 11
+_HASHES, _SAMPLED = 65_536, 128
 _GOODS = ("Pallet delivery", "Fuel surcharge", "Toner, black", "Site survey", "Copper pipe 15 mm")
 _VENDORS = ("Acme Freight", "Northwind Paper Co", "Baker & Sons", "Lakeside Electrical Supply")
 
 
-def memory(runs: Annotated[int, typer.Option(min=100)] = 2000) -> None:
+def memory(
+    runs: Annotated[int, typer.Option(min=100)] = 2000,
+    key_column: Annotated[bool, typer.Option(help="A second key, beside the declared.")] = False,
+) -> None:
     """Redis's memory per run, by family of keys, for a batch of three-line invoices."""
-    chance = random.Random(1)
     with Ledger() as ledger, tempfile.TemporaryDirectory(prefix="deskhand-bench-") as folder:
-        with _fleet(Path(folder) / "sample", ledger) as fleet:
-            timeline = _real_timeline(fleet, ledger)
-        with _fleet(Path(folder) / "measured", ledger) as fleet:
-            stages = _stages(fleet, timeline, runs, chance)
+        with _fleet(Path(folder) / "sample", ledger) as (fleet, client):
+            fleet.start_worker(1, ledger.env)
+            timeline = _real_timeline(client)
+        with _fleet(Path(folder) / "measured", ledger) as (fleet, client):
+            stages = _stages(client, timeline, runs, "number" if key_column else None)
+            keys = {n: _old_keys(client, n * _KEY_MONTHS * (1 + key_column)) for n in _A_MONTH}
     families = sorted({name for stage in stages.values() for name in stage} - {"used_memory"})
     table(
         f"Bytes per run, over {runs} keyed runs of {len(timeline)} events. "
-        f"Target: {TARGET_BYTES} for a finished run",
+        f"Target: {TARGET_BYTES} of used_memory for a finished run",
         ["keys", *stages],
         [
             [name, *(round(stage[name] / runs) for stage in stages.values())]
@@ -49,17 +57,24 @@ def memory(runs: Annotated[int, typer.Option(min=100)] = 2000) -> None:
             if any(stage[name] >= runs for stage in stages.values())
         ],
     )
+    queued, finished = (stages[name]["used_memory"] / runs for name in ("queued", "finished"))
+    table(
+        "MB of Redis, scaled from those",
+        ["runs a month", "all queued at once", "finished, 30 days", "keys, the rest of a year"],
+        [[n, *map(megabytes, (n * queued, n * finished, keys[n]))] for n in _A_MONTH],
+    )
 
 
 @contextmanager
-def _fleet(folder: Path, ledger: Ledger) -> Generator[Fleet]:
+def _fleet(folder: Path, ledger: Ledger) -> Generator[tuple[Fleet, Client]]:
     server = RedisServer(folder / "redis", fsync="no")
     server.start()
     try:
         with closing(Fleet(server, folder, lease_s=600)) as fleet:
-            fleet.client.publish(ledger.profile())
-            fleet.client.publish(ledger.capability(_CAPABILITY))
-            yield fleet
+            client = cast(Client, cast(Any, fleet).client)
+            client.publish(ledger.profile())
+            client.publish(ledger.capability(_CAPABILITY))
+            yield fleet, client
     finally:
         server.kill()
 
@@ -83,13 +98,12 @@ def _invoices(numbers: range, chance: random.Random) -> list[dict[str, object]]:
     ]
 
 
-def _real_timeline(fleet: Fleet, ledger: Ledger) -> list[Event]:
+def _real_timeline(client: Client) -> list[Event]:
     """Of a worker's second run in Chromium: the first also logs in and audits the reconcile."""
-    fleet.start_worker(1, ledger.env)
     (invoice,) = _invoices(range(1), random.Random(0))
     events: list[Event] = []
     for number in ("INV-1", "INV-2"):
-        run = fleet.client.submit(_CAPABILITY, invoice | {"vendor": _VENDORS[0], "number": number})
+        run = client.submit(_CAPABILITY, invoice | {"vendor": _VENDORS[0], "number": number})
         if (result := run.wait(120)).status != "success":
             raise SystemExit(f"A run ended as {result.status}: {result.error}")
         events = run.events()
@@ -97,32 +111,49 @@ def _real_timeline(fleet: Fleet, ledger: Ledger) -> list[Event]:
 
 
 def _stages(
-    fleet: Fleet, timeline: Sequence[Event], runs: int, chance: random.Random
+    client: Client, timeline: Sequence[Event], runs: int, key_column: str | None
 ) -> dict[str, Counter[str]]:
     """Each stage's growth since a few runs have paid for what a fleet stores only once."""
-    redis, worker = fleet.server.redis, WorkerRegistration(fleet.client.broker.store, [_QUEUE])
+    store, chance = client.broker.store, random.Random(1)
+    redis, worker = store.redis, WorkerRegistration(store, [_QUEUE])
     worker.beat(1)
 
     def work(batch_id: str) -> None:
-        for row in fleet.client.get_batch(batch_id).rows():
+        for row in client.get_batch(batch_id).rows():
             redis.delete(_QUEUE)  # Celery's message, which nobody here fetches
             if (assignment := worker.take(row.run_id)) is None:
                 raise SystemExit(f"Run {row.run_id} was not next in the queue.")
             _attempt(assignment, timeline, chance)
 
     def queue(numbers: range) -> str:
-        return fleet.client.batch(_CAPABILITY, _invoices(numbers, chance), by="accounts").id
+        rows = _invoices(numbers, chance)
+        return client.batch(_CAPABILITY, rows, key_column=key_column, by="accounts").id
 
     work(queue(range(_WARM_UP)))
     before, batch = _usage(redis), queue(range(_WARM_UP, _WARM_UP + runs))
     stages = {"queued": _usage(redis) - before}
     work(batch)
     stages["finished"] = _usage(redis) - before
-    fleet.configure(retention_days=1e-9, key_retention_days=365)
-    while forget_some(fleet.client.broker):
-        pass
+    retention = {"retention_days": 1e-9, "key_retention_days": 365}
+    with Client(store.settings.model_copy(update=retention)) as keeper:
+        while forget_some(keeper.broker):
+            pass
     stages["past retention"] = _usage(redis) - before
     return stages
+
+
+def _old_keys(client: Client, count: int) -> int:
+    """What so many expired runs' keys take: a sample of their hashes is filled with copies of a
+    real entry, as full as that count makes them."""
+    redis, chance = client.broker.store.redis, random.Random(1)
+    (entry, *_) = redis.hvals(redis.keys(f"{PREFIX}old_keys:*")[0])
+    before, fill = _usage(redis)["used_memory"], redis.pipeline(transaction=False)
+    for _ in range(count * _SAMPLED // _HASHES):
+        name = f"{count:x}{chance.randrange(_SAMPLED):04x}"
+        fill.hset(f"{PREFIX}old_keys:{name}", chance.randbytes(10).hex(), entry)
+        fill.zadd(f"{PREFIX}old_keys", {name: 0})
+    fill.execute()
+    return (_usage(redis)["used_memory"] - before) * _HASHES // _SAMPLED
 
 
 def _attempt(assignment: Assignment, timeline: Sequence[Event], chance: random.Random) -> None:
