@@ -137,7 +137,8 @@ def _watched(command: list[str], queue: Queue) -> tuple[float, float, int]:
     """Its time, its CPU time, and the most resident memory that was seen."""
     started, before, peak = time.perf_counter(), os.times(), 0
     env = os.environ | queue.fleet.variables
-    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, env=env, stdout=quiet, stderr=quiet) as process:
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             peak = max(peak, watched.memory_info().rss)

@@ -1,6 +1,5 @@
 -- Moves runs from the backlogs into Celery: one per slot at most, and only those that may start.
 
-local PRIORITY_STEP = 1e12
 local next_sweep -- the earliest time at which something that is blocked now may start
 
 local function blocked_until(at)

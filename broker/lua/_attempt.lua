@@ -132,6 +132,7 @@ local function pack(run, ending)
   local dictionary, values = ending.dictionary, {'1'}
   if dictionary then db('HSETNX', 'dictionaries', dictionary[1], dictionary[2]) end
   run.packed, run.dictionary, run._key = ending.packed, dictionary and dictionary[1], nil
+  run.priority, run.took = math.floor(run.rank / PRIORITY_STEP), run.finished - run.submitted
   run.inputs = run.inputs and run.inputs:sub(1, INPUTS_DIGITS)
   for i, field in ipairs(PACKED) do values[i + 1] = run[field] or '' end
   db('SET', 'packed:' .. run.id, table.concat(values, ' '))

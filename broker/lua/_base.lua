@@ -71,6 +71,7 @@ local A = cjson.decode(ARGV[1])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
+local PRIORITY_STEP = 1e12
 local OPEN = {'queued', 'running', 'waiting_operator', 'waiting_approval'}
 local FINAL = {
   success = true, business_outcome = true, rehearsed = true,
@@ -92,10 +93,11 @@ local function hash(key)
 end
 
 -- A packed run is its format and these fields, with spaces between them. Only the last may hold a
--- space. `packed` is sealed: see runs/packing.py. Such a run never changes, and `set` fails on it.
+-- space. `took` is from submitted to finished, and `packed` is sealed: see runs/packing.py. Such a
+-- run never changes, and `set` fails on it.
 local PACKED = {
-  'seq', 'rank', 'queue', 'capability', 'version', 'app', 'status', 'written', 'submitted',
-  'finished', 'duration', 'attempts', 'epoch', 'batch', 'row', 'unsealed', 'key', 'request_key',
+  'seq', 'priority', 'queue', 'capability', 'version', 'app', 'status', 'written', 'submitted',
+  'took', 'duration', 'attempts', 'epoch', 'batch', 'row', 'unsealed', 'key', 'request_key',
   'own_key', 'seen', 'inputs', 'dictionary', 'packed', 'by',
 }
 
@@ -110,6 +112,7 @@ local function packed_run(id)
     if to > from then run[field] = text:sub(from, to - 1) end
     from = to + 1
   end
+  run.rank, run.finished = run.priority * PRIORITY_STEP, run.submitted + run.took
   return run
 end
 
