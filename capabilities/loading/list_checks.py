@@ -9,7 +9,7 @@ from ..model.targets import Condition, Scoped
 from .documents import Location
 from .problems import LoadProblem
 
-_NOT_OF_A_RECORD = ("url", "title", "dialog", *Scoped.model_fields)
+_NOT_OF_A_RECORD = ("url", "title", "dialog", "any", *Scoped.model_fields)
 
 
 def list_read_problems(

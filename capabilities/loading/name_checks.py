@@ -210,6 +210,8 @@ class NameScope:
             yield LoadProblem((*at, "given"), f': "given" names no input: "{name}".{hint}')
         if condition.not_ is not None:
             yield from self._condition(condition.not_, (*at, "not"))
+        for index, choice in enumerate(condition.any or ()):
+            yield from self._condition(choice, (*at, "any", index))
 
     def _scope_keys(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
         yield from self._texts(scoped, ("row", "frame"), at)

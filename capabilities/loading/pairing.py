@@ -15,6 +15,11 @@ from ..values.text import folded
 def check_pair(capability: Capability, profile: AppProfile) -> None:
     """Raise UsageError unless the capability can run under the profile, whatever its `app`."""
     faults: list[str] = []
+    if capability.provenance and capability.provenance.draft:
+        faults.append(
+            f'"{capability.id}" is an {capability.provenance.draft} draft. Go on from it with '
+            '"deskhand discover --continue FILE", or finish it and remove "provenance.draft".'
+        )
     if capability.surface != profile.surface:
         faults.append(
             f'Capability "{capability.id}" is for a {capability.surface} app, '

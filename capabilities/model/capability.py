@@ -66,7 +66,9 @@ class Provenance(Model):
     review: tuple[str, ...] = ()
     """What a reviewer should look at."""
     unmarked_steps: tuple[str, ...] | None = None
-    """Only in a task's unproven draft: the steps that sent requests without being commits."""
+    """Only in a draft: the steps that sent requests without being commits."""
+    draft: Literal["unfinished", "unproven"] | None = None
+    """Set on what a failed discovery left: it did not reach its goal, or failed its proof."""
 
 
 class Capability(Model):
@@ -87,6 +89,8 @@ class Capability(Model):
     """The inputs that identify the record. The queue makes one run for each, whatever its case."""
     serialize_by: Name | None = None
     """An input; runs that share its value never overlap."""
+    block_requests: OneOrMany[Text] = ()
+    """Globs on the path of calls, such as an autosave, that a page's scripts may not post."""
     on_unexpected: OnUnexpected | None = None
     """What to do on a screen that no step expects; the profile's choice if not given."""
     inputs: dict[Name, FieldSpec] = {}

@@ -12,7 +12,9 @@ LocatorKind = Literal[
     "pager",
 ]  # fmt: skip
 LOCATOR_KINDS: tuple[LocatorKind, ...] = get_args(LocatorKind)
-CONDITION_KINDS = ("text", "url", "title", "visible", "hidden", "value", "given", "dialog", "not_")
+CONDITION_KINDS = (
+    "text", "url", "title", "visible", "hidden", "value", "given", "dialog", "not_", "any",
+)  # fmt: skip
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -120,6 +122,8 @@ class Condition(Scoped):
     dialog: Text | None = None
     """A native dialog's text contains this."""
     not_: "Condition | None" = Field(default=None, alias="not")
+    any: "Annotated[tuple[Condition, ...], Field(min_length=1, max_length=20)] | None" = None
+    """At least one of these holds."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -130,6 +134,11 @@ class Condition(Scoped):
         if comparisons > (self.value is not None or self.given is not None):
             raise ValueError('one of "equals" and "matches" goes with "value" or "given"')
         return self
+
+    @property
+    def rests_on_absence(self) -> bool:
+        """It may hold only because something is not there, as on a page that is still loading."""
+        return bool(self.hidden or self.not_) or any(c.rests_on_absence for c in self.any or ())
 
 
 Conditions = OneOrMany[Condition]

@@ -42,6 +42,10 @@ def connect(
     allow_writes: Annotated[
         bool, typer.Option("--allow-writes", help="Let commits run with no approval.")
     ] = False,
+    skip_refusal: Annotated[
+        bool,
+        typer.Option("--skip-refusal", help="Make no failed login to see where errors appear."),
+    ] = False,
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -59,7 +63,9 @@ def connect(
     profile = bare_profile(
         base_url, name, password_env, totp_env, origins or (), allow_writes=allow_writes
     )
-    profile = asyncio.run(_with_login(profile, user, entry, headed=headed))
+    profile = asyncio.run(
+        _with_login(profile, user, entry, headed=headed, refusal=not skip_refusal)
+    )
     try:
         out.write_text(commented(profile), encoding="utf-8")
     except OSError as error:
@@ -71,7 +77,9 @@ def connect(
         say(f"Next: deskhand discover --app {out} --goal ...")
 
 
-async def _with_login(bare: "AppProfile", user: str, entry: str, *, headed: bool) -> "AppProfile":
+async def _with_login(
+    bare: "AppProfile", user: str, entry: str, *, headed: bool, refusal: bool
+) -> "AppProfile":
     from ...capabilities.runs.result import Fault
     from ...capabilities.secrets import Secrets
     from ...capabilities.settings import load_settings
@@ -86,7 +94,7 @@ async def _with_login(bare: "AppProfile", user: str, entry: str, *, headed: bool
     sessions = local_sessions(bare, secrets, LocalOptions(load_settings().browser, headed))
     sessions.check()
     try:
-        return await with_login(bare, secrets, sessions.open, user, entry)
+        return await with_login(bare, secrets, sessions.open, user, entry, refusal=refusal)
     except Fault as fault:
         if fault.code == "policy_denied":
             raise Fault(fault.code, f"{fault} If you trust it, add it with --origin.") from None

@@ -41,6 +41,12 @@ Key = Annotated[
     list[str] | None,
     typer.Option(metavar="INPUT", help="An input that identifies the record. Repeatable."),
 ]
+Search = Annotated[
+    str | None, typer.Option(metavar="PATH", help="The page that lists or searches for the record.")
+]
+Draft = Annotated[
+    Path | None, typer.Option("--continue", metavar="FILE", help="A failed discovery's draft.")
+]
 Harmless = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="A control that only looks like a write. Repeatable."),
@@ -80,6 +86,8 @@ def discover(
     outputs: Outputs = None,
     outcomes: Outcomes = None,
     key: Key = None,
+    search: Search = None,
+    draft: Draft = None,
     harmless: Harmless = None,
     writes: Writes = None,
     planner: PlannerOption = None,
@@ -106,6 +114,8 @@ def discover(
         entry=entry,
         outputs=outputs,
         key=key,
+        search=search and {"entry": search},
+        draft=discovery.load_draft(draft),
         harmless=harmless,
         writes=writes,
         planner=settings.planner,
@@ -118,7 +128,7 @@ def discover(
         learned = discovery.discover_locally(
             request, profile, settings, approved=commit, headed=headed
         )
-    discovery.report_and_exit(learned, out, as_json)
+    discovery.report_and_exit(learned, out, as_json, app_file=app_file)
 
 
 @app.command(
@@ -140,6 +150,8 @@ def record(
     outputs: Outputs = None,
     outcomes: Outcomes = None,
     key: Key = None,
+    search: Search = None,
+    draft: Draft = None,
     harmless: Harmless = None,
     writes: Writes = None,
     as_json: options.JsonFlag = False,
@@ -157,6 +169,8 @@ def record(
         entry=entry,
         outputs=outputs,
         key=key,
+        search=search and {"entry": search},
+        draft=discovery.load_draft(draft),
         harmless=harmless,
         writes=writes,
     )
@@ -165,7 +179,7 @@ def record(
     learned = discovery.discover_locally(
         request, with_long_timeout, discovery.settings_with(), approved=True, headed=True
     )
-    discovery.report_and_exit(learned, out, as_json)
+    discovery.report_and_exit(learned, out, as_json, app_file=app_file)
 
 
 @app.command(epilog="Example: deskhand mcp --app app.yaml --out capabilities")
@@ -200,8 +214,11 @@ def mcp(
     profiles = [load_profile(file) for file in app_files or ()]
     if base_url:
         profiles.append(options.profile_from(base_url, None, _app_name(base_url)))
-    if out is not None and not out.is_dir():
-        raise UsageError(f"--out: there is no folder {out}.")
+    try:
+        if out is not None:
+            out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"--out: the folder {out} can't be made: {error.strerror}.") from None
     asyncio.run(serve(load_settings(), GuideOptions(tuple(profiles), out, commit, publish)))
 
 

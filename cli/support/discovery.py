@@ -11,11 +11,13 @@ from ...capabilities.errors import InputError, UsageError
 from ...capabilities.loading.load import check_pair, load_capability
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
+from ...capabilities.model.targets import Target
 from ...capabilities.runs.result import Result
 from ...capabilities.secrets import Secrets
 from ...capabilities.settings import Settings, load_settings
 from ...jobs.discovery.compile.input_types import typed_samples
-from ...jobs.discovery.compile.output import check_destination, diff, write_capability
+from ...jobs.discovery.compile.output import check_destination, diff, draft_path, write_capability
+from ...jobs.discovery.login.profile_text import add_refusal, refusal_line
 from ...jobs.discovery.request import DiscoveryRequest, checked, repair_request
 from . import options
 from .summary import exit_with, print_result
@@ -32,6 +34,8 @@ class DiscoveryResult(NamedTuple):
     result: Result
     capability: Capability | None
     tokens: int = 0
+    draft: Capability | None = None
+    refusal: Target | None = None
 
 
 def settings_with(
@@ -67,6 +71,13 @@ def samples(
     )
 
 
+def load_draft(file: Path | None) -> Capability | None:
+    draft = file and load_capability(file)
+    if draft and not (draft.provenance and draft.provenance.draft):
+        raise UsageError(f"--continue: {file} is no draft. To mend it, use deskhand repair.")
+    return draft
+
+
 def build_request(typed: Mapping[str, object], out: Path, **given: object) -> DiscoveryRequest:
     check_destination(out)
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", out.stem).strip("-._")[:100] or "discovered"
@@ -96,7 +107,8 @@ def discover_locally(
 
     job = job_for(request, profile, Secrets(profile))
     result = run_in_foreground(job, None, approved=approved, headed=headed, video=False, make=make)
-    return DiscoveryResult(result, runs[0].capability, planner.usage.total)
+    run = runs[0]
+    return DiscoveryResult(result, run.capability, planner.usage.total, run.draft, run.refusal)
 
 
 def discover_on_worker(
@@ -119,9 +131,10 @@ def discover_on_worker(
         result = _wait_for_run(client, run, profile.surface, approved=approved)
         tokens = [e.detail for e in run.events() if e.kind == "tokens"]
         used = sum(n for detail in tokens for n in detail.values() if isinstance(n, int))
-        return DiscoveryResult(
-            result, tasks.product(run.id) if result.status == "success" else None, used
-        )
+        made = tasks.product(run.id)
+        if made and made.provenance and made.provenance.draft:
+            return DiscoveryResult(result, None, used, made)
+        return DiscoveryResult(result, made if result.status == "success" else None, used)
 
 
 def _wait_for_run(client: "Client", run: "Run", surface: str, *, approved: bool = False) -> Result:
@@ -147,14 +160,25 @@ def _wait_for_run(client: "Client", run: "Run", surface: str, *, approved: bool 
 
 
 def report_and_exit(
-    learned: DiscoveryResult, out: Path, as_json: bool, changes: str | None = None
+    learned: DiscoveryResult,
+    out: Path,
+    as_json: bool,
+    changes: str | None = None,
+    app_file: Path | None = None,
 ) -> NoReturn:
-    result, capability, tokens = learned
+    result, capability, tokens, draft, refusal = learned
     made = capability and capability.provenance
     if capability:
         write_capability(capability, out)
+    elif draft:
+        write_capability(draft, draft_path(out))
+    added = bool(refusal and app_file and add_refusal(app_file, refusal))
     if as_json:
         more = {"file": capability and str(out), "review": made and made.review, "tokens": tokens}
+        more |= {
+            "draft": draft and str(draft_path(out)),
+            "refusal": refusal and refusal_line(refusal),
+        }
         say_json(result.model_dump(mode="json") | more | ({"diff": changes} if changes else {}))
     elif capability and made:
         if changes:
@@ -169,9 +193,21 @@ def report_and_exit(
     else:
         print_result(result, False)
         say(f"{out} was not written.")
+        if draft:
+            _say_how_to_continue(draft, draft_path(out))
+    if refusal and not as_json:
+        where = f"Added to {app_file}" if added else "Put this in the app's profile"
+        say(f"{where}, so that a refused form is reported with the app's words:")
+        say(f"  {refusal_line(refusal)}")
     if tokens and not as_json:
         say(f"The planner used {tokens:,} tokens.")
     exit_with(result)
+
+
+def _say_how_to_continue(draft: Capability, file: Path) -> None:
+    say(f"The steps that worked are in {file}. To go on from them, add --continue {file}")
+    if draft.commits and draft.provenance and draft.provenance.draft == "unfinished":
+        say("  Its write was made, and going on makes it again: give other values with -i.")
 
 
 def repair_file(

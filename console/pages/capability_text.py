@@ -67,6 +67,8 @@ def field_in_words(spec: FieldSpec) -> str:
 
 
 def _condition(condition: Condition) -> str:
+    if condition.any is not None:
+        return " or ".join(map(_condition, condition.any))
     if condition.not_ is not None:
         return f"it is not so that {_condition(condition.not_)}"
     comparison = f"is {condition.equals}" if condition.equals else f"matches {condition.matches}"

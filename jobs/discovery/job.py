@@ -1,13 +1,14 @@
 """One attempt at a discovery, a recording, a task or a repair."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability, Provenance
-from ...capabilities.model.steps import Reconcile
+from ...capabilities.model.steps import walk
+from ...capabilities.model.targets import Target
 from ...capabilities.runs.error_groups import TRANSIENT
 from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
@@ -16,18 +17,22 @@ from ..replay.engine import as_fault
 from ..replay.job import Again, AttemptResult, Finished, Job
 from ..replay.journal import Journal, Released
 from ..replay.step_runner import StepRunner
-from .compile.compiler import Compiler, loadable
+from .compile.compiler import Compiler
 from .compile.proof import Prover, Unproven
 from .compile.samples import Samples
-from .compile.trail import Trail
+from .compile.trail import Move, Trail
 from .compile.words import final_phrase
+from .drafts import retake, unfinished_draft
+from .explore import write_holding
 from .explore.explorer import Explorer
 from .explore.journal import DiscoveryJournal, StepRefused, require_commit_approval
 from .explore.loop import Goal, PlannerLoop
-from .explore.record_search import RecordSearch
+from .explore.read_back import ReadBack, StoredValue
 from .explore.recording import record_person
 from .explore.unmarked_requests import mark_possible_writes
+from .outcomes import answer_to_commit, inputs_to_refuse
 from .planners.protocol import Planner
+from .reconciling import ReconcileLearner, in_doubt, with_notes
 from .repair.repairer import Repairer
 from .request import DiscoveryRequest
 
@@ -57,6 +62,11 @@ class Discovery:
         self._error: ErrorInfo | None = None
         self._unmarked_steps: list[str] = []
         self._explored = False
+        self._on_reply: Sequence[StoredValue] = ()
+        self.draft: Capability | None = None
+        """The verified steps, for `DiscoveryRequest.draft`, if no capability came of them."""
+        self.refusal: Target | None = None
+        """The profile's `refusal` as it should be, if a new place for errors was seen."""
         self.capability: Capability | None = None
         """The proven capability. For a task: the unproven draft, if its steps make one."""
 
@@ -81,6 +91,7 @@ class Discovery:
                 tokens = {"input": usage.input_tokens, "output": usage.output_tokens}
                 if usage.total:
                     self._journal.event("tokens", None, dict(tokens))
+        self.draft = None
         written = "none" if self._progress.landed is None else "all"
         ending = Ending(status="success", written=written, outputs=self._outputs)
         return Finished(mark_possible_writes(self._unmarked_steps, ending))
@@ -95,7 +106,17 @@ class Discovery:
             assert request.capability is not None
             made = request.capability.provenance or Provenance(made_by="task")
             self._unmarked_steps = _unmarked_steps(made)
+            self._prover.harmless, self._prover.cleared = request.harmless, self._unmarked_steps
             self.capability = await self._prover.prove(request.capability, request.prove, made)
+        elif (
+            request.draft
+            and request.draft.provenance
+            and request.draft.provenance.draft == "unproven"
+        ):
+            # Its goal was reached, so its write is not made again.
+            self._explored, self.draft = True, request.draft
+            self._unmarked_steps = _unmarked_steps(request.draft.provenance)
+            await self._finish(request.draft.model_copy(update={"id": request.id}), None)
         elif request.mode == "repair":
             await self._repair()
         else:
@@ -110,14 +131,22 @@ class Discovery:
             self._unmarked_steps = explorer.unmarked_steps
             goal = explorer.samples.mask(request.goal)
             until = final_phrase(goal)
-            if planner is None:
-                phrase = await explorer.from_entry(lambda: self._record(explorer, goal, until))
-            else:
-                loop = PlannerLoop(explorer, planner, request.limits, self._journal)
-                task = Goal(goal, until, request.outputs)
-                phrase = await explorer.from_entry(lambda: loop.run(task))
+            loop = planner and PlannerLoop(explorer, planner, request.limits, self._journal)
+
+            async def lead() -> str | None:
+                taken = await retake(explorer, request.draft) if request.draft else ()
+                if loop is None:
+                    return await self._record(explorer, goal, until)
+                return await loop.run(Goal(goal, until, request.outputs, history=tuple(taken)))
+
+            try:
+                phrase = await explorer.from_entry(lead)
+            except BaseException:
+                self._keep_unfinished(explorer)
+                raise
             self._explored = True
             await runner.recorder.screenshot("done", None)
+            await self._read_reply(explorer)
             if request.mode == "task":
                 self._outputs = dict(runner.bindings.outputs)
         return Trail(explorer.first, explorer.moves, phrase, explorer.samples)
@@ -133,18 +162,29 @@ class Discovery:
         except StepRefused as refusal:
             raise Fault("discovery_failed", f"The recording is not complete. {refusal}") from None
 
+    def _keep_unfinished(self, explorer: Explorer) -> None:
+        trail = Trail(explorer.first, explorer.moves, None, explorer.samples)
+        self.draft = unfinished_draft(trail, self._job.capability, self._provenance(()))
+
+    async def _read_reply(self, explorer: Explorer) -> None:
+        """Note what the last screen, which is still open, shows of the values that were written."""
+        if self._request.key and any(move.step.commit for move in explorer.moves):
+            read_back = ReadBack(
+                explorer, [move.step for move in explorer.moves], self._request.key
+            )
+            self._on_reply = await read_back.by_label(explorer.screen, fields=False)
+
     async def _prove(self, trail: Trail) -> None:
         distrusted: set[str] = set()
         while True:
             compiler = Compiler(trail, distrusted)
             draft = compiler.capability(self._job.capability)
+            marks = {"draft": "unproven", "unmarked_steps": compiler.unmarked_steps()}
+            made = self._provenance(compiler.review()).model_copy(update=marks)
+            draft = draft.model_copy(update={"provenance": made})
+            self.draft = self._with_blocked_requests(draft, trail.moves)
             try:
-                for name, inputs in self._request.outcomes.items():
-                    draft = await self._prover.with_outcome(draft, name, inputs, trail.screens)
-                made = self._provenance(compiler.review())
-                proven = await self._prover.prove(draft, self._request.prove, made)
-                self.capability = await self._with_reconcile(proven, trail)
-                return
+                return await self._finish(self.draft, trail)
             except Unproven as unproven:
                 # A text that looked fixed may have been the sample record's data: try without it.
                 failed_check = _failed_check(unproven.error)
@@ -158,40 +198,59 @@ class Discovery:
                 ):
                     raise
 
-    async def _with_reconcile(self, proven: Capability, trail: Trail) -> Capability:
-        """With its key, and a reconcile if one can be learned. The review says if none could."""
-        request, made = self._request, proven.provenance
+    async def _finish(self, draft: Capability, trail: Trail | None) -> None:
+        """Prove a draft that reaches its goal, and learn its outcomes and its reconcile."""
+        request, prover, made = self._request, self._prover, draft.provenance
         assert made is not None
-        if not (request.key and proven.commits):
-            return _reviewed(proven, made, "Pass --key to have one learned.")
-        proven = loadable(proven.model_copy(update={"key": request.key}), trail.samples)
-        if len(proven.commits) > 1 or not proven.traits.addresses:
-            return _reviewed(proven, made, "One is learned only for a web task with one write.")
-        try:
-            look = await self._search_for_record(trail)
-            if look is None:
-                return _reviewed(proven, made, "No search was found that shows the record.")
-            steps = tuple(
-                step.model_copy(update={"reconcile": look}) if step.commit else step
-                for step in proven.steps
-            )
-            learned = loadable(proven.model_copy(update={"steps": steps}), trail.samples)
-            await self._prover.finds_record(learned, request.inputs)
-            return await self._prover.prove(learned, request.prove, made)
-        except Fault as fault:
-            if fault.code == "cancelled":
-                raise
-            # The write is made and the steps are proven, so they are not thrown away for this.
-            self._error = None
-            return _reviewed(proven, made, f"The search for the record failed: {fault}")
+        prover.harmless, prover.cleared = request.harmless, made.unmarked_steps or ()
+        answering_commit: list[str] = []
+        for name, inputs in request.outcomes.items():
+            learned = await prover.with_outcome(draft, name, inputs, trail.screens if trail else ())
+            answering_commit += [name] * (learned is None)
+            draft = learned or draft
+        self._note_refusal(prover.refusal)
+        proven = await prover.prove(draft, request.prove, made)
+        moves = trail.moves if trail else ()
+        proven = self._with_blocked_requests(proven, moves)
+        proven = with_notes(proven, *write_holding.review_notes(moves, proven.block_requests))
+        stand_in = self._job.capability.model_copy(update={"block_requests": proven.block_requests})
+        samples = trail.samples if trail else request.samples(self._job.profile)
+        learner = ReconcileLearner(request, samples, prover, lambda: self._session(stand_in))
+        proven = await learner.learn(proven, trail, self._on_reply)
+        self._error = None
+        for name in answering_commit:
+            proven = await self._with_commit_outcome(proven, name)
+        self.capability = proven
 
-    async def _search_for_record(self, trail: Trail) -> Reconcile | None:
-        request = self._request
-        absent = Samples(request.specs, request.prove, self._job.profile.locale)
-        async with self._session(self._job.capability) as runner:
-            explorer = Explorer(runner, request)
-            search = RecordSearch(explorer, request.key, absent, trail.samples.mask(request.goal))
-            return await explorer.from_entry(lambda: search.learn(trail))
+    async def _with_commit_outcome(self, proven: Capability, name: str) -> Capability:
+        request, inputs = self._request, inputs_to_refuse(self._request, name)
+        async with self._session(proven, writing=inputs) as runner:
+            samples = Samples(request.specs, inputs, self._job.profile.locale)
+            answer = await answer_to_commit(runner, proven, samples)
+        why_not = answer.why_not
+        is_new = any(inputs[key] != request.inputs[key] for key in proven.key)
+        if answer.outcome and is_new and await self._prover.has_record(proven, inputs):
+            why_not = "the app showed an error, and yet it now holds that write"
+        if why_not:
+            return with_notes(proven, f'The outcome "{name}" was not learned: {why_not}')
+        self._note_refusal(answer.place)
+        return proven.model_copy(update={"outcomes": {**proven.outcomes, name: answer.outcome}})
+
+    def _note_refusal(self, place: Target | None) -> None:
+        known = self.refusal or self._job.profile.refusal or ()
+        if set(place or ()) - set(known):
+            self.refusal = tuple(dict.fromkeys((*known, *(place or ()))))
+
+    def _with_blocked_requests(self, capability: Capability, moves: Sequence[Move]) -> Capability:
+        if not moves:
+            return capability
+        blocked = [*(call for move in moves for call in move.blocked), *self._prover.blocked]
+        needed = [call for move in moves for call in move.calls]
+        profile = self._job.profile
+        globs = write_holding.blocked_globs(
+            blocked, needed, self._request.samples(profile), profile
+        )
+        return capability.model_copy(update={"block_requests": globs})
 
     async def _draft(self, trail: Trail) -> None:
         """Keep a task's steps as a draft. The task succeeds even if they make no capability."""
@@ -203,7 +262,9 @@ class Discovery:
         else:
             unmarked = {"unmarked_steps": compiler.unmarked_steps()}
             made = self._provenance(compiler.review()).model_copy(update=unmarked)
-            self.capability = _reviewed(draft, made)
+            draft = draft.model_copy(update={"provenance": made})
+            draft = self._with_blocked_requests(draft, trail.moves)
+            self.capability = with_notes(draft, *in_doubt(draft))
 
     async def _repair(self) -> None:
         request, planner = self._request, self._start_planner()
@@ -217,18 +278,29 @@ class Discovery:
         made = self._provenance(tuple(repairer.review)).model_copy(
             update={"repair_of": old.version}
         )
+        # The old steps were reviewed, and the new ones were screened as they were taken.
+        self._prover.cleared = [step.id for step in walk(mended.steps)]
         self.capability = await self._prover.prove(
             mended.model_copy(update=kept), request.prove, made
         )
 
     @asynccontextmanager
-    async def _session(self, capability: Capability) -> AsyncGenerator[StepRunner]:
+    async def _session(
+        self, capability: Capability, writing: Values | None = None
+    ) -> AsyncGenerator[StepRunner]:
+        """Once the goal is reached, a session commits only if it is `writing` other inputs."""
+        profile, is_repair = (
+            require_commit_approval(self._job.profile),
+            self._request.mode == "repair",
+        )
         job = replace(
             self._job,
             # A copy, because the explorer adds outputs to it.
             capability=capability.model_copy(update={"outputs": dict(capability.outputs)}),
-            profile=require_commit_approval(self._job.profile),
-            rehearse=self._request.mode == "repair" or self._explored,
+            # Whoever leads a discovery sees the app's errors, and may mend the form.
+            profile=profile if is_repair else profile.model_copy(update={"refusal": None}),
+            inputs=self._job.inputs if writing is None else writing,
+            rehearse=is_repair or (self._explored and writing is None),
             progress=self._progress,
         )
         async with self._sessions() as surface:
@@ -278,17 +350,6 @@ class Discovery:
             tokens=(planner.usage.total or None) if planner else None,
             review=review,
         )
-
-
-def _reviewed(capability: Capability, made: Provenance, reason: str = "") -> Capability:
-    """With a note for each commit that has no reconcile, and the reason for that."""
-    notes = (
-        f"{step.id} has no reconcile, so a crash or a lost reply leaves the run in doubt. {reason}"
-        for step in capability.commits
-        if step.reconcile is None
-    )
-    review = (*made.review, *map(str.strip, notes))
-    return capability.model_copy(update={"provenance": made.model_copy(update={"review": review})})
 
 
 def _unmarked_steps(draft: Provenance) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ...capabilities.model.capability import Capability
 from ...capabilities.model.profile import AppProfile
+from ...capabilities.model.targets import Target
 from ...capabilities.runs.result import Approval, Fault
 from ...capabilities.secrets import Secrets
 from ..evidence import Evidence
@@ -42,6 +43,10 @@ class LocalDiscovery(LocalRun):
         self._planner = planner
         self.capability: Capability | None = None
         """Set once the capability is proven."""
+        self.draft: Capability | None = None
+        """Otherwise, the steps that were verified."""
+        self.refusal: Target | None = None
+        """What the profile's `refusal` should be, if a new place for errors was seen."""
 
     async def _attempt(self, job: Job, sessions: SessionFactory) -> AttemptResult:
         discovery = Discovery(self._request, job, sessions, self, self._planner)
@@ -51,6 +56,8 @@ class LocalDiscovery(LocalRun):
             if not self.cancelled:
                 raise
             return discovery.interrupted()
+        finally:
+            self.draft, self.refusal = discovery.draft, discovery.refusal
         self.capability = discovery.capability
         return result
 

@@ -32,6 +32,13 @@ class Limits(Model):
     tokens: int = Field(default=200_000, ge=1)
 
 
+class ShownSearch(Model):
+    """Where the record can be found: a page, and perhaps the steps that search it for the key."""
+
+    entry: str
+    steps: tuple[Step, ...] = ()
+
+
 class DiscoveryRequest(Model):
     """A goal, its sample inputs, and how it is to be explored and proven."""
 
@@ -49,6 +56,10 @@ class DiscoveryRequest(Model):
     """The names of the values that must be read."""
     key: tuple[Name, ...] = ()
     """The inputs that identify the record, and that its reconcile searches for."""
+    search: ShownSearch | None = None
+    """Tried first in the search for the record."""
+    draft: Capability | None = None
+    """What an earlier discovery left, to go on from."""
     harmless: tuple[str, ...] = ()
     """The names of controls that look like a write and make none."""
     writes: tuple[str, ...] = ()
@@ -82,6 +93,8 @@ class DiscoveryRequest(Model):
                 raise ValueError(f'--key names no input: "{name}".{offer}'.removesuffix("."))
             if self.specs[name].type in ("list", "file", "boolean"):
                 raise ValueError(f'--key can\'t be "{name}", which is a {self.specs[name].type}')
+        if self.search and not self.key:
+            raise ValueError("--search needs --key INPUT, which is what to search for")
         sample, other = (
             [folded(str(v.get(n))) for n in self.key] for v in (self.inputs, self.prove)
         )
@@ -97,7 +110,8 @@ class DiscoveryRequest(Model):
     def stand_in(self, profile: AppProfile) -> Capability:
         """A placeholder for the engine until a capability exists: its id, entry and inputs."""
         samples = self.samples(profile)
-        entry = samples.template(self.entry or "/") if profile.traits.addresses else None
+        drafted = self.draft and self.draft.entry
+        entry = (not self.entry and drafted) or samples.template(self.entry or "/")
         return Capability(
             schema_version=1,
             id=self.id,
@@ -105,7 +119,7 @@ class DiscoveryRequest(Model):
             description=samples.mask(self.goal),
             surface=profile.surface,
             app=profile.app,
-            entry=entry,
+            entry=entry if profile.traits.addresses else None,
             timeout_s=86_400,
             on_unexpected="fail",
             inputs=self.specs,

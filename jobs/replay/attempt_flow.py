@@ -9,7 +9,7 @@ from ...capabilities.runs.result import ErrorInfo, Fault, Status
 from .attempt import Attempt
 from .bindings import Unbound
 from .commits.endings import doubt, refused
-from .commits.reconcile import audit, reconcile, undecided
+from .commits.reconcile import RecordDiffers, audit, reconcile, undecided
 from .control_flow import FinishedByHand, LoginShown, OutcomeShown, Rehearsed
 from .job import Again, AttemptResult, Finished
 from .journal import PastLogin
@@ -75,7 +75,10 @@ class AttemptFlow:
         pending, stop, facts = tracker.progress.pending, tracker.progress.stop, tracker.facts
         assert pending is not None
         step = self._step(pending)
-        finding = await reconcile(attempt, self._flow, pending)
+        try:
+            finding, differs = await reconcile(attempt, self._flow, pending), None
+        except RecordDiffers as fault:
+            finding, differs = "done", fault
         if finding == "done":
             await attempt.recorder.screenshot("reconciled", step)
         rule = await tracker.judge(finding, settled=unsettled_s <= 0)
@@ -87,6 +90,8 @@ class AttemptFlow:
                 raise undecided(attempt, step)
             return Finished(tracker.progress.give_up(doubt(step, rule, facts, stop)))
         if rule.verdict == "written":
+            if differs:
+                raise differs
             unproven = facts.delivery == "accepted" and not (facts.proof or facts.by_hand)
             if unproven and not (step.reconcile and step.reconcile.precheck):
                 self._caveat = (
@@ -107,7 +112,11 @@ class AttemptFlow:
         for step in capability.commits:
             if step.reconcile and step.reconcile.precheck:
                 intent = Intent(step=step.id, last=False, reconcilable=True)
-                finding = await reconcile(attempt, self._flow, intent)
+                try:
+                    finding = await reconcile(attempt, self._flow, intent)
+                except RecordDiffers as fault:
+                    words = f"The record that is there has other values. {fault}"
+                    return await self._end_early("business_outcome", "already_exists", words)
                 if finding == "neither":
                     raise undecided(attempt, step)
                 if finding == "done":

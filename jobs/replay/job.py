@@ -9,6 +9,7 @@ from ...capabilities.runs.progress import Ending, Progress
 from ...capabilities.runs.result import ErrorInfo
 from ...capabilities.secrets import Secrets
 from .journal import Debugger
+from .policy.request_screen import RequestScreen
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Job:
     cancelled: bool = False
     """The run was cancelled before this attempt, which may only find out what was written."""
     debugger: Debugger | None = None
+    request_screen: RequestScreen | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,10 +13,11 @@ from ...surfaces.protocol import DialogAnswer, Find, Found, Request, SocketEvent
 from .attempt import Attempt
 from .job import Job
 from .journal import Journal
+from .policy.request_screen import RequestScreen
 from .recorder import Screenshot
 from .screen.waiting import WaitSpec, unsettled
 from .steps.flow import Flow
-from .steps.verify import conclude
+from .steps.verify import await_answers, conclude
 
 T = TypeVar("T")
 
@@ -71,6 +72,10 @@ class StepRunner:
         """Pass every step through `wrapper` from now on."""
         self._flow.wrapper = wrapper
 
+    def screen_requests(self, screen: RequestScreen) -> None:
+        """Ask `screen` about each request that may be a write from now on."""
+        self._attempt.gate.screen = screen
+
     def leave_dialogs_open(self, *kinds: str) -> None:
         """From now on, leave exactly these kinds of dialog for a person to answer."""
         self._gate.left_open = kinds
@@ -96,6 +101,10 @@ class StepRunner:
         await self._flow.step(step)
         await self.settle()
 
+    def has_intended(self, step: Step) -> bool:
+        """Whether the commit under way is this step's."""
+        return self._attempt.tracker.awaits(step)
+
     async def may_have_written(self, step: Step, fault: Fault) -> bool:
         """After `perform` failed. A commit that is known to have sent nothing is withdrawn."""
         if not self._attempt.tracker.awaits(step):
@@ -117,6 +126,34 @@ class StepRunner:
         await self._attempt.gate.clear()
         self._attempt.tracker.saw_proof()
         await conclude(self._attempt, self._flow.waiter)
+
+    async def note_refusal(self, words: str) -> bool:
+        """The caller has seen the app refuse the last commit. False if its answers leave doubt."""
+        tracker = self._attempt.tracker
+        await await_answers(self._attempt, self._flow.waiter, WAIT_S)
+        tracker.saw_refusal("refused", words)
+        return (await tracker.judge()).verdict == "refused"
+
+    async def await_timers(self, most_s: float) -> bool:
+        """Let the timers run out that the page has set since the latest action, if they are due
+        within `most_s`. Returns whether there were any."""
+        attempt, waited = self._attempt, False
+        until = self.clock.now() + most_s
+        while self.profile.traits.sees_requests:
+            since_s, left_s = self.clock.now() - attempt.cursor.acted_at, until - self.clock.now()
+            if (
+                not any(
+                    timer.age_s <= since_s < timer.page_age_s and not timer.repeats
+                    for timer in await attempt.timers()
+                    if timer.due_s <= left_s
+                )
+                or left_s <= 0
+            ):
+                break
+            waited = True
+            await attempt.changed(self.clock.now() + 0.1)
+            await self.settle()
+        return waited
 
     def allows_request(self, method: str, url: str) -> bool:
         """Whether the policy lets this request leave outside a commit, with no approval."""

@@ -62,7 +62,9 @@ def test_the_login_is_found_tried_and_written_without_the_password(app, shape):
     reply = connect(site)
 
     assert reply.code == 0, reply.err
-    assert [request.form["p"] for request in site.received("/session")] == [PASSWORD] * 2
+    logins = [(request.form["u"], request.form["p"]) for request in site.received("/session")]
+    assert logins == [("ann", PASSWORD)] * 2 + [("deskhand-no-such-user",) * 2]
+    assert [locator.css for locator in load_profile("a.yaml").refusal] == [".error"]
     assert "s3cret" not in Path("a.yaml").read_text() + reply.out
     assert load_profile("a.yaml").max_sessions == 1
 

@@ -57,8 +57,8 @@ def test_a_lost_reply_is_settled_by_the_learned_reconcile(shop, method):
     assert shop.orders == ["Z-9", "A-1", "C&3"]
 
 
-def test_a_search_that_does_not_filter_is_no_reconcile_and_the_review_says_so(shop):
-    shop.filters = False
+def test_with_no_search_or_list_the_review_says_that_a_crash_leaves_doubt(shop):
+    del shop.pages["/orders"]
 
     reply = discover(shop)
 

@@ -19,6 +19,11 @@ def check_destination(path: Path) -> None:
         raise UsageError(f"--out: the folder {path.parent} can't be written to.")
 
 
+def draft_path(out: Path) -> Path:
+    """Where the draft goes, if a discovery that was to write `out` fails."""
+    return out.with_name(f"{out.stem}.draft{out.suffix}")
+
+
 def write_capability(capability: Capability, path: Path) -> None:
     """Write the file atomically, as YAML or, by its suffix, as JSON."""
     text = dump_yaml(capability)

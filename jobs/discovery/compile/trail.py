@@ -60,6 +60,12 @@ class Move:
     requests: tuple[SentRequest, ...] = ()
     unmarked: bool = False
     """It sent requests, and is neither a commit nor declared harmless."""
+    held: bool = False
+    """It became a commit when its request was about to leave."""
+    calls: tuple[SentRequest, ...] = ()
+    """Those of its requests that its own scripts made."""
+    blocked: tuple[SentRequest, ...] = ()
+    """What the page tried to post by itself since the previous move."""
     echoes: list[Echo] = field(default_factory=list[Echo])
     ways: dict[Way, Step] = field(default_factory=dict[Way, Step])
     """For an item in a line: the same step with other targets, which go by the line's place."""

@@ -28,6 +28,7 @@ from ..request import DiscoveryRequest
 from .drafting import Drafter
 from .journal import StepRefused
 from .list_reads import require_whole_lists, what_was_read
+from .write_holding import WriteHold
 
 T = TypeVar("T")
 
@@ -56,6 +57,8 @@ class Explorer:
         for one in self.samples.item_fields.values():
             runner.bindings.name_item(one.item, one.list, one.index)
         self.drafter = Drafter(runner, self.observer, self.samples, request)
+        self.write_hold = WriteHold(self.drafter.write_detector)
+        runner.screen_requests(self.write_hold)
         self._is_task = request.mode == "task"
         self.moves: list[Move] = []
         self.unmarked_steps: list[str] = []
@@ -70,6 +73,7 @@ class Explorer:
 
         async def from_the_start() -> T:
             self.moves = []
+            self.write_hold.resume()
             self.first = await self.look()
             self.observer.sent()
             return await work()
@@ -122,14 +126,18 @@ class Explorer:
         self.runner.dialogs.clear()
         if step.output and move.output:
             runner.capability.outputs[step.output] = move.output
+        self.write_hold.begin(move, self.drafter.write_detector)
         try:
             await self._perform(step)
             came = (
                 expected is not None and not held and await self.shows_text(expected, 2 * GRACE_S)
             )
             move.after = await self._after(move)
+            await self._await_late_requests(move)
         finally:
+            self.write_hold.end(move)
             self._record_requests(move)
+        step = move.step
         move.expected_text = expected if came else None
         self._declare_dialog(move)
         if signature(move.after) == signature(move.before) and step.action in _MUST_CHANGE_SCREEN:
@@ -182,6 +190,9 @@ class Explorer:
         runner = self.runner
         try:
             await runner.perform(step)
+        except StepRefused:
+            runner.clear_failure()
+            raise
         except Fault as fault:
             if await runner.may_have_written(step, fault) or fault.code not in _RECOVERABLE:
                 raise
@@ -191,8 +202,22 @@ class Explorer:
             seen = f' It said: "{fault.observed}".' if fault.code == "unexpected_dialog" else ""
             raise StepRefused(self.samples.mask(f"{fault}{seen}")) from None
 
+    async def _await_late_requests(self, move: Move) -> None:
+        """A script may put its request off, and must not have it taken for the next step's."""
+        if move.step.commit or move.step.spec.only_looks or move.step.output:
+            return
+        held = self.write_hold.is_holding
+        if await self.runner.await_timers(2 * GRACE_S) and self.write_hold.is_holding != held:
+            move.after = await self._after(move)
+
     def _record_requests(self, move: Move) -> None:
-        runner, move.requests = self.runner, self.observer.sent()
+        runner, move.requests = self.runner, self.write_hold.left(self.observer.sent(), move)
+        if move.held and runner.has_intended(move.step):
+            move.step = move.step.model_copy(update={"commit": True})
+            if move.item:
+                self.drafter.write_detector.note_write(move.item)
+        elif move.held:
+            move.requests = ()  # the approval was not given
         if move.step.commit or self.drafter.write_detector.declared(move.item) is False:
             return
         # A request that the policy does not allow outright was blocked, or approved as a write.

@@ -2,6 +2,7 @@
 
 from pydantic import JsonValue
 
+from ....capabilities.errors import DeskhandError
 from ....capabilities.model.profile import AppProfile
 from ....capabilities.model.rules import Rule
 from ....capabilities.runs.progress import Progress
@@ -9,7 +10,7 @@ from ....capabilities.runs.result import Approval, Fault, Handoff
 from ...replay.journal import Claimed, CodeRequest, Fact, HandBack, Journal, OperatorScreen
 
 
-class StepRefused(Exception):
+class StepRefused(DeskhandError):
     """A decision was not carried out. The text tells the planner why."""
 
 

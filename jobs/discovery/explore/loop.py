@@ -35,6 +35,8 @@ class Goal:
     """If given, this decides when the goal is reached, and the planner's "done" is refused."""
     take: Callable[[Decision, Item | None], Awaitable[str]] | None = None
     """If given, this performs each decision in place of the explorer."""
+    history: tuple[str, ...] = ()
+    """What was done towards it before the planner began."""
 
 
 class PlannerLoop:
@@ -56,7 +58,7 @@ class PlannerLoop:
     async def run(self, goal: Goal) -> str | None:
         """Returns the text that shows that the goal is reached."""
         explorer = self._explorer
-        self._history, self._part = [], 0
+        self._history, self._part = list(goal.history), 0
         made: Counter[tuple[object, ...]] = Counter()
         bad, feedback = 0, None
         while not (goal.reached and await goal.reached()):
@@ -146,6 +148,12 @@ class PlannerLoop:
             self._part += 1
             return
         if decision.action == "give_up":
+            blocked = [request for move in explorer.moves for request in move.blocked]
+            if calls := observation.requests_in_words(blocked, explorer.samples):
+                reason += (
+                    f" A field's own call was kept from the app ({calls}). Name the field with "
+                    "--writes if that is the write, or with --harmless if it writes nothing."
+                )
             raise _failed(f"The planner gave up at {self._page_description()}. {reason}")
         if decision.action == "done":
             raise StepRefused("This is not yet the screen that the task goes on from.")
@@ -166,6 +174,8 @@ class PlannerLoop:
         result = await (goal.take or explorer.take)(decision, item)
         name = item and f'"{explorer.samples.mask(item.name or item.value)[:80]}"'
         what = " ".join(filter(None, (decision.action, name, decision.value, decision.output)))
+        if explorer.moves and explorer.moves[-1].blocked and decision.action in ("fill", "type"):
+            result += "; what the page then posted by itself was kept from the app"
         self._history.append(f"{what}: {result}")
         if self._title() != title or decision.action in ("click", "goto", "press"):
             self._part = 0

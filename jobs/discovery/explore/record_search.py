@@ -1,92 +1,200 @@
-"""Looks for the record that a discovery has just written, and makes a reconcile of the search.
+"""Looks for the record that a discovery has just written, and makes a reconcile of the way there.
 
-It only follows links and sends search forms. A search counts if it shows the sample's record, and
-says that there is none for the proof's key, which was never written.
+It only follows links, sends search forms and turns pages. `record_check.py` judges each way.
 """
 
 import re
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.parse import urldefrag
 
-from ....capabilities.model.steps import Reconcile, Step
-from ....capabilities.model.targets import Condition, Locator
+from ....capabilities.model.capability import Capability
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Locator
 from ....capabilities.runs.result import Fault
 from ....capabilities.values import templates
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import Item, Screen
 from ..compile.samples import Samples
-from ..compile.trail import Trail, scope_of, shows
-from ..compile.words import similarity, stable_text, stems
+from ..compile.trail import Trail
+from ..compile.words import split, stems
+from ..request import ShownSearch
 from .explorer import Explorer
 from .journal import StepRefused
+from .read_back import ReadBack, fit, is_respelling
+from .record_check import FoundRecord, RecordCheck
+from .write_detection import SEARCH_WORDS
 
 _MOST_PAGES = 12
 _MOST_FORMS = 3
-_SEARCHES = re.compile(r"search|find|filter|look ?up|query|such|recherch|busca|\bq\b", re.I)
+_MOST_LISTS = 4
+_SEARCHES = re.compile(r"search|find|filter|look ?up|query|such|recherch|busca|zoek|\bq\b", re.I)
 _GOES = re.compile(r"go|show|list|display|redisplay|continue|view", re.IGNORECASE)
 _LISTS = stems("search find list all report index overview browse transaction")
 _LEAVES = re.compile(r"log\W?(out|off)|sign\W?(out|off)|abmeld|d.connex|password", re.IGNORECASE)
-_NOTHING = re.compile(
-    r"(?<![\w.,])(0|no|none|nothing|not found|empty|keine?|aucune?|ning\w+|geen)(?![\w.,]\w)", re.I
-)
+_NUMBER = re.compile(r"(?<![^\W\d])\d+(?=/|$)|(?<=[a-z])\d+$")
 _SOMEWHERE = (Locator(css="body"),)
 """Stands in for a step's target until the real one has been chosen."""
 _HOPELESS = ("surface_lost", "cancelled", "login_failed", "session_expired")
 
 
-@dataclass(frozen=True, slots=True)
-class _Search:
-    entry: str
-    steps: tuple[Step, ...]
+@dataclass(slots=True)
+class _Leads:
+    """The ways that are tried only if no search by a field of the key's own name will do."""
+
+    boxes: list[ShownSearch] = field(default_factory=list[ShownSearch])
+    lists: list[str] = field(default_factory=list[str])
+    screens: list[Screen] = field(default_factory=list[Screen])
 
 
 class RecordSearch:
-    """Learns a commit's reconcile from the app's own search."""
+    """Learns a commit's reconcile from the app's own search, list or receipt."""
 
-    def __init__(self, explorer: Explorer, key: Sequence[str], absent: Samples, goal: str) -> None:
-        """`absent` holds the proof's inputs."""
+    def __init__(self, explorer: Explorer, capability: Capability, absent: Samples) -> None:
+        """`capability` has a key and one commit. `absent` holds the proof's inputs."""
         self._explorer = explorer
         self._runner = explorer.runner
-        self._key = key
+        self._key = capability.key
+        self._entry = capability.entry or "/"
         self._absent = absent
-        self._goal = stems(goal)
+        self._goal = stems(capability.description)
         self._base_url = (self._runner.profile.base_url or "").rstrip("/")
+        self._read_back = ReadBack(explorer, capability.steps, self._key)
+        self._everywhere: set[tuple[str, str]] = set()
+        """A search box that the task's first page has too searches the whole app, and loosely."""
+        self.stored_key: dict[str, str] = {}
+        """What the app seems to have made of the key, if it did not store it as it was typed."""
 
-    async def learn(self, trail: Trail) -> Reconcile | None:
-        ahead: dict[str, float] = {"/": 0.5}
-        for screen in trail.screens:
-            self._note_links(screen, ahead, 1)
-        commit = next(move for move in trail.moves if move.step.commit)
-        # Opening the reply's address could be the write again, unless a post redirected to it.
-        posted_to = {request.url for request in commit.requests}
-        if posted_to and commit.after.url not in posted_to:
-            ahead |= dict.fromkeys(filter(None, [self._address(commit.after.url)]), 100)
-        seen: set[str] = set()
+    async def learn(self, trail: Trail | None, shown: ShownSearch | None) -> FoundRecord | None:
+        """`shown` is where a person says that the record is. It is tried first."""
+        typed, leads = self._explorer.samples.spelled, _Leads()
+        first = self._explorer.first.items
+        self._everywhere = {(item.name, item.hint) for item in first if item.kind == "field"}
+        shown_ids = (step.id for step in (shown.steps if shown else ()))
+        self._explorer.write_hold.cleared = {"find-by-key", "find", "find-next-page", *shown_ids}
+        self.stored_key = self._respelled_key(trail.screens[-1:] if trail else ())
+        if not self.stored_key:
+            if found := await self._search(trail, shown, typed, leads):
+                return found
+            self.stored_key = self._respelled_key(leads.screens)
+        if not self.stored_key:
+            return None
+        found = await self._search(trail, shown, typed | self.stored_key, _Leads())
+        return found and replace(found, key=self.stored_key)
+
+    def _respelled_key(self, screens: Sequence[Screen]) -> dict[str, str]:
+        items = [item for screen in screens for item in screen.items if item.kind != "field"]
+        texts = dict.fromkeys(text for i in items for text in (i.name, i.value, *i.row))
+        typed, shown = self._explorer.samples.spelled, set(map(folded, texts))
+        return {
+            name: text
+            for name in self._key
+            if folded(typed[name]) not in shown
+            for text in reversed(texts)
+            if is_respelling(typed[name], text)
+        }
+
+    async def _search(
+        self,
+        trail: Trail | None,
+        shown: ShownSearch | None,
+        present: Mapping[str, str],
+        leads: _Leads,
+    ) -> FoundRecord | None:
+        check = RecordCheck(
+            self._explorer,
+            self._read_back,
+            self._key,
+            present,
+            self._absent,
+            lambda url: self._address(url, present),
+        )
+        if shown and shown.steps and (found := await self._tried(check.of_search(shown))):
+            return found
+        ahead, seen = self._first_pages(trail, shown, present), set[str]()
         while len(seen) < _MOST_PAGES and (left := ahead.keys() - seen):
             entry = max(sorted(left), key=ahead.__getitem__)
             seen.add(entry)
-            try:
-                screen = await self._open(entry)
-                self._note_links(screen, ahead, 0.9)
-                for search in await self._searches_on(entry, screen):
-                    if reconcile := await self._reconcile(search):
-                        return reconcile
-            except (Fault, StepRefused) as error:
-                if isinstance(error, Fault) and error.code in _HOPELESS:
-                    raise
-                self._runner.clear_failure()
+            if found := await self._tried(self._visit(entry, check, ahead, leads)):
+                return found
+        for way in leads.boxes[:_MOST_FORMS]:
+            if found := await self._tried(check.of_search(way)):
+                return found
+        for entry in leads.lists[:_MOST_LISTS]:
+            if found := await self._tried(check.of_list(entry)):
+                return found
         return None
 
-    def _address(self, url: str) -> str | None:
+    async def _tried(self, way: Awaitable[FoundRecord | None]) -> FoundRecord | None:
+        try:
+            return await way
+        except (Fault, StepRefused) as error:
+            if isinstance(error, Fault) and error.code in _HOPELESS:
+                raise
+            self._runner.clear_failure()
+            self._runner.recorder.event("search_failed", reason=str(error))
+            return None
+
+    def _first_pages(
+        self, trail: Trail | None, shown: ShownSearch | None, present: Mapping[str, str]
+    ) -> dict[str, float]:
+        ahead: dict[str, float] = {"/": 0.5}
+        if not templates.names(self._entry):
+            ahead[self._entry] = 3 if self._entry != "/" else 0.5
+        for screen in trail.screens if trail else ():
+            self._note_links(screen, ahead, 1)
+        for commit in (move for move in (trail.moves if trail else ()) if move.step.commit):
+            # Opening the reply's address could be the write again, unless a post redirected to it.
+            posted_to = {request.url for request in commit.requests}
+            landing = self._address(commit.after.url, present)
+            if landing and posted_to and commit.after.url not in posted_to:
+                ahead[landing] = 100
+        if shown:
+            ahead[shown.entry] = 200
+        return ahead
+
+    async def _visit(
+        self, entry: str, check: RecordCheck, ahead: dict[str, float], leads: _Leads
+    ) -> FoundRecord | None:
+        if names := set(templates.names(entry)):
+            is_receipt = names <= set(self._key)
+            return await check.of_search(ShownSearch(entry=entry)) if is_receipt else None
+        await self._runner.open(entry)
+        screen = await self._explorer.look()
+        self._note_links(screen, ahead, 0.9)
+        leads.screens.append(screen)
+        if any(item.kind == "table" or item.role == "link" for item in screen.items):
+            self._note_list(entry, screen, leads)
+        for box, way in await self._searches_on(entry, screen):
+            if self._named(box) < 0.5 and (box.name, box.hint) in self._everywhere:
+                leads.boxes += [way] * all(way.steps != other.steps for other in leads.boxes)
+            elif found := await self._tried(check.of_search(way)):
+                return found
+        return None
+
+    def _note_list(self, entry: str, screen: Screen, leads: _Leads) -> None:
+        """A list that shows the record comes before one that may have it on a later page."""
+        key = self._explorer.samples.spelled | self.stored_key
+        texts = {folded(text) for i in screen.items for text in (i.name, i.value, *i.row)}
+        if folded(key[self._key[0]]) in texts:
+            leads.lists.insert(0, entry)
+        elif any(item.kind == "table" for item in screen.items) or self._goal & stems(entry):
+            leads.lists.append(entry)
+
+    def _address(self, url: str, present: Mapping[str, str] | None = None) -> str | None:
         """As a template under `base_url`. None if it is elsewhere, or has one record's number."""
         if not f"{url}/".startswith((f"{self._base_url}/", f"{self._base_url}?")):
             return None
         route = "#/" in url or "#!" in url
         rest = (url if route else urldefrag(url).url).removeprefix(self._base_url)
-        template = self._explorer.samples.template(rest or "/")
-        return None if re.search(r"[/=]\d+(/|&|$)", template.partition("?")[0]) else template
+        samples = self._explorer.samples
+        if present and self.stored_key:
+            specs = {name: samples.specs[name] for name in self.stored_key}
+            samples = Samples(specs, dict(self.stored_key), samples.locale)
+        template = samples.template(rest or "/")
+        numbers = set(_NUMBER.findall(template.partition("?")[0]))
+        return template if numbers <= set(re.findall(r"\d+", self._entry)) else None
 
     def _note_links(self, screen: Screen, ahead: dict[str, float], weight: float) -> None:
         detector = self._explorer.drafter.write_detector
@@ -95,6 +203,7 @@ class RecordSearch:
                 continue
             words, address = stems(item.name), self._address(item.destination)
             score = 2 * len(words & self._goal) + len(words & _LISTS) - len(words) / 10
+            score += 2 * bool(SEARCH_WORDS & set(split(item.name)))
             unsafe = _LEAVES.search(f"{item.name} {item.destination}") or (
                 detector.click_writes(item, screen)
                 or detector.goto_writes(item.destination, screen)
@@ -103,55 +212,52 @@ class RecordSearch:
             if address and score > 0 and not (unsafe or opens_a_form or templates.names(address)):
                 ahead[address] = max(ahead.get(address, 0), score * weight)
 
-    async def _open(self, entry: str) -> Screen:
-        await self._runner.open(entry)
-        return await self._explorer.look()
-
-    async def _searches_on(self, entry: str, screen: Screen) -> list[_Search]:
-        """The page's likeliest ways to search for the key."""
-        searches: list[_Search] = []
+    async def _searches_on(self, entry: str, screen: Screen) -> list[tuple[Item, ShownSearch]]:
+        """The page's likeliest ways to search for the key, each with its field."""
+        searches: list[tuple[Item, ShownSearch]] = []
         fields = [
             item
             for item in screen.items
             if item.role in ("textbox", "searchbox", "combobox") and item.kind == "field"
             if not item.options and not item.states
         ]
-        for field in sorted(fields, key=self._fit, reverse=True)[:6]:
-            button = self._search_button(field, screen)
-            is_box = field.role == "searchbox" or _SEARCHES.search(f"{field.name} {field.hint}")
-            if not (button and self._fit(field)) and not (
-                is_box and self._only_asks(field, screen)
-            ):
+        for box in sorted(fields, key=self._fit, reverse=True)[:6]:
+            button = self._search_button(box, screen)
+            if not self._fit(box) or not (button or (_is_box(box) and _only_asks(box, screen))):
                 continue
-            name = max(self._key, key=lambda name: _named(name, field))
-            steps = [await self._step("find-by-key", "fill", field, screen, f"{{{name}}}")]
-            if button:
-                steps.append(await self._step("find", "click", button, screen))
-            else:
-                steps.append(await self._step("find", "press", field, screen, "Enter"))
-            searches.append(_Search(entry, tuple(steps)))
+            name = max(self._key, key=lambda name: self._named(box, name))
+            with suppress(StepRefused):
+                steps = [await self._step("find-by-key", "fill", box, screen, f"{{{name}}}")]
+                if button:
+                    steps.append(await self._step("find", "click", button, screen))
+                else:
+                    steps.append(await self._step("find", "press", box, screen, "Enter"))
+                searches.append((box, ShownSearch(entry=entry, steps=tuple(steps))))
         return searches[:_MOST_FORMS]
 
-    def _fit(self, field: Item) -> float:
-        named = max(_named(name, field) for name in self._key)
-        is_box = field.role == "searchbox" or _SEARCHES.search(f"{field.name} {field.hint}")
-        # A box in no form often filters only a menu.
-        return named if named >= 0.5 else (0.4 if field.form else 0.2) if is_box else 0
+    def _named(self, box: Item, *names: str) -> float:
+        """How well the field's label fits the key's name, or the label of the key's own field."""
+        labels = self._read_back.labels
+        called = [label for name in names or self._key for label in labels.get(name, [name])]
+        return fit(called, box.name, box.hint)
 
-    def _search_button(self, field: Item, screen: Screen) -> Item | None:
+    def _fit(self, box: Item) -> float:
+        named = self._named(box)
+        # A box in no form often filters only a menu.
+        return named if named >= 0.5 else (0.4 if box.form else 0.2) if _is_box(box) else 0
+
+    def _search_button(self, box: Item, screen: Screen) -> Item | None:
         detector = self._explorer.drafter.write_detector
-        after = screen.items[screen.items.index(field) :]
-        near = (i for i in screen.items if i.form == field.form) if field.form else after[:3]
+        after = screen.items[screen.items.index(box) :]
+        near = [i for i in screen.items if i.form == box.form] if box.form else after[:3]
+        # In the task's own form, "Continue" leads to the write.
+        goes = (box.name, box.hint) not in self._everywhere
         for item in near:
-            named = _SEARCHES.search(item.name) or _GOES.fullmatch(item.name)
-            asks = item.submits == "query" or (named and item.role != "link")
+            named = _SEARCHES.match(item.name) or (goes and _GOES.fullmatch(item.name))
+            asks = (item.submits == "query" and goes) or (named and item.role != "link")
             if item.kind == "control" and asks and not detector.click_writes(item, screen):
                 return item
         return None
-
-    def _only_asks(self, field: Item, screen: Screen) -> bool:
-        """Enter in the field can't post a form."""
-        return not any(i.form == field.form and i.submits == "change" for i in screen.items)
 
     async def _step(
         self, name: str, action: str, item: Item, screen: Screen, value: str | None = None
@@ -159,116 +265,11 @@ class RecordSearch:
         given = {"id": name, "action": action, "target": _SOMEWHERE, "value": value}
         return await self._explorer.drafter.retargeted(Step.model_validate(given), item, screen)
 
-    async def _run(self, search: _Search, values: Mapping[str, str]) -> Screen:
-        await self._open(search.entry)
-        for step in search.steps:
-            value = step.value and _filled(step.value, values)
-            await self._runner.perform(step.model_copy(update={"value": value}))
-        return await self._explorer.look()
 
-    async def _reconcile(self, search: _Search) -> Reconcile | None:
-        absent = self._absent.spelled
-        found = await self._run(search, {})
-        signs = [sign for sign in self._signs(found) if await self._runner.holds(sign)]
-        if not signs:
-            return None
-        empty = await self._run(search, absent)
-        for sign in signs:
-            # The search box's own echo of the key must not pass for the record, and a list that
-            # still shows the sample has ignored the search.
-            for_absent = [_with_values(condition, absent) for condition in sign]
-            if await self._runner.holds(for_absent) or await self._runner.holds(sign):
-                continue
-            if (not_done := await self._absence(search, sign, empty, found)) is None:
-                return None
-            direct = self._address(found.url)
-            by_address = direct and set(templates.names(direct)) & set(self._key)
-            if direct and by_address:
-                await self._open(direct)
-                if await self._runner.holds(sign):
-                    search = _Search(direct, ())
-            return Reconcile(
-                entry=search.entry,
-                steps=search.steps,
-                done=tuple(sign),
-                not_done=not_done,
-                precheck=True,
-                confirm=True,
-            )
-        return None
-
-    def _signs(self, found: Screen) -> list[list[Condition]]:
-        """Ways to say that the record is on this screen, the strictest first."""
-        spelled = self._explorer.samples.spelled
-        cells = {folded(cell) for item in found.items for cell in item.row}
-        signs: list[list[Condition]] = []
-        for name in self._key:
-            own, others = f"{{{name}}}", [f"{{{n}}}" for n in self._key if n != name]
-            if folded(spelled[name]) in cells:
-                signs.append([Condition(text=text, row=own) for text in others or [own]])
-        shown = [f"{{{name}}}" for name in self._key]
-        signs.append([Condition(visible=(Locator(role="link", name=text),)) for text in shown])
-        signs.append([Condition(visible=(Locator(text=text),)) for text in shown])
-        return signs
-
-    async def _absence(
-        self, search: _Search, sign: list[Condition], empty: Screen, found: Screen
-    ) -> tuple[Condition, ...] | None:
-        """What the app says when the record is not there. That it is not on the screen would not
-        do, as the screen may be the first page of many. The empty result is open now."""
-        holds, absent = self._runner.holds, self._absent.spelled
-        said = [
-            words
-            for item in empty.items
-            for words in self._words_for_nothing(item, found)
-            if await holds([_with_values(words, absent)])
-        ]
-        counts = [count async for count in self._small_counts(empty)] if len(sign) == 1 else []
-        await self._run(search, {})
-        for count in counts:
-            # This also answers where the search finds other records that contain the key.
-            if await holds([count]):
-                return count, Condition.model_validate({"not": sign[0]})
-        return next(((words,) for words in said), None)
-
-    def _words_for_nothing(self, item: Item, found: Screen) -> Iterator[Condition]:
-        text = item.value if item.kind == "text" else ""
-        if len(text) > 200 or not _NOTHING.search(text) or shows(found, text):
-            return
-        template = self._absent.mask(text)
-        if not re.search(r"[1-9]|\d\d", template):
-            # Whole, since "0 results" is also part of "10 results".
-            yield Condition(visible=(Locator(text=template),))
-        part = stable_text(template)
-        if part and _NOTHING.search(part) and not shows(found, part):
-            yield Condition(text=part)
-
-    async def _small_counts(self, empty: Screen) -> AsyncIterator[Condition]:
-        """For each "0 results": that it counts fewer than ten, which fit on any one page."""
-        for item in empty.items:
-            if item.kind == "text" and re.fullmatch(r"0 \D+", item.value):
-                with suppress(StepRefused):
-                    read = Step(id="count", action="read", target=_SOMEWHERE, output="count")
-                    read = await self._explorer.drafter.retargeted(read, item, empty)
-                    count = Condition(value=read.target, matches=r"\d \D+", **scope_of(read))
-                    if await self._runner.holds([count]):
-                        yield count
+def _is_box(item: Item) -> bool:
+    return item.role == "searchbox" or bool(_SEARCHES.search(f"{item.name} {item.hint}"))
 
 
-def _named(name: str, field: Item) -> float:
-    return max(similarity(name, field.name), similarity(name, field.hint))
-
-
-def _filled(template: str, values: Mapping[str, str]) -> str:
-    """A template of these values as plain text; with none, the template itself."""
-    return templates.literal(templates.render(template, values.__getitem__)) if values else template
-
-
-def _with_values(condition: Condition, values: Mapping[str, str]) -> Condition:
-    def filled(part: Condition | Locator, *keys: str) -> dict[str, object]:
-        return {key: _filled(text, values) for key in keys if (text := getattr(part, key))}
-
-    target = condition.visible and tuple(
-        each.model_copy(update=filled(each, "name", "text")) for each in condition.visible
-    )
-    return condition.model_copy(update={**filled(condition, "text", "row"), "visible": target})
+def _only_asks(box: Item, screen: Screen) -> bool:
+    """Enter in the field can't post a form."""
+    return not any(i.form == box.form and i.submits == "change" for i in screen.items)

@@ -17,16 +17,24 @@ _DESTROYS = _words(
     "approve archive authorise authorize confirm delete destroy disable drop erase pay publish "
     "purge refund reject remove revoke send terminate truncate void wipe"
 )
-_WRITES = _DESTROYS | _words("commit create execute finalise finalize insert save submit update")
+WRITE_WORDS = _DESTROYS | _words(
+    "commit create execute finalise finalize insert save submit update"
+)
 _WRITES_AS_A_VERB = _words(
     "accept activate apply book buy charge checkout close complete deposit enrol enroll finish "
     "import issue order place post purchase register release store transfer upload withdraw"
 )
-_GOES_ON = _words(
+SEARCH_WORDS = _words(
+    "buscar cerca cercare filter filtern filtrar filtrer find lookup pesquisar query recherche "
+    "rechercher search suche suchen szukaj zoeken"
+)
+_GOES_ON = SEARCH_WORDS | _words(
     "back browse calculate cancel check choose continue details dismiss display edit filter find "
     "get go inquire list log login look lookup next open preview previous proceed query refresh "
     "review search select show start view"
 )
+_WRITES_WITH_AN_OBJECT = _words("cancel check log start")
+"""Alone they go on, but "Cancel order" and "Check in" write."""
 _OPENS = _words("add new")
 _WARNING = re.compile(r"(can.?t|cannot|can not) be (undone|reversed)|irreversibl|are you sure")
 _ONWARD = _words("continue go next proceed")
@@ -48,6 +56,14 @@ class WriteDetector:
         """True or False if --writes or --harmless names this control, and otherwise None."""
         return self._declared.get(folded(item.name)) if item else None
 
+    def is_harmless(self, names: Iterable[str]) -> bool:
+        """Whether --harmless names a control that has these names."""
+        return any(self._declared.get(folded(name).rstrip(": *")) is False for name in names)
+
+    def note_write(self, item: Item) -> None:
+        """The control has turned out to write."""
+        self._declared[folded(item.name)] = True
+
     def click_writes(self, item: Item, screen: Screen, names: Collection[str] = ()) -> bool:
         """`names` are those of the element that the target matched."""
         if item.kind == "field":
@@ -60,7 +76,7 @@ class WriteDetector:
             if any(words[0] in _DESTROYS | {"post", "save", "submit"} for words in labels):
                 return True
             return _url_has_word(item.destination, _DESTROYS)
-        if any(_WRITES & set(words) or words[0] in _WRITES_AS_A_VERB for words in labels):
+        if any(WRITE_WORDS & set(words) or words[0] in _WRITES_AS_A_VERB for words in labels):
             return True
         verb = labels[0][0] if labels else ""
         warned = any(_WARNING.search(folded(other.value)) for other in screen.items)
@@ -70,7 +86,7 @@ class WriteDetector:
             return False
         destination = item.destination or screen.url
         if urlsplit(destination).path != urlsplit(screen.url).path and _url_has_word(
-            destination, _WRITES
+            destination, WRITE_WORDS
         ):
             return True
         entered = any(other.kind == "field" and other.form == item.form for other in screen.items)
@@ -92,9 +108,23 @@ class WriteDetector:
 
     def goto_writes(self, url: str, screen: Screen) -> bool:
         links = (item for item in screen.items if item.destination == url)
-        return _url_has_word(url, _WRITES - {"create"}) or any(
+        return _url_has_word(url, WRITE_WORDS - {"create"}) or any(
             self.click_writes(i, screen) for i in links
         )
+
+
+def only_goes_on(name: str, *, by_script: bool = True) -> bool:
+    """Whether a control's name is a word for looking or for going on."""
+    words = split(name)
+    if not words or words[0] not in _GOES_ON:
+        return False
+    if words[:2] == ["log", "in"] or len(words) == 1:
+        return True
+    return words[0] not in (_WRITES_WITH_AN_OBJECT if by_script else ("cancel",))
+
+
+def opens_a_form(name: str) -> bool:
+    return bool(_OPENS.intersection(split(name)[:1]))
 
 
 def _is_review_page(screen: Screen) -> bool:

@@ -38,16 +38,26 @@ def bare_profile(
 
 
 async def with_login(
-    bare: AppProfile, secrets: Secrets, sessions: SessionFactory, user: str, entry: str
+    bare: AppProfile,
+    secrets: Secrets,
+    sessions: SessionFactory,
+    user: str,
+    entry: str,
+    *,
+    refusal: bool = True,
 ) -> AppProfile:
-    """Learn the login in one session, and try it in a second."""
+    """Learn the login in one session, try it in a second, and see its `refusal` in a third."""
     async with sessions() as surface:
         login = await LoginLearner(bare, secrets, surface, entry).learn(user)
     profile = bare.model_copy(update={"login": login})
     async with sessions() as surface:
         if not await logs_in(profile, secrets, surface, entry):
             raise Fault("login_failed", "In a second session, the login screen was not found.")
-    return profile
+    if not refusal:
+        return profile
+    async with sessions() as surface:
+        place = await LoginLearner(bare, secrets, surface, entry).learn_refusal(login, user)
+    return profile.model_copy(update={"refusal": place})
 
 
 def _name_from(base_url: str) -> str:

@@ -15,6 +15,7 @@ from ....surfaces.protocol import Surface
 from ...replay.screen.waiting import GRACE_S
 from ..compile.samples import Samples
 from ..compile.trail import shows, signature
+from ..explore.refusals import new_alerts, place_of_errors
 from ..explore.targeting import Targeter
 from .check import runner_for
 
@@ -27,6 +28,7 @@ _USER = re.compile(r"user|login|mail|name|account|benutzer|utilisateur|usuario",
 _CODE = re.compile(r"code|otp|token|authenticator", re.IGNORECASE)
 _SEARCH = re.compile(r"search|such|recherch|busca", re.IGNORECASE)
 _PATIENCE_S = 10
+_NOBODY = "deskhand-no-such-user"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,34 @@ class LoginLearner:
     async def learn(self, user: str) -> Login:
         try:
             return await self._runner.from_entry(lambda: self._log_in(user))
+        finally:
+            self._runner.close()
+
+    async def learn_refusal(self, login: Login, user: str) -> Target | None:
+        """Where the app shows errors, from a login as nobody: no real account gets a failure."""
+        _, at, domain = user.partition("@")
+
+        async def fail_to_log_in() -> Target | None:
+            await self._look()
+            before = self._screen
+            for step in login.steps:
+                if step.action == "fill":
+                    made_up = _NOBODY + literal(at + domain) if step.id == "user" else _NOBODY
+                    await self._runner.perform(step.model_copy(update={"value": made_up}))
+                    continue
+                await self._look()
+                before = self._screen
+                await self._runner.perform(step)
+                await self._look(changed=True, patience_s=2 * GRACE_S)
+                if step.id == "log-in" or (step.id == "next" and not self._password()):
+                    break
+            alerts = new_alerts(self._screen, [before])
+            return await place_of_errors(self._runner, self._observer, alerts)
+
+        try:
+            return await self._runner.from_entry(fail_to_log_in)
+        except Fault:
+            return None
         finally:
             self._runner.close()
 

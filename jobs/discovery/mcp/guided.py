@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ....capabilities.errors import UsageError
-from ....capabilities.loading.load import dump_yaml
+from ....capabilities.loading.load import dump_yaml, load_capability
 from ....capabilities.model.base import Model, Name, Slug
+from ....capabilities.model.capability import Capability
 from ....capabilities.model.profile import AppProfile
 from ....capabilities.runs.result import Result
 from ....capabilities.secrets import Secrets
@@ -18,8 +19,9 @@ from ....surfaces.local import LocalOptions, LocalSessions, local_sessions
 from ...client.client import Client
 from ...evidence import Evidence
 from ..compile.input_types import typed_samples
-from ..compile.output import write_capability
+from ..compile.output import draft_path, write_capability
 from ..local import LocalDiscovery, job_for
+from ..login.profile_text import refusal_line
 from ..planners.prompt_text import in_words
 from ..planners.protocol import Decision, Prompt, Usage
 from ..request import DiscoveryRequest, checked
@@ -57,6 +59,12 @@ class GuideRequest(Model):
     """The names of the values that must be read."""
     outcomes: dict[Slug, dict[str, Any]] = {}
     """For each way in which the app may say no: inputs that provoke it."""
+    key: tuple[Name, ...] = ()
+    """The inputs that identify the record that the task writes. `prove` must change one."""
+    search: str | None = None
+    """The path of the page that lists or searches for that record."""
+    continue_draft: bool = False
+    """Go on from the verified steps of the last discovery with this id that failed."""
 
 
 class GuideReply(Model):
@@ -66,6 +74,23 @@ class GuideReply(Model):
     result: Result | None = None
     capability: str | None = None
     """The proven capability, as YAML."""
+    draft: str | None = None
+    """Otherwise the steps that were verified, as YAML."""
+
+
+def error_lines(result: Result) -> list[str]:
+    """A model may be shown only a reply's text, so that says all that the error does."""
+    error = result.error
+    facts = {
+        "Step": error and error.step,
+        "Expected": error and error.expected,
+        "Observed": error and error.observed,
+        "Written": result.written,
+        "Screenshot": error and error.screenshot,
+        "Evidence": result.evidence,
+    }
+    first = f"{error.code}: {error.message}" if error else result.status
+    return [first, *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
 
 
 class _Agent:
@@ -95,6 +120,7 @@ class GuidedDiscovery:
         self._options = options
         self._client = client
         self._agent = _Agent()
+        self._drafts: dict[str, Capability] = {}
         self._run: LocalDiscovery | None = None
         self._work: asyncio.Task[GuideReply] | None = None
         self._reply_pending = False
@@ -111,7 +137,9 @@ class GuidedDiscovery:
         samples = typed_samples(
             start.inputs, start.prove, start.outcomes, sensitive=start.sensitive, read_files=False
         )
-        given = start.model_dump(include={"id", "goal", "entry", "outputs"})
+        given = start.model_dump(include={"id", "goal", "entry", "outputs", "key"})
+        given["search"] = start.search and {"entry": start.search}
+        given["draft"] = self._draft(start.id) if start.continue_draft else None
         request = checked(DiscoveryRequest, {**given, **samples, "limits": _LIMITS})
         secrets, run_id = Secrets(profile), uuid.uuid4().hex
         secrets.check()
@@ -164,9 +192,10 @@ class GuidedDiscovery:
         finally:
             await sessions.close()
         if run.capability is None:
-            why = result.error.message if result.error else result.status
-            return GuideReply(text=f"No capability was made. {why}", result=result)
+            return self._failure(result, run.draft)
         made, notes = run.capability, ["The capability is proven."]
+        if run.refusal:
+            notes.append(f"The app's profile should have: {refusal_line(run.refusal)}.")
         if self._options.out:
             write_capability(made, self._file(made.id))
             notes.append(f"It is in {self._file(made.id)}.")
@@ -175,6 +204,25 @@ class GuidedDiscovery:
             notes.append("It is published.")
         text = dump_yaml(made)
         return GuideReply(text=f"{' '.join(notes)}\n\n{text}", result=result, capability=text)
+
+    def _failure(self, result: Result, draft: Capability | None) -> GuideReply:
+        lines = ["No capability was made.", *error_lines(result)]
+        if draft:
+            self._drafts[draft.id] = draft
+            lines.append(
+                'Its verified steps are kept. To go on, start again with "continue_draft".'
+            )
+        if draft and self._options.out:
+            write_capability(draft, draft_path(self._file(draft.id)))
+            lines.append(f"They are in {draft_path(self._file(draft.id))}.")
+        return GuideReply(text="\n".join(lines), result=result, draft=draft and dump_yaml(draft))
+
+    def _draft(self, name: str) -> Capability:
+        if name in self._drafts:
+            return self._drafts[name]
+        if self._options.out and draft_path(self._file(name)).exists():
+            return load_capability(draft_path(self._file(name)))
+        raise UsageError(f'No discovery of "{name}" has left a draft.')
 
     def _profile(self, start: GuideRequest) -> AppProfile:
         profiles = self.profiles()

@@ -41,6 +41,7 @@ class Repairer:
         self._reworded: dict[Condition, Condition] = {}
         self._fingerprint = self._old.fingerprint
         self.explorer = Explorer(runner, request)
+        self.explorer.write_hold.cleared = {step.id for step in self._order}
         self.explorer.drafter.taken_ids = {step.id for step in self._order}
         self._loop = PlannerLoop(self.explorer, planner, request.limits, journal)
         self.review: list[str] = []
@@ -79,6 +80,7 @@ class Repairer:
             return await self._runner.replay(self._replacements[step.id])
         runner, explorer = self._runner, self.explorer
         before = await explorer.look()
+        explorer.write_hold.resume()
         try:
             await self._refresh_locators(step)
             await perform()
@@ -151,6 +153,7 @@ class Repairer:
         explorer.drafter.taken_ids |= {new.id for new in steps}
         self._replacements[step.id] = [*steps, *replaced]
         explorer.moves = []
+        explorer.write_hold.resume()
         await self._runner.replay(replaced)
 
     async def _with_checks_of(self, last: Step, old: Step) -> Step:

@@ -23,6 +23,13 @@ _LATE_TIMER_S = 5
 """A list may be fetched by a timer that is due this soon."""
 
 
+class RecordDiffers(Fault):
+    """A reconcile that confirms and prechecks has found the record, with other values."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.code, str(fault), expected=fault.expected, observed=fault.observed)
+
+
 async def reconcile(attempt: Attempt, flow: Flow, intent: Intent) -> Finding:
     """Look at the app as it is now: from a clean session, and past every cache."""
     *loops, step = path_to(attempt.capability.steps, intent.step)
@@ -88,8 +95,14 @@ async def _look(attempt: Attempt, flow: Flow, step: Step, look: Reconcile) -> Fi
     attempt.cursor.return_to(step)
     finding = await _finding(attempt, flow, look, max(_TIMEOUT_S, step.timeout_s))
     if finding == "done":
-        await flow.steps(reads)
-        outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
+        try:
+            await flow.steps(reads)
+            outputs.check(attempt.capability, attempt.bindings, attempt.bindings.outputs)
+        except Fault as fault:
+            differs = fault.code in ("output_mismatch", "output_unreadable")
+            if differs and look.confirm and look.precheck:
+                raise RecordDiffers(fault) from None
+            raise
     return finding
 
 
@@ -122,7 +135,7 @@ def _time_to_fill(timer: Timer) -> float:
 
 
 def _rests_on_presence(look: Reconcile) -> bool:
-    return not any(condition.hidden or condition.not_ for condition in look.done)
+    return not any(condition.rests_on_absence for condition in look.done)
 
 
 def _shown(

@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import contextmanager
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 from ....capabilities.errors import DeskhandError
 from ....capabilities.policy.decide import PolicyDecision, decide, watched_methods
+from ....capabilities.policy.urls import url_matches
 from ....capabilities.runs.live_view import Dialog
 from ....capabilities.runs.result import Fault
 from ....surfaces.protocol import DialogAnswer, Request, SocketEvent
@@ -20,6 +23,7 @@ from ..recorder import Recorder
 from ..screen.dialogs import Dialogs
 from ..steps.cursor import Cursor
 from .input_guard import RunInputGuard
+from .request_screen import Outgoing, Screening
 from .step_policy import StepPolicy
 
 
@@ -54,6 +58,7 @@ class RunGate:
         self._clock = clock
         self._judging = asyncio.Lock()
         self._shut = False
+        self.screen = job.request_screen
         self.trouble: Exception | None = None
         self._interruption: str | None = None
         self._operator_check: Callable[[Request], Awaitable[bool]] | None = None
@@ -78,13 +83,22 @@ class RunGate:
         return answer
 
     async def admit(self, request: Request) -> bool:
+        screening = self._screening(request)
+        if screening == "block":
+            self._recorder.event("request_blocked", self._cursor.step, what=in_words(request))
+            return False
         if request.method in SAFE_METHODS and request.method not in self._watched:
             return not self._stops_requests()
         subject = self._policy.request(request.method, request.url, commit=self._tracker.in_flight)
         decision = decide(self._job.profile, subject)
         async with self._judging:
             try:
-                return not self._stops_requests() and await self._permits(decision, request)
+                if self._stops_requests():
+                    return False
+                if screening == "hold" and decision.effect != "deny":
+                    await self._hold(request)
+                    return True
+                return await self._permits(decision, request)
             except (DeskhandError, ControlFlow) as trouble:
                 self._note(trouble)
                 return False
@@ -150,6 +164,46 @@ class RunGate:
 
     def _stops_requests(self) -> bool:
         return self._shut or not isinstance(self.trouble, OutcomeShown | None)
+
+    def _screening(self, request: Request) -> Screening:
+        job, is_safe = self._job, request.method in SAFE_METHODS
+        if self._cursor.logging_in or request.redirect_of or (is_safe and request.kind != "page"):
+            return "pass"
+        if not is_safe and request.kind not in ("page", "frame") and job.capability.block_requests:
+            url = urlsplit(request.url)._replace(query="").geturl()
+            base_url = job.profile.base_url or ""
+            if any(url_matches(glob, url, base_url) for glob in job.capability.block_requests):
+                return "block"
+        if self.screen is None or self._requests.ignores(request):
+            return "pass"
+        carries_values = bool(self._requests.values_in(request))
+        step, login = self._cursor.last_acted, job.profile.login
+        if login and any(step is own for own in login.steps):
+            step = None
+        return self.screen(Outgoing(request, step, self._policy.under_way, carries_values))
+
+    async def _hold(self, request: Request) -> None:
+        """Make a commit of the step under way, whose request has turned out to be a write."""
+        step, action = self._cursor.last_acted, self._policy.under_way
+        assert step is not None
+        control = f' "{action.controls[0]}"' if action.controls else ""
+        what = f"{action.action}{control}, which sends {in_words(request)}"
+        if self._job.rehearse:
+            message = (
+                f"A step that is no commit was stopped, as its request may be a write: {what}. "
+                "If it writes nothing, name its control with --harmless NAME."
+            )
+            raise Fault("policy_denied", message, expected="no write")
+        decision = decide(self._job.profile, replace(action, commit=True))
+        self._policy.refuse_if_denied(decision, what)
+        if self._tracker.progress.pending is not None:
+            # The caller has seen the reply to the previous commit, and chose to go on from it.
+            self._tracker.saw_proof()
+            await self._tracker.judge()
+        if self._tracker.progress.pending is not None:
+            raise Fault("expectation_failed", "The previous write can't be taken as made.")
+        await self._policy.get_approval(decision, step, what)
+        await self._tracker.intend(self._cursor.intent(step))
 
     async def _permits(self, decision: PolicyDecision, request: Request) -> bool:
         what = f"{request.method} {request.url}"

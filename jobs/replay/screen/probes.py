@@ -28,7 +28,7 @@ class Check:
 
     def holds(self, view: View) -> bool:
         # That something is absent says nothing while the page is still coming.
-        if not view.settled and any(c.hidden or c.not_ for c in self.conditions):
+        if not view.settled and any(c.rests_on_absence for c in self.conditions):
             return False
         return self.holds_for_now(view)
 
@@ -73,6 +73,9 @@ class Probes:
         if condition.not_ is not None:
             inner = self._test(_under(condition, condition.not_))
             return lambda view: not inner(view)
+        if condition.any is not None:
+            choices = [self._test(_under(condition, each)) for each in condition.any]
+            return lambda view: any(choice(view) for choice in choices)
         if condition.url is not None:
             glob = bindings.text(condition.url, "glob")
             return lambda view: url_matches(glob, view.url, self._base_url)
@@ -114,7 +117,7 @@ def error_page_fault(conditions: Sequence[Condition], view: View) -> Fault | Non
     So a page with such a status counts only for conditions that name something on it.
     """
     status = view.status or 200
-    if status < 400 or any(c.text or c.title or c.visible or c.value for c in conditions):
+    if status < 400 or any(map(_names_something, conditions)):
         return None
     return Fault(
         "expectation_failed",
@@ -123,8 +126,14 @@ def error_page_fault(conditions: Sequence[Condition], view: View) -> Fault | Non
     )
 
 
+def _names_something(condition: Condition) -> bool:
+    if condition.any is not None:
+        return all(map(_names_something, condition.any))
+    return bool(condition.text or condition.title or condition.visible or condition.value)
+
+
 def _under(outer: Condition, inner: Condition) -> Condition:
-    """A scope written beside `not` narrows the condition inside it."""
+    """A scope written beside `not` or `any` narrows the conditions inside it."""
     keys = [key for key in Scoped.model_fields if getattr(inner, key) is None]
     return inner.model_copy(update={key: getattr(outer, key) for key in keys})
 
@@ -140,6 +149,8 @@ def describe(conditions: Sequence[Condition], bindings: Bindings) -> str:
 def _describe(condition: Condition, bindings: Bindings) -> str:
     if condition.not_ is not None:
         return f"not {_describe(_under(condition, condition.not_), bindings)}"
+    if condition.any is not None:
+        return f"({' or '.join(_describe(_under(condition, c), bindings) for c in condition.any)})"
     for kind in ("text", "url", "title", "dialog", "given"):
         if (text := getattr(condition, kind)) is not None:
             return f'{kind} "{bindings.text(text)}"{_describe_scope(bindings.scope(condition))}'
