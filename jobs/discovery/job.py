@@ -181,7 +181,8 @@ class Discovery:
             draft = compiler.capability(self._job.capability)
             marks = {"draft": "unproven", "unmarked_steps": compiler.unmarked_steps()}
             made = self._provenance(compiler.review()).model_copy(update=marks)
-            draft = draft.model_copy(update={"provenance": made})
+            steps = tuple(map(write_holding.with_own_proof, draft.steps))
+            draft = draft.model_copy(update={"provenance": made, "steps": steps})
             self.draft = self._with_blocked_requests(draft, trail.moves)
             try:
                 return await self._finish(self.draft, trail)

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable
 from urllib.parse import unquote, urlsplit
 
 from ....capabilities.model.profile import AppProfile
+from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Condition
 from ....capabilities.policy.decide import PolicySubject
 from ....capabilities.values.text import folded
 from ....surfaces.discovery_protocol import SentRequest
@@ -15,7 +17,7 @@ from ....surfaces.protocol import Request
 from ...replay.commits.exchanges import SAFE_METHODS
 from ...replay.policy.request_screen import Outgoing, Screening
 from ..compile.samples import Samples
-from ..compile.trail import Move
+from ..compile.trail import SETS_FIELD, Move, scope_of
 from ..compile.words import split
 from .write_detection import SEARCH_WORDS, WRITE_WORDS, WriteDetector, only_goes_on, opens_a_form
 
@@ -110,7 +112,8 @@ class WriteHold:
             return "pass"
         if is_autosave:
             return "block"
-        if not _names_a_write(request) and ((move and _only_asks(move)) or _cleared(outgoing)):
+        by_screen = move is not None and (_only_asks(move) or _posts_back(move, request))
+        if not _names_a_write(request) and (by_screen or _cleared(outgoing)):
             return "pass"
         # Approving an autosave would make a commit of every field.
         is_typing = is_call and action.action in _TYPES
@@ -130,6 +133,16 @@ def _only_asks(move: Move) -> bool:
     ]
     sends_its_form = step.action == "press" and item.kind == "field" and bool(buttons)
     return sends_its_form and all(only_goes_on(name) for name in buttons)
+
+
+def _posts_back(move: Move, request: Request) -> bool:
+    """A field has its page redrawn, and the form's write is left to a button of its own."""
+    item, screen = move.item, move.before
+    if item is None or item.kind != "field" or move.step.action not in SETS_FIELD:
+        return False
+    pages = {unquote(urlsplit(url).path) for url in (screen.url, *screen.frames)}
+    has_button = any(other.submits and other.form == item.form for other in screen.items)
+    return request.kind in ("page", "frame") and _path(request) in pages and has_button
 
 
 def _cleared(outgoing: Outgoing) -> bool:
@@ -185,6 +198,15 @@ def blocked_globs(
 
     spared = set(map(glob, needed))
     return tuple(each for each in dict.fromkeys(map(glob, blocked)) if each not in spared)
+
+
+def with_own_proof(step: Step) -> Step:
+    """A field that writes, and that the app says nothing to, is proven by keeping its value."""
+    if not step.commit or step.expect or step.action not in ("select", "check", "uncheck"):
+        return step
+    value = step.value or str(step.action == "check").lower()
+    kept = Condition(value=step.target, equals=value, **scope_of(step))
+    return step.model_copy(update={"expect": (kept,)})
 
 
 def review_notes(moves: Collection[Move], blocked: Collection[str]) -> list[str]:
