@@ -163,7 +163,10 @@ class Explorer:
             message = "The list was not read from its first page, so the result would be partial."
             raise Fault("incomplete_read", message)
         if move.pager and move.has_pagers:
-            await self.runner.perform(page_loop(move.step))
+            loop = page_loop(move.step)
+            self.write_hold.resume()
+            self.write_hold.cleared |= {step.id for step in loop.steps}
+            await self.runner.perform(loop)
             move.after = await self.look()
 
     async def echoes(self) -> list[Echo]:

@@ -132,6 +132,19 @@ class RecordCheck:
             return None
         return await self._with_stored_values(way, signs[0], not_done, found, table)
 
+    async def uses_word_index(self, way: ShownSearch) -> bool:
+        """Whether the search finds the key's words in any order, but not a part of a word."""
+        name = self._key[0]
+        key = self._present[name]
+
+        async def finds(text: str) -> bool:
+            return (
+                self._cell_or_link(await self._go(way, {**self._present, name: text})) is not None
+            )
+
+        words = key.split()
+        return len(words) > 1 and not await finds(key[1:]) and await finds(" ".join(words[::-1]))
+
     async def of_list(self, entry: str) -> FoundRecord | None:
         """For a list with no search, which a reconcile goes through page by page."""
         way, present = ShownSearch(entry=entry), self._present

@@ -119,7 +119,7 @@ class RecordSearch:
             if found := await self._tried(self._visit(entry, check, ahead, leads)):
                 return found
         for way in leads.boxes[:_MOST_FORMS]:
-            if found := await self._tried(check.of_search(way)):
+            if found := await self._tried(self._by_search(way, check)):
                 return found
         for entry in leads.lists[:_MOST_LISTS]:
             if found := await self._tried(check.of_list(entry)):
@@ -169,9 +169,20 @@ class RecordSearch:
         for box, way in await self._searches_on(entry, screen):
             if self._named(box) < 0.5 and (box.name, box.hint) in self._everywhere:
                 leads.boxes += [way] * all(way.steps != other.steps for other in leads.boxes)
-            elif found := await self._tried(check.of_search(way)):
+            elif found := await self._tried(self._by_search(way, check)):
                 return found
         return None
+
+    async def _by_search(self, way: ShownSearch, check: RecordCheck) -> FoundRecord | None:
+        """An index of words may miss a key such as "O'Neil & Co", so its page's list is safer."""
+        found = await check.of_search(way)
+        if found is None or not await check.uses_word_index(way):
+            return found
+        note = (
+            "The search goes by whole words, and may miss a key that has punctuation. Try it on "
+            "such a record, since a lost reply would then lead to a second write"
+        )
+        return await self._tried(check.of_list(way.entry)) or replace(found, note=note)
 
     def _note_list(self, entry: str, screen: Screen, leads: _Leads) -> None:
         """A list that shows the record comes before one that may have it on a later page."""
