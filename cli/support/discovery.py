@@ -17,7 +17,7 @@ from ...capabilities.secrets import Secrets
 from ...capabilities.settings import Settings, load_settings
 from ...jobs.discovery.compile.input_types import typed_samples
 from ...jobs.discovery.compile.output import check_destination, diff, draft_path, write_capability
-from ...jobs.discovery.login.profile_text import add_refusal, refusal_line
+from ...jobs.discovery.login.profile_text import add_refusal
 from ...jobs.discovery.request import DiscoveryRequest, checked, repair_request
 from . import options
 from .summary import exit_with, print_result
@@ -177,7 +177,6 @@ def report_and_exit(
         more = {"file": capability and str(out), "review": made and made.review, "tokens": tokens}
         more |= {
             "draft": draft and str(draft_path(out)),
-            "refusal": refusal and refusal_line(refusal),
         }
         say_json(result.model_dump(mode="json") | more | ({"diff": changes} if changes else {}))
     elif capability and made:
@@ -195,10 +194,8 @@ def report_and_exit(
         say(f"{out} was not written.")
         if draft:
             _say_how_to_continue(draft, draft_path(out))
-    if refusal and not as_json:
-        where = f"Added to {app_file}" if added else "Put this in the app's profile"
-        say(f"{where}, so that a refused form is reported with the app's words:")
-        say(f"  {refusal_line(refusal)}")
+    if added and not as_json:
+        say(f"Set refusal in {app_file}, so that a refused form is reported in the app's words.")
     if tokens and not as_json:
         say(f"The planner used {tokens:,} tokens.")
     exit_with(result)

@@ -30,6 +30,7 @@ from .explore.loop import Goal, PlannerLoop
 from .explore.read_back import ReadBack, StoredValue
 from .explore.recording import record_person
 from .explore.unmarked_requests import mark_possible_writes
+from .login.profile_text import refusal_line
 from .outcomes import answer_to_commit, inputs_to_refuse
 from .planners.protocol import Planner
 from .reconciling import ReconcileLearner, in_doubt, with_notes
@@ -141,9 +142,8 @@ class Discovery:
 
             try:
                 phrase = await explorer.from_entry(lead)
-            except BaseException:
+            finally:
                 self._keep_unfinished(explorer)
-                raise
             self._explored = True
             await runner.recorder.screenshot("done", None)
             await self._read_reply(explorer)
@@ -221,6 +221,10 @@ class Discovery:
         self._error = None
         for name in answering_commit:
             proven = await self._with_commit_outcome(proven, name)
+        if self.refusal:
+            proven = with_notes(
+                proven, f"The app's profile should have {refusal_line(self.refusal)}"
+            )
         self.capability = proven
 
     async def _with_commit_outcome(self, proven: Capability, name: str) -> Capability:

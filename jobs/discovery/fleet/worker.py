@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -56,6 +56,10 @@ def discovery_kind(broker: Broker, assignment: Assignment) -> JobFunction:
                 if request.mode != "task":
                     failure = ErrorInfo(code="discovery_failed", message=str(error))
                     return _undelivered(result, failure)
+        elif discovery.draft is not None and isinstance(result, Finished):
+            with suppress(Unavailable):  # the run's own result matters more
+                store = Discoveries(broker.store)
+                await asyncio.to_thread(store.save_product, run.id, discovery.draft)
         return result
 
     return perform

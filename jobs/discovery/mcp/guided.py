@@ -21,7 +21,6 @@ from ...evidence import Evidence
 from ..compile.input_types import typed_samples
 from ..compile.output import draft_path, write_capability
 from ..local import LocalDiscovery, job_for
-from ..login.profile_text import refusal_line
 from ..planners.prompt_text import in_words
 from ..planners.protocol import Decision, Prompt, Usage
 from ..request import DiscoveryRequest, checked
@@ -194,8 +193,6 @@ class GuidedDiscovery:
         if run.capability is None:
             return self._failure(result, run.draft)
         made, notes = run.capability, ["The capability is proven."]
-        if run.refusal:
-            notes.append(f"The app's profile should have: {refusal_line(run.refusal)}.")
         if self._options.out:
             write_capability(made, self._file(made.id))
             notes.append(f"It is in {self._file(made.id)}.")
