@@ -56,7 +56,7 @@ async def test_rules_learns_djangos_customers_on_one_page_and_later_reads_three(
     learn, django_admin
 ):
     goal = 'Read the customers at "Select customer to change"'
-    read = await learn(django_admin, "/admin/", goal, "/admin/", "customers")
+    read = await learn(django_admin, "/admin/", goal, "/", "customers")
     django_admin.query(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 230)"
         " INSERT INTO shop_customer (name, email, city)"
@@ -87,7 +87,7 @@ async def test_rules_learns_roundups_issues_without_their_group_headings(learn, 
 @pytest.mark.long
 async def test_rules_learns_wagtails_pages_under_a_header_that_counts_them(learn):
     with Wagtail(past_events=110) as wagtail:
-        entry = "/admin/pages/3/?ordering=title"
+        entry = "/pages/3/?ordering=title"
         read = await learn(wagtail, "/admin/", 'Read the events at "Events"', entry, "events")
 
         listed = [event["title"] for event in await read()]

@@ -43,6 +43,7 @@ PAGERS = {
     "words above and below": lambda n: 2 * f"<p>{link(n + 1, 'Next &gt;', n < 3)}",
     "numbers": lambda n: "".join(f"<b>{k}</b> " if k == n else link(k, k) for k in (1, 2, 3)),
     "disabled by class": lambda n: f"<li class={'disabled' if n == 3 else 'on'}>{link(n + 1, '>')}",
+    "another language": lambda n: link(n + 1, "Seuraava", n < 3),
     "never disabled": lambda n: f"<p>Page {n} of 3 {link(min(n + 1, 3), 'Next')}",
 }
 

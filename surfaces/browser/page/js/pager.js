@@ -88,6 +88,14 @@ function turnsPageByAddress(el) {
   return changed.some(([key]) => PAGE_PARAMETER.test(key)) || /\b(page|seite|p)[/=_-]?\d+\W*(html?)?$/i.test(to.pathname + to.hash);
 }
 
+// In any language: a link to this very address, but for a page number that is one higher.
+function linksToFollowingPage(el) {
+  const [to, here] = [el.matches("a[href]") && URL.parse(el.href), new URL(document.URL)];
+  const key = to && [...to.searchParams.keys()].find((name) => /^(page|pg|paged|pageno|page_?number)$/i.test(name));
+  if (!key || to.pathname !== here.pathname || Number(to.searchParams.get(key)) !== Number(here.searchParams.get(key) ?? 1) + 1) return false;
+  return [...to.searchParams].every(([name, value]) => name === key || here.searchParams.get(name) === value);
+}
+
 // "Next" may also lead to a wizard's next step, or to the next record, and neither must be pressed.
 function isPager(el) {
   const group = groupOf(el);
@@ -118,6 +126,7 @@ function nextFor(root, name) {
     (el) => (says(el, NEXT) || says(el, STEP) || el.relList?.contains("next")) && isPager(el) && !saysLast(el),
     (el) => !hasStep && says(el, LEAP) && (currentBefore(el) || (says(el, /[\u00bb>]/) && turnsPageByAddress(el))) && !saysLast(el),
     (el) => (says(el, MORE) && el.ariaExpanded === null) || (says(el, /^\W*more\W*$/) && turnsPageByAddress(el)),
+    (el) => !hasStep && linksToFollowingPage(el) && !saysLast(el),
   ];
   return tests.reduce((found, test) => found ?? onward.find((el) => test(el) && isOurs(el)), undefined);
 }
