@@ -2,17 +2,21 @@
 
     python -m deskhand.benchmarks.long_lists [ROWS...]
 
-Each case runs `deskhand run` in a process of its own. Time and memory should grow in proportion.
+Each case runs `deskhand run` in a process of its own, and counts its browser too.
+Time and memory should grow in proportion.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import psutil
 
 _RECEIPT_ROWS = 50_000
 _FIELDS = {"order": {}, "customer": {}, "amount": {"type": "decimal"}}
@@ -48,24 +52,33 @@ class _Pages(BaseHTTPRequestHandler):
         pass
 
 
+def _usage(process: subprocess.Popen[bytes]) -> tuple[float, int]:
+    """Wait for the process. Returns the CPU seconds and the peak bytes of it and its browser."""
+    parent, cpu_s, peak = psutil.Process(process.pid), dict[int, float](), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [parent, *parent.children(recursive=True)]
+            cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.2)
+    return sum(cpu_s.values()), peak
+
+
 def _run(label: str, url: str, capability: dict[str, object], rows: int) -> bool:
     """Print the case's figures. True if it succeeded with this many records."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "task.json")
         path.write_text(json.dumps({"schema_version": 1, "id": "task", "app": "app", **capability}))
         command = [sys.executable, "-P", "-m", "deskhand", "run", str(path), "--base-url", url]
-        with subprocess.Popen(
-            [*command, "--commit", "--json"], cwd=folder, stdout=subprocess.PIPE
-        ) as process:
-            assert process.stdout
-            result = json.loads(process.stdout.read())
-            usage = os.wait4(process.pid, 0)[2]
-    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        printed = Path(folder, "result.json")
+        with printed.open("wb") as out:
+            process = subprocess.Popen([*command, "--commit", "--json"], cwd=folder, stdout=out)
+        cpu_s, peak = _usage(process)
+        result = json.loads(printed.read_bytes())
     read = len(result["outputs"].get("rows", ()))
     print(
         f"{label}: {result['status']}, {read:,} records, {result['duration_ms'] / 1000:.1f} s, "
-        f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, "
-        f"largest process {peak_mb:.0f} MB {result['error'] or ''}",
+        f"{cpu_s:.1f} CPU s, {peak / 2**20:.0f} MB resident {result['error'] or ''}",
         flush=True,
     )
     return result["status"] == "success" and read == rows

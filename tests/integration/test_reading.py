@@ -199,6 +199,26 @@ async def test_a_table_that_loads_more_on_scrolling_is_read_to_its_end(site, rea
     assert rows_of(await read_page(FEED)) == records(540)
 
 
+@pytest.mark.parametrize("fails", [False, pytest.param(True, marks=pytest.mark.long)])
+async def test_the_last_row_is_the_one_after_all_have_loaded(site, read_page, fails):
+    def more(request):
+        # By then so many requests are alike that they could be taken for a poll.
+        if (number := int(request.form["page"])) == 8:
+            time.sleep(1)
+            if fails:
+                return Reply("Sorry", 500)
+        return rows_html(records(540)[60 * number : 60 * number + 60])
+
+    site.pages["/more"] = more
+    step = {"id": "last", "action": "read", "target": [{"label": "Name"}], "row_number": "last"}
+    step |= {"output": "name", "timeout_s": 20 if fails else 60}
+    result = await read_page(FEED, {"outputs": {"name": {}}, "steps": [step]})
+    if fails:
+        assert (result.status, result.outputs) == ("failure", {})
+    else:
+        assert (result.error, result.outputs) == (None, {"name": "Row 539"})
+
+
 @pytest.mark.parametrize(
     "trouble", ["fails", "hangs", pytest.param("never ends", marks=pytest.mark.long)]
 )

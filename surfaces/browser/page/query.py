@@ -43,7 +43,7 @@ class PageQuery:
         session, probes = self.session, (*texts, *finds)
         while True:
             window = await session.stable_window()
-            loads, changes = window.loads, session.notifier.changes
+            loads, changes, began = window.loads, session.notifier.changes, time.monotonic()
             try:
                 replies = await _query_frames(
                     window, window.main, probes, [p.scope for p in probes]
@@ -53,6 +53,8 @@ class PageQuery:
             except CdpError:
                 await session.notifier.until(lambda n=changes: session.notifier.changes != n, 0.05)
                 continue
+            if any(reply.seen["scrolledToEnd"] for reply in replies):
+                window.activity.note_scroll_for_rows(began)
             # Never report a half-parsed page. A frame that no step loaded may be left out instead.
             parsing = [reply for reply in replies if reply.seen["parsing"]]
             if any(s.frame.parent is None or s.frame.status or s.seen["loading"] for s in parsing):
@@ -100,6 +102,8 @@ class PageQuery:
             frame.navigation and not frame.hidden and now - frame.navigation.since < _SLOW_FRAME_S
             for frame in window.frames.values()
         ):
+            busy = max(busy, _UNSEEN_CHANGE_S)
+        if window.activity.awaits_rows and any(f.scope.row_number == "last" for f in finds):
             busy = max(busy, _UNSEEN_CHANGE_S)
         if any(reply.seen["seeking"] for reply in replies):
             # A grid is still being searched for a row, so look again at once.

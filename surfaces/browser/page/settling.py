@@ -39,6 +39,9 @@ class SettleDetector:
         """When each open request began that is not known as a long poll."""
         self._pending: dict[str, str] = {}
         """The address of each open request for data, even if it has been taken for a long poll."""
+        self._fetches: dict[str, float] = {}
+        """When each open request for data began, even if it has been taken for a poll."""
+        self._for_rows: set[str] = set()
         self._repeats = Counter[int]()
         self._caused: set[str] = set()
         self._input_answered = False
@@ -59,6 +62,16 @@ class SettleDetector:
     def pending_urls(self) -> tuple[str, ...]:
         return tuple(self._pending.values())
 
+    @property
+    def awaits_rows(self) -> bool:
+        """A request that began while a grid was scrolled to its end is still open."""
+        return not self._for_rows.isdisjoint(self._fetches)
+
+    def note_scroll_for_rows(self, since: float) -> None:
+        self._for_rows = {
+            r for r, at in self._fetches.items() if at >= since or r in self._for_rows
+        }
+
     def restart(self) -> None:
         self._restarted_at, self._watched_s = time.monotonic(), 0.0
         self._repeats.clear()
@@ -73,6 +86,7 @@ class SettleDetector:
         self._open.clear()
         self._began.clear()
         self._pending.clear()
+        self._fetches.clear()
         self._caused.clear()
         self.input_at = 0.0
 
@@ -84,6 +98,10 @@ class SettleDetector:
 
     def began(self, params: Json) -> None:
         now = time.monotonic()
+        if params.get("type") in ("XHR", "Fetch"):
+            asked = urlsplit(str(params["request"]["url"])).path
+            if not _LONG_POLL.search(asked):
+                self._fetches[params["requestId"]] = now
         if params.get("type") not in _AWAITED or now - self._restarted_at > _CHAIN_S:
             return
         request = params["request"]
@@ -107,6 +125,8 @@ class SettleDetector:
     def ended(self, request: str, answered: bool) -> bool:
         self._began.pop(request, None)
         self._pending.pop(request, None)
+        if self._fetches.pop(request, None) and request in self._for_rows:
+            self.note_answer()
         self._input_answered |= request in self._caused
         self._caused.discard(request)
         path, due = self._open.pop(request, ("", 0))

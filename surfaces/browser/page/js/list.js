@@ -2,7 +2,7 @@
 //
 // `Sweep.run` is a generator. Each `yield` hands back to Python, which waits for the page to catch up:
 // "moved" after a scroll, and "loading" where the page may be fetching more.
-const { byRef, linesOf, parentOf, textOf, visible, scripted, table, GONE } = deskhand;
+const { byRef, hasFailed, linesOf, parentOf, textOf, visible, scripted, table, GONE } = deskhand;
 const { boxOf } = table;
 
 const BUSY = "[aria-busy=true],[role=progressbar]:not([aria-valuenow]),progress:indeterminate";
@@ -64,12 +64,6 @@ function hasLookAlikes(root) {
 
 // The latest request for each path, among those that had ended before the read.
 const earlierRequests = () => new Map(performance.getEntriesByType("resource").map((entry) => [entry.name.split("?")[0], entry])).values();
-
-// Some apps answer 404 or 416 for the page after the last.
-function hasFailed({ name, initiatorType, responseStatus: status }) {
-  const failed = status ? status >= 400 && status !== 404 && status !== 416 : name.startsWith(`${location.origin}/`);
-  return failed && ["fetch", "xmlhttprequest"].includes(initiatorType);
-}
 
 // The rows read so far. Equal rows stay distinct, since a row is known by its number or its place.
 class Rows {

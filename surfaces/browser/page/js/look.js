@@ -243,6 +243,12 @@ function blockedForm() {
   return [namesOf(field)[0]?.replace(/[:\s]+$/, ""), field.validationMessage].filter(Boolean).join(": ");
 }
 
+// Did this request for data fail? Some apps answer 404 or 416 for the page after the last.
+function hasFailed({ name, initiatorType, responseStatus: status }) {
+  const failed = status ? status >= 400 && status !== 404 && status !== 416 : name.startsWith(`${location.origin}/`);
+  return failed && ["fetch", "xmlhttprequest"].includes(initiatorType);
+}
+
 // A line by its number, or one that a grid may not have drawn, is for rows.js to find.
 const needsRows = (query, scope) => query.rowNumber !== undefined || (query.row !== undefined && scripted() &&
   (!scope.count || scope.roots.some((root) => closest(root, "[role=grid],[role=treegrid],[aria-rowcount]"))));
@@ -265,7 +271,7 @@ async function look(queries) {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
       large, parsing: parsing(), closing: window.closed, scripted: scripted(), needsFrames: needsFrames(),
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
-      seeking, still: idleSeconds(), blockedForm: blockedForm(),
+      seeking, scrolledToEnd: inGrids.length > 0 && deskhand.rows.takeScrolledToEnd(), still: idleSeconds(), blockedForm: blockedForm(),
     };
   } catch (error) {
     if (error instanceof Invalid) return { invalid: error.message };
@@ -283,4 +289,4 @@ const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
 const registerFrame = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, drawn, answer, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, drawn, answer, hasFailed, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });

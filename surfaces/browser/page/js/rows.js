@@ -18,7 +18,7 @@ const gridOf = (row) => closest(row, GRIDS) ?? row.parentElement;
 const cellsOf = (row) => [...(row.cells ?? row.querySelectorAll(CELLS))];
 const hasField = (row) => controlsIn(row).some((field) => !isToggle(field) && visible(field));
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const nextFrame = (mostMs = 100) => Promise.race([sleep(mostMs), new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))]);
+const nextFrame = (mostMs = 100) => Promise.race([sleep(mostMs), new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 0, true)))]);
 
 function isHeader(row) {
   const cells = cellsOf(row);
@@ -166,12 +166,28 @@ function shiftOf(before, now) {
   return found.length === 1 ? found[0] : null;
 }
 
-// Waits for the timers that a scroll has set, by which a page often puts off its loading.
+// Waits for the timers that a scroll has set, by which a page often puts off its loading. False if
+// the page has had no frame, and so has not heard of the scroll.
 async function afterScroll() {
-  await Promise.all([sleep(GROW_MS), nextFrame(1000)]);
+  const [, heard] = await Promise.all([sleep(GROW_MS), nextFrame(document.hidden ? 0 : DRAW_MS)]);
   const isDue = ([ageS, dueS, , , repeats]) => !repeats && ageS + dueS <= 1;
   for (const end = performance.now() + DRAW_MS; performance.now() < end && deskhand.timers().some(isDue); ) await sleep(20);
+  return !!heard;
 }
+
+let scrolledToEnd = false;
+
+// Has a grid been scrolled to its end since the last call? Requests sent meanwhile may bring rows.
+function takeScrolledToEnd() {
+  const was = scrolledToEnd;
+  scrolledToEnd = false;
+  return was;
+}
+
+// When each failed request began.
+const failures = [];
+new PerformanceObserver((entries) => failures.push(...entries.getEntries().filter(deskhand.hasFailed).map((entry) => entry.startTime)))
+  .observe({ type: "resource" });
 
 // The lines of a pane that draws more of them when an end is reached. It may drop as many at the
 // other end and keep no room for them, so that its length says nothing.
@@ -182,10 +198,15 @@ class LazyLines {
   swaps = false;
   // The last line, once scrolling to it has brought no more.
   final = null;
+  // From when to when that scroll lasted.
+  reachedEnd = [];
   // For each search by text that has been at the start, the count of inputs at that time.
   passes = new Map();
 
   constructor(pane) { this.pane = pane; }
+
+  // The request for more lines failed, so the last that is drawn may not be the last.
+  get isCutShort() { return failures.some((at) => at >= this.reachedEnd[0] && at <= this.reachedEnd[1]); }
 
   get atEnd() { return !!this.final && isSameLine(this.final, this.drawn.at(-1)); }
 
@@ -203,17 +224,18 @@ class LazyLines {
   // Scrolls to the top or the bottom, and lets the page load what lies beyond.
   async push(down) {
     const { pane, drawn: before } = this;
-    const origin = pane.top;
+    const [origin, began] = [pane.top, performance.now()];
+    scrolledToEnd ||= down;
     // A scroll that moves nothing is not heard.
     if (down ? pane.atEnd : !pane.top) await pane.scrollTo(origin + (down ? -50 : 50));
     await pane.scrollTo(down ? pane.scroller.scrollHeight : 0);
-    await afterScroll();
+    const heard = await afterScroll();
     this.update(true);
     const [sameFirst, sameLast] = [0, -1].map((n) => isSameLine(before.at(n), this.drawn.at(n)) ||
       (before.length === this.drawn.length && before.every(({ text }, at) => text === this.drawn[at].text) && !this.swaps));
     this.swaps ||= !sameFirst;
-    if (down && sameLast) this.final = this.drawn.at(-1);
-    if (!down && sameFirst) this.dropped = 0;
+    if (heard && down && sameLast) Object.assign(this, { final: this.drawn.at(-1), reachedEnd: [began, performance.now()] });
+    if (heard && !down && sameFirst) this.dropped = 0;
     if (!this.swaps) await pane.scrollTo(origin);
   }
 
@@ -236,7 +258,7 @@ class LazyLines {
   // These two give the `line`, or which way to scroll for it.
   towardsNumber(number, query) {
     const lines = fitting(this.pane.grid, query);
-    if (number === "last") return this.atEnd ? { line: lines.at(-1) } : { down: true };
+    if (number === "last") return this.atEnd ? { line: this.isCutShort ? null : lines.at(-1) } : { down: true };
     if (this.dropped === null || number <= this.dropped) return { down: false };
     const line = lines[number - 1 - this.dropped];
     return line || this.atEnd ? { line } : { down: true };
@@ -246,7 +268,7 @@ class LazyLines {
     const [lines, number] = [fitting(this.pane.grid, query), query.rowNumber];
     // The lines that fit can't be counted while others come and go, so none is chosen.
     if (number && this.swaps) return { line: null };
-    const line = number === "last" ? this.atEnd && lines.at(-1) : lines[(number ?? 1) - 1];
+    const line = number === "last" ? this.atEnd && !this.isCutShort && lines.at(-1) : lines[(number ?? 1) - 1];
     if (line) {
       this.passes.delete(key);
       return { line };
@@ -349,15 +371,17 @@ async function placesIn(pane, query, until) {
   return null;
 }
 
-// Goes to the end of a virtual grid once for each length that it has. True if that made it longer.
+// Goes to the end of a virtual grid once for each length that it has. True if that made it longer, or may yet.
 async function grew(pane) {
   const [length, origin] = [pane.scroller.scrollHeight, pane.top];
   if (pane.triedAt === length) return false;
   pane.triedAt = length;
+  scrolledToEnd = true;
   await pane.scrollTo(length);
-  await afterScroll();
+  const heard = await afterScroll();
   await pane.scrollTo(origin);
-  return pane.scroller.scrollHeight !== length;
+  if (!heard) pane.triedAt = null;
+  return !heard || pane.scroller.scrollHeight !== length;
 }
 
 // The scope of a query and its answer. `seeking` says that the answer may still change.
@@ -441,4 +465,4 @@ function under(head) {
   });
 }
 
-return { answerAll, under, ready() {} };
+return { answerAll, takeScrolledToEnd, under, ready() {} };
