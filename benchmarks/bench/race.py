@@ -87,7 +87,7 @@ class Entrant:
             self.run(flow.rows(2 * self.level))
             each_s = (time.perf_counter() - began) / 2
         self.memory = max(samples)
-        self.runs = plan.runs or self.level * max(3, round(plan.seconds / each_s))
+        self.runs = plan.runs or self.level * max(2, round(plan.seconds / each_s))
 
     def take_turn(self, flow: Flow) -> None:
         rows = flow.rows(self.runs)

@@ -67,10 +67,8 @@ class SessionReset:
                 return True
         for frame in list(window.frames.values()):
             if frame.document:
-                has_unload_listener = await InputDriver(
-                    session, window, frame, frame.document
-                ).in_page_world("unload_listeners")
-                if has_unload_listener is not False:
+                driver = InputDriver(session, window, frame, frame.document)
+                if await driver.in_page_world("drop_unload_listeners") is not True:
                     return True
         return False
 

@@ -26,6 +26,10 @@ LEAVINGS = {
     "database": "indexedDB.open('drafts').onsuccess=()=>state.textContent='opened'",
     "window": "window.open('/save')",
     "parting words": "onpagehide=()=>localStorage.draft=sessionStorage.draft=1",
+    "parting listeners": "for(const type of ['unload','visibilitychange'])"
+    "addEventListener(type,()=>localStorage.draft=name=1,true)",
+    "a listener that stays": "addEventListener('pagehide',()=>localStorage.draft=1);"
+    "window.removeEventListener=()=>{}",
     "leave-page dialog": "onbeforeunload=()=>'Stay'",
     "endless load": "setTimeout(()=>location='/never',50)",
 }

@@ -28,9 +28,9 @@ _MAX_COLOURS = 20_000
 """A picture with more is a photograph or a scan, and is kept as it is."""
 _AREA_PIXELS = 1000
 _MAX_AREAS = 32
-_CELL = 16
-_NEIGHBOURS = tuple(product(range(-2, 3), repeat=3))
-"""A shade gets no entry of its own if one is in a cell this near, so under 48 from it."""
+_NEIGHBOURS = tuple((r << 16) + (g << 8) + b for r, g, b in product(range(-2, 3), repeat=3))
+"""Colours are sorted into cells of 16 levels a side. A shade gets no entry of its own if one is in
+a cell this near, so under 48 levels from it."""
 
 
 def with_palette(png: bytes) -> bytes:
@@ -65,12 +65,12 @@ def with_palette(png: bytes) -> bytes:
 def _choose(counts: list[tuple[int, Colour]]) -> list[Colour]:
     """The commonest colours first. Those that are far enough apart never fill 256 entries."""
     chosen: list[Colour] = []
-    covered: set[Colour] = set()
+    covered: set[int] = set()
     for count, colour in sorted(counts, reverse=True):
-        red, green, blue = cell = (colour[0] // _CELL, colour[1] // _CELL, colour[2] // _CELL)
+        cell = colour[0] >> 4 << 16 | colour[1] >> 4 << 8 | colour[2] >> 4
         if cell not in covered or (count >= _AREA_PIXELS and len(chosen) < _MAX_AREAS):
             chosen.append(colour)
-            covered.update([(red + r, green + g, blue + b) for r, g, b in _NEIGHBOURS])
+            covered.update([cell + offset for offset in _NEIGHBOURS])
     return chosen
 
 
