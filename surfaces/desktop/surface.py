@@ -117,7 +117,8 @@ class DesktopSurface:
         meanwhile."""
         began = time.monotonic()
         while not (seen := await self._machine.call(lambda: self._try(read, began))):
-            await asyncio.sleep(_POLL_S)
+            left_s = self._tracker.still_in_s
+            await asyncio.sleep(left_s if 0 < left_s < _POLL_S else _POLL_S)
         return seen[0]
 
     async def changed(self, timeout_s: float) -> None:

@@ -19,7 +19,7 @@ def differ(one: Picture, other: Picture, faint: int = FAINT) -> bool:
     """Whether they show different things. A blinking caret does not count."""
     if one.pixels.shape != other.pixels.shape or one.box != other.box:
         return True
-    if not one.pixels.size:
+    if not one.pixels.size or not cv2.norm(one.pixels, other.pixels, cv2.NORM_INF):
         return False
     changed = cv2.absdiff(grey(one.pixels), grey(other.pixels)).max(axis=0) > faint
     columns = np.flatnonzero(changed)

@@ -103,7 +103,12 @@ class WindowTracker:
 
     @property
     def still(self) -> bool:
-        return time.monotonic() - self._changed_at >= _STILL_S
+        return self.still_in_s <= 0
+
+    @property
+    def still_in_s(self) -> float:
+        """How much longer the screen must stay as it is, to count as still."""
+        return self._changed_at + _STILL_S - time.monotonic()
 
     @property
     def never_settles(self) -> bool:

@@ -25,6 +25,11 @@ _Gone: type[Exception] = _errors.XError
 
 _FROM_A_PAGER = 2
 """Marks a focus request as a pager's, which window managers always grant."""
+_WINDOW_PROPERTIES = (
+    "_NET_CLIENT_LIST_STACKING", "_NET_WM_WINDOW_TYPE", "_NET_WM_NAME", "WM_NAME", "WM_CLASS",
+    "_NET_WM_PID", "WM_STATE",
+)  # fmt: skip
+"""All that the list of windows is made from, besides their places and whether they are mapped."""
 
 
 class _Socket:
@@ -62,6 +67,12 @@ class X11:
         self._clients: dict[int, Focus] = {}
         """The frontmost window of each connection to the server. Tk's popups name no owner."""
         self.clipboard: Clipboard = X11Clipboard(self._display)
+        self._windows: list[DesktopWindow] | None = None
+        """The latest list, until an event says that it has changed."""
+        self._watched_atoms = {self._atom(name) for name in _WINDOW_PROPERTIES}
+        # These also bring a ping's echo: GTK sends it to the first mask, and Qt to the second.
+        changes = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
+        self._root.change_attributes(event_mask=changes)
 
     def screen(self) -> Box:
         size = self._root.get_geometry()
@@ -71,6 +82,23 @@ class X11:
         return self._grabber.take(self.screen())
 
     def windows(self) -> list[DesktopWindow]:
+        """Listing them takes dozens of round trips. After one, every change has been announced."""
+        self._display.sync()
+        self._take_events()
+        if self._windows is None:
+            self._windows = self._list_windows()
+        return list(self._windows)
+
+    def _take_events(self) -> list[Any]:
+        events: list[Any] = []
+        while self._display.pending_events():
+            events.append(event := self._display.next_event())
+            unrelated = event.type == X.PropertyNotify and event.atom not in self._watched_atoms
+            if not unrelated and event.type != X.ClientMessage:
+                self._windows = None
+        return events
+
+    def _list_windows(self) -> list[DesktopWindow]:
         managed = [*map(self._window, self._read(self._root, "_NET_CLIENT_LIST_STACKING") or ())]
         found: list[DesktopWindow] = []
         for window in managed:
@@ -120,15 +148,11 @@ class X11:
         except _Gone:
             return False
         self._pings += 1
-        # GTK sends the echo to those who listen for the first, and Qt for the second.
-        self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
+        self._take_events()
         message = self._message(window, "WM_PROTOCOLS", ping, self._pings, window.id)
         target.send_event(message, onerror=_ignore)
         self._display.sync()
-        try:
-            return self._echoed([ping, self._pings, window.id], time.monotonic() + timeout_s)
-        finally:
-            self._root.change_attributes(event_mask=X.NoEventMask)
+        return self._echoed([ping, self._pings, window.id], time.monotonic() + timeout_s)
 
     def acknowledges_input(self, window: DesktopWindow) -> bool:
         """Tk and Java answer no ping."""
@@ -174,8 +198,7 @@ class X11:
 
     def _echoed(self, ping: list[int], deadline: float) -> bool:
         while True:
-            while self._display.pending_events():
-                event = self._display.next_event()
+            for event in self._take_events():
                 if event.type == X.ClientMessage and list(event.data[1][:3]) == ping:
                     return True
                 if event.type == X.UnmapNotify:
@@ -186,6 +209,9 @@ class X11:
             select.select([self._display], [], [], left)
 
     def _describe(self, window: Any, *, popup: bool) -> DesktopWindow:
+        # Listen first, so that no change falls between the reading and the listening.
+        changes = X.StructureNotifyMask | X.PropertyChangeMask
+        window.change_attributes(event_mask=changes, onerror=_ignore)
         size, corner = window.get_geometry(), self._root.translate_coords(window, 0, 0)
         title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
         program = self._text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2]
