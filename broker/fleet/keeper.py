@@ -6,6 +6,7 @@ from typing import Any
 
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model
+from ..errors import ScriptError
 from ..runs.records import SPEC
 from ..runs.runs import Runs
 from ..store import Store
@@ -62,7 +63,7 @@ class KeeperCalls:
         """For a run that got its first key after it was queued. Without a digest its key still
         stops a repeat, as a conflict."""
         runs = Runs(self._store)
-        with suppress(UsageError, ValueError):
+        with suppress(UsageError, ScriptError, ValueError):
             run = runs.record(run_id, SPEC)
             capability = Registry(self._store).capability(run.capability, run.version)
             return runs.inputs_digester(capability)(run.read_spec().inputs)
