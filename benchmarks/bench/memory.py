@@ -30,6 +30,8 @@ _WARM_UP = 20
 _A_MONTH = (10_000, 100_000, 1_000_000)
 _KEY_MONTHS = 11
 _HASHES, _SAMPLED = 65_536, 128
+_LISTED_BYTES = 120
+"""A hash's entry in a sorted set, as the row `retained` shows it for a run."""
 _GOODS = ("Pallet delivery", "Fuel surcharge", "Toner, black", "Site survey", "Copper pipe 15 mm")
 _VENDORS = ("Acme Freight", "Northwind Paper Co", "Baker & Sons", "Lakeside Electrical Supply")
 
@@ -147,13 +149,13 @@ def _old_keys(client: Client, count: int) -> int:
     real entry, as full as that count makes them."""
     redis, chance = client.broker.store.redis, random.Random(1)
     (entry, *_) = redis.hvals(redis.keys(f"{PREFIX}old_keys:*")[0])
-    before, fill = _usage(redis)["used_memory"], redis.pipeline(transaction=False)
+    names = [f"sample:{count}:{number}" for number in range(_SAMPLED)]
+    fill = redis.pipeline(transaction=False)
     for _ in range(count * _SAMPLED // _HASHES):
-        name = f"{count:x}{chance.randrange(_SAMPLED):04x}"
-        fill.hset(f"{PREFIX}old_keys:{name}", chance.randbytes(10).hex(), entry)
-        fill.zadd(f"{PREFIX}old_keys", {name: 0})
+        fill.hset(chance.choice(names), chance.randbytes(10).hex(), entry)
     fill.execute()
-    return (_usage(redis)["used_memory"] - before) * _HASHES // _SAMPLED
+    sizes: list[int | None] = [redis.memory_usage(name, samples=0) for name in names]
+    return sum(size + _LISTED_BYTES for size in sizes if size) * _HASHES // _SAMPLED
 
 
 def _attempt(assignment: Assignment, timeline: Sequence[Event], chance: random.Random) -> None:
