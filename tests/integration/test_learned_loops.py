@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support import npm
 from support.discovery import ScriptedPlanner
 
 NAMES = [f"Name {letter}" for letter in "ABCDEFG"]
@@ -178,3 +179,23 @@ async def test_a_banner_that_is_gone_by_the_end_still_proves_the_write(site, lea
     await replay(learned, {"text": "three"})
 
     assert saved == ["one", "three"]
+
+
+@pytest.mark.slow
+async def test_rules_fills_code_and_rich_text_editors_by_the_words_above_them(site, learn, replay):
+    saved = []
+    files = ("ace-builds/src-min-noconflict/ace.js", "quill/dist/quill.js")
+    site.pages["/save"] = lambda request: saved.append(json.loads(request.body)) or ""
+    site.pages["/"] = f"""<!doctype html>{npm.serve(site, *files, "quill/dist/quill.snow.css")}
+        <p>Script</p><div id=code style=height:90px></div><label>Notes</label><div id=rich></div>
+        <button id=save>Save</button><h2 id=said></h2><script>
+        const [one, two] = [ace.edit(code), new Quill(rich, {{theme: "snow"}})];
+        save.onclick = () => fetch("/save", {{
+            method: "POST", body: JSON.stringify([one.getValue(), two.getText().trim()]),
+        }}).then(() => said.textContent = "Job saved");</script>"""
+    first, other = {"script": "run(1)", "notes": "Daily"}, {"script": "f(2)", "notes": "Call Ann"}
+
+    learned = await learn('Save a job, until "Job saved"', first, other, commit=True)
+    await replay(learned, other)
+
+    assert saved == [["run(1)", "Daily"], ["f(2)", "Call Ann"]]

@@ -49,7 +49,9 @@ class Targeter:
         # A scope that lets the best locator work is worth more than no scope.
         found = sorted(await self._unique(item, tries), key=lambda pair: pair[0])
         if found:
-            return replace(found[0][1], offered=offered)
+            # Where a list is missing, a fallback would find another, whose rows pass for its own.
+            most = 1 if item.kind == "table" else None
+            return replace(found[0][1], target=found[0][1].target[:most], offered=offered)
         if item.kind == "field" and offered.place.anonymous:
             return next(iter((await self.by_place(item, offered)).values()), None)
         return None

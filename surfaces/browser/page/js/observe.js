@@ -35,7 +35,7 @@ function isPressed(el) {
 
 function headersOf(table) {
   const rows = table.rows ?? table.querySelectorAll(ROWS);
-  const isHeader = (cell) => roleOf(cell) === "columnheader";
+  const isHeader = (cell) => roleOf(cell) === "columnheader" || cell.matches("thead th");
   const head = [...rows].slice(0, 3).find((row) => row.children.length > 1 && [...row.children].some(isHeader) &&
     [...row.children].every((cell) => isHeader(cell) || !textOf(cell)));
   return head ? [...head.children].map((cell) => textOf(cell)) : [];

@@ -56,7 +56,8 @@ function partsOf(list) {
 const NUMBERED = /(?<=[-_[.])\d{1,2}(?=$|[-_\].])|(?<=[a-z])\d{1,2}$|\[\]$/i;
 const nameOfField = (el) => el.getAttribute("name") ?? "";
 const isUnderHeader = (row) => [...(closest(row, "table,[role=grid],[role=table]")?.querySelectorAll(ROWS) ?? [])].slice(0, 3)
-  .some((head) => head !== row && head.childElementCount > 1 && elementsIn(head).every((cell) => roleOf(cell) === "columnheader"));
+  .some((head) => head !== row && head.childElementCount > 1 &&
+    (head.matches("thead > tr") || elementsIn(head).every((cell) => roleOf(cell) === "columnheader")));
 // A form of labels and fields may have a header too.
 const isLabelled = (row) => entryFieldsIn(row).length === 1 && row.childElementCount === 2 && !controlsIn(row.firstElementChild).length;
 
