@@ -261,8 +261,9 @@ class RecordSearch:
         detector = self._explorer.drafter.write_detector
         after = screen.items[screen.items.index(box) :]
         near = [i for i in screen.items if i.form == box.form] if box.form else after[:3]
-        # In the task's own form, "Continue" leads to the write.
-        goes = (box.name, box.hint) not in self._everywhere
+        # In the task's own form, "Continue" leads to the write. A report may ask for the key too.
+        is_report = self._named(box) >= 0.5 and screen.title != self._explorer.first.title
+        goes = is_report or (box.name, box.hint) not in self._everywhere
         for item in near:
             named = _SEARCHES.match(item.name) or (goes and _GOES.fullmatch(item.name))
             asks = (item.submits == "query" and goes) or (named and item.role != "link")
