@@ -76,16 +76,16 @@ async def test_rules_learns_sql_ledgers_bill_and_twenty_rows_leave_exact_records
         )
         assert found.result.status == "success", found.result.error
         learned = found.capability
-        from deskhand.capabilities.loading.load import dump_yaml; print(dump_yaml(learned).partition("- id: post")[2], flush=True)
         assert learned.commits[0].reconcile, learned.provenance.review
         results = await run_rows(
             replay_with, browser, ledger, learned, profile, rows, losses, is_write=is_post
         )
         bills = stored(ledger)
 
-    print([(n, r.status, r.attempts, r.error and r.error.message) for n, r in enumerate(results)])
     refused = {3: "refused", 8: "value_rejected", 11: "value_rejected", 14: "already_exists"}
-    assert endings(results) == [refused.get(index, "success") for index in range(20)]
+    assert endings(results) == [refused.get(index, "success") for index in range(20)], [
+        r.error and r.error.message for r in results
+    ]
     assert bills == [sample, *(row for index, row in enumerate(rows) if index not in refused)]
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import cast
 from urllib.parse import quote, quote_plus
 
 from ....capabilities.model.base import Values
@@ -18,7 +19,8 @@ _SHORT = 3
 _NUMBER = FieldSpec(type="decimal")
 
 
-class ItemField(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ItemField:
     """One field of one item of a list input."""
 
     list: str
