@@ -172,6 +172,7 @@ class Discovery:
             read_back = ReadBack(
                 explorer, [move.step for move in explorer.moves], self._request.key
             )
+            read_back.before = explorer.first
             self._on_reply = await read_back.by_label(explorer.screen, fields=False)
 
     async def _prove(self, trail: Trail) -> None:

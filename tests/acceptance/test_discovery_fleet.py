@@ -72,6 +72,21 @@ def test_a_worker_without_the_extra_discovers_with_rules_and_says_what_it_lacks(
     assert app.logins() - logins == 2, "the proof has a session of its own"
 
 
+@pytest.mark.long
+def test_a_queued_discovery_that_fails_leaves_a_draft(office):
+    app, _, _ = office
+    given = ["--app", app.profile(), "--queue", "--out", "learned.yaml", *pairs("-i", SAMPLE)]
+    given += ["--goal", REVIEW_GOAL]
+
+    failed = deskhand("discover", *given, *pairs("--prove", OTHER | {"member_id": "99999"}))
+    proven = deskhand(
+        "discover", *given, *pairs("--prove", OTHER), "--continue", "learned.draft.yaml"
+    )
+
+    assert (failed.code, proven.code) == (1, 0), failed.out + proven.out + proven.err
+    assert load_capability("learned.yaml").steps == load_capability("learned.draft.yaml").steps
+
+
 def test_a_task_waits_for_approval_writes_once_and_can_be_saved(office):
     app, console, client = office
     clerk, operator = console.user("submitter"), console.user("operator")

@@ -16,6 +16,7 @@ from ....capabilities.values.convert import read_value
 from ....capabilities.values.text import folded, squeezed
 from ....surfaces.discovery_protocol import Screen
 from ..compile.samples import Samples
+from ..compile.trail import shows
 from ..compile.words import similarity, slug
 from .drafting import free_id
 from .explorer import Explorer
@@ -79,6 +80,8 @@ class ReadBack:
             if name in samples.spelled and "." not in name and not samples.specs[name].sensitive
         ]
         """Those that can be read back. What is sensitive is never read."""
+        self.before: Screen | None = None
+        """A screen from before anything was typed. What it shows is no sign of the record."""
 
     async def in_row(self, cells: Mapping[str, str], row: str, shown: str) -> list[StoredValue]:
         """From a table's row, by column. `row` is the template of the cell that shows `shown`."""
@@ -115,7 +118,8 @@ class ReadBack:
     def _likeliest(self, name: str, shown: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         """The labels and texts that show this input, as it was typed or changed."""
         typed, scored = self._samples.spelled[name], list[tuple[float, str, str]]()
-        by_chance = self._samples.specs[name].type != "string" or len(typed) < 4
+        is_common = self.before is None or shows(self.before, typed)  # as the user's own name is
+        by_chance = is_common or self._samples.specs[name].type != "string" or len(typed) < 4
         for label, text in shown:
             named = fit(self.labels[name], label)
             if re.search(r"\d", label):

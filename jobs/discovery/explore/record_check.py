@@ -89,6 +89,8 @@ class RecordCheck:
         self._address_of = address_of
         self._start = explorer.screen
         """The page on which the latest search began."""
+        self.list_pages: list[Screen] = []
+        """The later pages of the lists that were gone through."""
 
     async def of_search(self, way: ShownSearch) -> FoundRecord | None:
         """For steps that search for the key, or an address that holds it."""
@@ -132,18 +134,27 @@ class RecordCheck:
             return None
         return await self._with_stored_values(way, signs[0], not_done, found, table)
 
-    async def uses_word_index(self, way: ShownSearch) -> bool:
-        """Whether the search finds the key's words in any order, but not a part of a word."""
+    async def weakness(self, way: ShownSearch, found: FoundRecord) -> str | None:
+        """How a search may fail on keys that are free text, in words for the review."""
         name = self._key[0]
         key = self._present[name]
+        if len(words := key.split()) < 2:
+            return None
 
         async def finds(text: str) -> bool:
-            return (
-                self._cell_or_link(await self._go(way, {**self._present, name: text})) is not None
-            )
+            screen = await self._go(way, {**self._present, name: text})
+            return self._cell_or_link(screen) is not None
 
-        words = key.split()
-        return len(words) > 1 and not await finds(key[1:]) and await finds(" ".join(words[::-1]))
+        if not await finds(key[1:]) and await finds(" ".join(reversed(words))):
+            return (
+                "The search goes by whole words, and may miss a key that has punctuation. Try it "
+                "on such a record, since a lost reply would then lead to a second write"
+            )
+        odd = {**self._absent.spelled, name: f"{self._absent.spelled[name]}'s & co"}
+        await self._go(way, odd)
+        if not await self._holds(found.reconcile.not_done, odd):
+            return "The search can't take a key with an apostrophe, so such a run fails unwritten"
+        return None
 
     async def of_list(self, entry: str) -> FoundRecord | None:
         """For a list with no search, which a reconcile goes through page by page."""
@@ -159,6 +170,7 @@ class RecordCheck:
                 break
             await self._runner.perform(turn)
             found = await self._explorer.look()
+            self.list_pages.append(found)
         table = await self._table(found)
         signs = [s for s in self._signs(found, table, way) if await self._holds(s, present)]
         listed = Condition(visible=table.target) if table else self._titled(found, paged)
@@ -278,7 +290,8 @@ class RecordCheck:
 
     async def _too_many_rows(self, table: _Table, unfiltered: Screen) -> Condition | None:
         """That a result is as long as a page of it can be."""
-        rows = len(table.rows(unfiltered))
+        shown = not any(table.headers) or any(i.options == table.headers for i in unfiltered.items)
+        rows = len(table.rows(unfiltered)) if shown else 0
         is_cut = rows > 1 and not self._cell_or_link(unfiltered)
         counts = await self._holds([table.row_at(1)], self._present)
         return table.row_at(rows if is_cut else max(rows, _SHORTEST_PAGE)) if counts else None
@@ -387,12 +400,20 @@ class RecordCheck:
         own = next((value.step for value in stored if value.input == name), None)
         if own is None or len(stored) <= max(len(listed.stored), 1):
             return None
-        done = (Condition(value=own.target, equals=f"{{{name}}}", **scope_of(own)),)
+        # A search form that is shown again has the key in a field too, but lacks the others.
+        done = (
+            Condition(value=own.target, equals=f"{{{name}}}", **scope_of(own)),
+            *(
+                Condition(visible=(value.step.target or ())[:1], **scope_of(value.step))
+                for value in stored
+                if value.input != name
+            ),
+        )
         if await self._holds(look.not_done, self._present):
             return None
-        await self._go(ShownSearch(entry=look.entry or "", steps=look.steps), self._absent.spelled)
-        if await self._holds(done, self._absent.spelled):
-            return None  # the search form has a field of that name
+        asked = {item.name for item in (*self._start.items, *found.items) if item.kind == "field"}
+        if all((value.step.target or ())[0].label in asked for value in stored):
+            return None
         look = look.model_copy(update={"steps": (*look.steps, step), "done": done})
         return FoundRecord(look, stored)
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from urllib.parse import urldefrag
+from urllib.parse import urldefrag, urlsplit
 
 from ....capabilities.model.capability import Capability
 from ....capabilities.model.steps import Step
@@ -44,8 +44,10 @@ class _Leads:
     """The ways that are tried only if no search by a field of the key's own name will do."""
 
     boxes: list[ShownSearch] = field(default_factory=list[ShownSearch])
-    lists: list[str] = field(default_factory=list[str])
+    lists: dict[str, int] = field(default_factory=dict[str, int])
+    """Each page with a list, and how promising it is."""
     screens: list[Screen] = field(default_factory=list[Screen])
+    weak_search: FoundRecord | None = None
 
 
 class RecordSearch:
@@ -69,6 +71,7 @@ class RecordSearch:
     async def learn(self, trail: Trail | None, shown: ShownSearch | None) -> FoundRecord | None:
         """`shown` is where a person says that the record is. It is tried first."""
         typed, leads = self._explorer.samples.spelled, _Leads()
+        self._read_back.before = trail and trail.first
         first = self._explorer.first.items
         self._everywhere = {(item.name, item.hint) for item in first if item.kind == "field"}
         shown_ids = (step.id for step in (shown.steps if shown else ()))
@@ -119,12 +122,13 @@ class RecordSearch:
             if found := await self._tried(self._visit(entry, check, ahead, leads)):
                 return found
         for way in leads.boxes[:_MOST_FORMS]:
-            if found := await self._tried(self._by_search(way, check)):
+            if found := await self._tried(self._by_search(way, check, leads)):
                 return found
-        for entry in leads.lists[:_MOST_LISTS]:
+        for entry in sorted(leads.lists, key=leads.lists.__getitem__, reverse=True)[:_MOST_LISTS]:
             if found := await self._tried(check.of_list(entry)):
                 return found
-        return None
+        leads.screens += check.list_pages
+        return leads.weak_search
 
     async def _tried(self, way: Awaitable[FoundRecord | None]) -> FoundRecord | None:
         try:
@@ -169,29 +173,28 @@ class RecordSearch:
         for box, way in await self._searches_on(entry, screen):
             if self._named(box) < 0.5 and (box.name, box.hint) in self._everywhere:
                 leads.boxes += [way] * all(way.steps != other.steps for other in leads.boxes)
-            elif found := await self._tried(self._by_search(way, check)):
+            elif found := await self._tried(self._by_search(way, check, leads)):
                 return found
         return None
 
-    async def _by_search(self, way: ShownSearch, check: RecordCheck) -> FoundRecord | None:
-        """An index of words may miss a key such as "O'Neil & Co", so its page's list is safer."""
-        found = await check.of_search(way)
-        if found is None or not await check.uses_word_index(way):
+    async def _by_search(
+        self, way: ShownSearch, check: RecordCheck, leads: _Leads
+    ) -> FoundRecord | None:
+        """A search that may fail on a key such as "O'Neil & Co" is kept for want of a list."""
+        found = None if leads.weak_search else await check.of_search(way)
+        if found is None or (note := await check.weakness(way, found)) is None:
             return found
-        note = (
-            "The search goes by whole words, and may miss a key that has punctuation. Try it on "
-            "such a record, since a lost reply would then lead to a second write"
-        )
-        return await self._tried(check.of_list(way.entry)) or replace(found, note=note)
+        leads.weak_search = replace(found, note=note)
+        return await check.of_list(way.entry) if way.entry in leads.lists else None
 
     def _note_list(self, entry: str, screen: Screen, leads: _Leads) -> None:
         """A list that shows the record comes before one that may have it on a later page."""
         key = self._explorer.samples.spelled | self.stored_key
         texts = {folded(text) for i in screen.items for text in (i.name, i.value, *i.row)}
         if folded(key[self._key[0]]) in texts:
-            leads.lists.insert(0, entry)
+            leads.lists[entry] = 2 + (not urlsplit(entry).query)  # a query may be a filter
         elif any(item.kind == "table" for item in screen.items) or self._goal & stems(entry):
-            leads.lists.append(entry)
+            leads.lists[entry] = 1
 
     def _address(self, url: str, present: Mapping[str, str] | None = None) -> str | None:
         """As a template under `base_url`. None if it is elsewhere, or has one record's number."""
