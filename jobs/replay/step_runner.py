@@ -9,7 +9,16 @@ from ...capabilities.policy.decide import decide
 from ...capabilities.runs.live_view import Dialog
 from ...capabilities.runs.progress import Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
-from ...surfaces.protocol import DialogAnswer, Find, Found, Request, SocketEvent, Surface, View
+from ...surfaces.protocol import (
+    DialogAnswer,
+    Find,
+    Found,
+    Request,
+    SocketEvent,
+    Surface,
+    Timer,
+    View,
+)
 from .attempt import Attempt
 from .job import Job
 from .journal import Journal
@@ -134,26 +143,20 @@ class StepRunner:
         tracker.saw_refusal("refused", words)
         return (await tracker.judge()).verdict == "refused"
 
-    async def await_timers(self, most_s: float) -> bool:
+    async def await_timers(self, most_s: float) -> None:
         """Let the timers run out that the page has set since the latest action, if they are due
-        within `most_s`. Returns whether there were any."""
-        attempt, waited = self._attempt, False
-        until = self.clock.now() + most_s
-        while self.profile.traits.sees_requests:
-            since_s, left_s = self.clock.now() - attempt.cursor.acted_at, until - self.clock.now()
-            if (
-                not any(
-                    timer.age_s <= since_s < timer.page_age_s and not timer.repeats
-                    for timer in await attempt.timers()
-                    if timer.due_s <= left_s
-                )
-                or left_s <= 0
-            ):
-                break
-            waited = True
-            await attempt.changed(self.clock.now() + 0.1)
+        within `most_s`, and the page settle after them."""
+        attempt, until = self._attempt, self.clock.now() + most_s
+
+        def is_due(timer: Timer) -> bool:
+            now = self.clock.now()
+            is_new = timer.age_s <= now - attempt.cursor.acted_at < timer.page_age_s
+            return is_new and not timer.repeats and now + max(timer.due_s, 0) < until
+
+        if self.profile.traits.sees_requests:
+            while any(map(is_due, await attempt.timers())):
+                await attempt.changed(self.clock.now() + 0.1)
             await self.settle()
-        return waited
 
     def allows_request(self, method: str, url: str) -> bool:
         """Whether the policy lets this request leave outside a commit, with no approval."""

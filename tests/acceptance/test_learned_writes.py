@@ -106,7 +106,7 @@ async def test_users_in_dokuwiki(learn_and_run):
     secret = {"password": "Correct-Horse-9"}
     sample = user("zed", "Zed Quill")
     rows = [
-        user(f"clerk.{n}", f"{WORDS[n % 5].replace('<b>', 'B').replace('&', '+')} {n}")
+        user(f"clerk.{n}", f"{WORDS[n % 5].replace('<b>', 'B').replace('&', 'and')} {n}")
         for n in range(20)
     ]
     rows[2]["user"], rows[9]["email"] = "zed#", "no address"  # it would store the first as zed

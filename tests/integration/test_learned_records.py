@@ -105,6 +105,7 @@ async def test_a_value_that_the_app_changes_is_never_a_plain_success(shop, learn
     assert [number for number, _ in shop.orders[4:]] == ["A_1", "C-3", "D_4", "E-5"]
 
 
+@pytest.mark.long
 async def test_a_receipt_at_the_keys_own_address_is_a_reconcile(shop, learn):
     def receipt(request):
         amount = dict(shop.orders).get(number := request.path.rpartition("/")[2])

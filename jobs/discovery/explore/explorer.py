@@ -210,7 +210,8 @@ class Explorer:
         if move.step.commit or move.step.spec.only_looks or move.step.output:
             return
         held = self.write_hold.is_holding
-        if await self.runner.await_timers(2 * GRACE_S) and self.write_hold.is_holding != held:
+        await self.runner.await_timers(2 * GRACE_S)
+        if self.write_hold.is_holding != held:
             move.after = await self._after(move)
 
     def _record_requests(self, move: Move) -> None:
