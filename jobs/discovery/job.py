@@ -132,7 +132,9 @@ class Discovery:
             self._unmarked_steps = explorer.unmarked_steps
             goal = explorer.samples.mask(request.goal)
             until = final_phrase(goal)
-            loop = planner and PlannerLoop(explorer, planner, request.limits, self._journal)
+            loop = (
+                PlannerLoop(explorer, planner, request.limits, self._journal) if planner else None
+            )
 
             async def lead() -> str | None:
                 taken = await retake(explorer, request.draft) if request.draft else ()

@@ -412,7 +412,7 @@ class RecordCheck:
         if await self._holds(look.not_done, self._present):
             return None
         asked = {item.name for item in (*self._start.items, *found.items) if item.kind == "field"}
-        if all((value.step.target or ())[0].label in asked for value in stored):
+        if all(value.step.target and value.step.target[0].label in asked for value in stored):
             return None
         look = look.model_copy(update={"steps": (*look.steps, step), "done": done})
         return FoundRecord(look, stored)
