@@ -91,7 +91,7 @@ def _lists(name: str, values: Sequence[object]) -> list[list[Mapping[str, object
         if not isinstance(items, list):
             continue
         items = cast(list[object], items)
-        if not items or not all(isinstance(item, Mapping) and item for item in items):
+        if not items or not all(items) or not all(isinstance(item, Mapping) for item in items):
             raise InputError(f'Give the list "{name}" one item or more, as in [{{"amount": 5}}].')
         lists.append(cast(list[Mapping[str, object]], items))
     return lists

@@ -42,16 +42,13 @@ class _LineFolder:
         used = [index for index, move in enumerate(moves) if self._uses(move)]
         if not used:
             return moves
-        before, region, after = (
-            moves[: used[0]],
-            moves[used[0] : used[-1] + 1],
-            moves[used[-1] + 1 :],
-        )
+        first, end = used[0], used[-1] + 1
+        before, region, after = moves[:first], moves[first:end], moves[end:]
         if commit := next((move for move in region if move.step.commit), None):
             raise self._unfoldable(f'step "{commit.step.id}" writes before the last item is in')
         rounds, gaps = self._rounds(region)
         core = self._core(rounds)
-        gap = max(gaps, key=len, default=[])
+        gap = max(gaps, key=len) if gaps else list[Move]()
         if any(other and not self._alike(other, gap) for other in gaps):
             raise self._unfoldable("the steps between two items differ from item to item")
         if not gaps:
