@@ -11,6 +11,8 @@ from .options import SheetOptions
 
 RESULT_COLUMNS = ("run_id", "status", "outcome", "error")
 """These headers, adjacent and in this order, identify a results file of any release."""
+WROTE = "This run wrote to the app."
+"""Ends the `error` of a run that wrote and did not succeed, since the file may outlive the run."""
 
 
 class ColumnLayout:
@@ -41,6 +43,7 @@ class ColumnLayout:
         ]
         self.run_id = self._result_column("run_id")
         self.status = self._result_column("status")
+        self.error = self._result_column("error")
         self.keys = [self._find(column, "--key-column") for column in options.key_columns]
         self.groups = [self._find(column, "--group-by") for column in options.group_by]
         self.lists = list(dict.fromkeys(s.input for s in self.targets.values() if s.field))

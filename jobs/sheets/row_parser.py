@@ -12,10 +12,11 @@ from ...capabilities.values.messages import InvalidValue
 from ...capabilities.values.scalars import Conventions, is_blank
 from .attachments import Attachments
 from .grid import Cell, Row, UnreadableCell, cell_text
-from .layout import ColumnLayout
+from .layout import WROTE, ColumnLayout
 
 _RUN_ID = re.compile("[0-9a-f]{20}")
-_FAILED = ("failure", "aborted", "business_outcome", "rehearsed")
+_CODES_AFTER_A_WRITE = ("partial_write", "output_mismatch", "output_unreadable")
+"""All that a file of release 0.1.0 has to go by."""
 
 
 class ParsedRow(NamedTuple):
@@ -30,7 +31,7 @@ class ParsedRow(NamedTuple):
     run_id: str | None = None
     """The row's earlier run, if the file is the results of an earlier batch."""
     failed: bool = False
-    """The results file says that the earlier run did not succeed, and is not in doubt."""
+    """The results file says that the earlier run did not succeed, and wrote nothing."""
 
 
 class RowParser:
@@ -63,7 +64,7 @@ class RowParser:
         # A spreadsheet may turn an id into a number. In a results file it still marks a run.
         if run_id and not self._is_results and not _RUN_ID.fullmatch(run_id):
             run_id = None
-        failed = _word(row, layout.status) in _FAILED
+        failed = _wrote_nothing(row, layout)
         values: list[JsonValue] = [None] * len(layout.columns)
         line = ParsedRow(row.number, values, [], [], run_id or None, failed)
         for index, spec, sensitive, parser in self._columns:
@@ -107,6 +108,15 @@ def _unescape_formula(cell: Cell) -> Cell:
     if isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):
         return cell[1:]
     return cell
+
+
+def _wrote_nothing(row: Row, layout: ColumnLayout) -> bool:
+    status = _word(row, layout.status)
+    if status not in ("failure", "aborted"):
+        return status in ("business_outcome", "rehearsed")
+    error = _word(row, layout.error)
+    wrote = WROTE.lower() in error or error.startswith(_CODES_AFTER_A_WRITE)
+    return layout.error is not None and not wrote
 
 
 def _word(row: Row, index: int | None) -> str:

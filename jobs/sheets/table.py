@@ -16,7 +16,7 @@ from ...capabilities.runs.result import Result
 from ...capabilities.values.scalars import Conventions
 from .grid import Cell, Grid, unpack
 from .headers import same_header
-from .layout import RESULT_COLUMNS, ColumnLayout
+from .layout import RESULT_COLUMNS, WROTE, ColumnLayout
 
 ResultOf = Callable[[int], Result | None]
 """The result so far of the entry with this index; None if it was never queued."""
@@ -104,6 +104,8 @@ def _row(head: TableHead, stored: list[Cell], result_of: ResultOf) -> list[Cell]
         added = [earlier, "not_queued"]
     else:
         error = result.error and f"{result.error.code}: {result.error.message}"
+        if result.status in ("failure", "aborted") and result.written != "none":
+            error = f"{error} {WROTE}" if error else WROTE
         added = [result.run_id, result.status, result.outcome, error, result.message]
         added += [_output(result.outputs.get(name), kind) for name, kind in head.outputs.items()]
     width = len(RESULT_COLUMNS) + 1 + len(head.outputs)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from deskhand import InputError, KeyConflict
-from deskhand.capabilities.runs.progress import Ending
+from deskhand.capabilities.runs.progress import Ending, Intent, Progress
 from deskhand.workers.keeper import forget_some
 from support.command import deskhand
 from support.release import KEY, RELEASED, restore
@@ -315,3 +315,19 @@ def test_a_runs_message_is_printed_and_is_text_in_the_results(rig, tmp_path, com
     assert "refused: =No way" in reply.out
     assert rows_of(tmp_path / "out.csv")[0]["message"] == "'=No way"
     assert command("status", lease.run.id).out.count("=No way") == 1
+
+
+def test_a_failure_that_wrote_and_whose_run_is_gone_is_not_written_again(rig, tmp_path):
+    publish(rig)
+    out, worker, batch = tmp_path / "out.csv", rig.worker(), rig.batch(3)
+    for landed in (Intent(step="post", last=last, reconcilable=False) for last in (True, False)):
+        assignment = worker.take()
+        assignment.lease.progress = Progress(landed=landed)
+        worker.finish(assignment, "failure")
+    worker.finish(worker.take(), "failure")
+    batch.write(out)
+    save(
+        out, [row | {"run_id": digit * 20} for digit, row in zip("abc", rows_of(out), strict=True)]
+    )
+    rig.client.batch("pay", out)
+    assert worker.work() == ["2"]
