@@ -15,6 +15,7 @@ from .api import (
     batches,
     capabilities,
     client,
+    definitions,
     fleet,
     live,
     monitoring,
@@ -25,11 +26,13 @@ from .api import (
     runs,
     schedules,
     tasks,
+    teaching,
 )
 from .pages import administration, assets, catalog, inbox, look_up, sign_in
 from .pages import repairs as repair_pages
 from .pages import runs as run_pages
 from .pages import schedules as schedule_pages
+from .pages import teaching as teaching_pages
 from .problems import respond
 from .security import SecurityMiddleware
 from .services import Backend
@@ -44,6 +47,8 @@ ROUTERS = (
     capabilities.router,
     client.router,
     tasks.router,
+    teaching.router,
+    definitions.router,
     repairs.router,
     schedules.router,
     fleet.router,
@@ -57,6 +62,7 @@ ROUTERS = (
     look_up.router,
     schedule_pages.router,
     catalog.router,
+    teaching_pages.router,
     repair_pages.router,
     administration.router,
 )

@@ -14,6 +14,9 @@ _PHRASES = (
     (r"\bPass (?=--)", "Use "),
     (r"\bpass (?=--)", "use "),
     (r"retry \(--retry\)", "--retry"),
+    (r"(?<=[0-9a-f]{20} \()business_outcome(?=\))", "the app said no"),
+    (r"(?<=[0-9a-f]{20} \()in_doubt(?=\))", "in doubt"),
+    (r"(?<=[0-9a-f]{20} \()waiting_(?:operator|approval)(?=\))", "waiting for a person"),
 )
 _LABELS = {
     "--date-order": "Date order",
@@ -33,3 +36,18 @@ def with_field_labels(message: str, *, of_one_run: bool = False) -> str:
     for pattern, words in (*(_ON_THE_RUN_FORM if of_one_run else ()), *_PHRASES):
         message = re.sub(pattern, words, message)
     return _FLAG.sub(lambda flag: f"“{_LABELS[flag[0]]}”", message)
+
+
+_WHILE_TEACHING = (
+    (r"Pass --key to have one learned", "No input was ticked as identifying the record"),
+    (r"Name its control with --writes NAME.*", "Teach it again, and mark that click as the write."),
+    (r"Name its seed with --totp-env", "Give the variable that holds its seed"),
+    (r"where the run takes place", "on the workers, and restart them"),
+    (r" \(--max-\w+\)", ""),
+)
+
+
+def in_teaching_words(message: str) -> str:
+    for pattern, words in _WHILE_TEACHING:
+        message = re.sub(pattern, words, message)
+    return message

@@ -53,7 +53,7 @@ def connect(
     import asyncio
 
     from ...jobs.discovery.compile.output import check_destination
-    from ...jobs.discovery.login.connect import bare_profile
+    from ...jobs.discovery.login.new_profile import bare_profile
     from ...jobs.discovery.login.profile_text import commented, split_address
 
     check_destination(out)

@@ -26,6 +26,7 @@ from ..masking import capability_of, is_operator_or_submitter, result_for_user
 from ..problems import describe_validation_error
 from ..routing import api_router
 from ..services import Backend, Services
+from .definitions import check_secrets
 from .parameters import Id, RunOptions
 
 router = api_router("Client")
@@ -74,9 +75,12 @@ def get_definition(
 def publish(body: Publication, services: Services, user: Admin) -> Published:
     model = Capability if body.kind == "capability" else AppProfile
     try:
-        return services.client.publish(model.model_validate_json(body.content), by=user.name)
+        content = model.model_validate_json(body.content)
     except ValidationError as error:
         raise LoadError([describe_validation_error(fault) for fault in error.errors()]) from None
+    if isinstance(content, AppProfile):
+        check_secrets(content)
+    return services.client.publish(content, by=user.name)
 
 
 @router.post("/client/capabilities/{id}/runs")

@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 from ...broker.errors import WaitTimeout
 from ...capabilities.model.base import Model
 from ...capabilities.runs.result import Result
-from ..auth import Operator, Viewer
+from ...jobs.discovery.fleet.teachings import TEACH
+from ..auth import Operator, Viewer, require
 from ..masking import result_for_user
 from ..routing import api_router
 from ..services import Services
@@ -59,6 +60,8 @@ class Resolution(Model):
 @router.post("/runs/{id}/claim")
 def claim_run(id: Id, services: Services, user: Operator) -> Lock:
     """Take the ownership lock. A healthy run stops before its next step."""
+    if services.broker.runs.record(id).capability.startswith(TEACH):
+        require(user, "admin")
     return Lock(epoch=services.broker.operator_controls.claim(id, user.name))
 
 

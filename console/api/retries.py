@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
+from ...broker.runs.reruns import Reruns
 from ...capabilities.model.base import Model
 from ...capabilities.runs.result import Result
 from ...jobs.client import retries
@@ -37,6 +38,7 @@ def retry_run(
     info = broker.runs.info(id)
     require_own_or_operator(user, info.submitter, info.result.submitted_at)
     new_id = retries.retry_run(broker, id, body.inputs if body else {}, user.name)
+    Reruns(broker.store).note(id, new_id)
     broker.lists.record("retried", id, user.name, f"as {new_id}")
     response.headers["Location"] = f"/api/runs/{new_id}"
     return result_for_user(services, user, broker.runs.result(new_id))

@@ -35,7 +35,9 @@ _ACTIONS = (
     "key_rotated", "lock_lapsed", "made_current", "published", "reconcile_distrusted", "rejected",
     "rejected_repair", "released", "repair_requested", "resolved_done", "resolved_not_done",
     "resume_refused", "resumed", "retried", "revealed", "schedule_added", "schedule_removed",
-    "signed_in", "user_added", "user_revoked", "verified", "verify_refused",
+    "signed_in", "user_added", "user_revoked", "verified", "verify_refused", "app_added",
+    "teaching_started", "teaching_steered", "teaching_write_approved", "teaching_write_declined",
+    "teaching_declared_harmless", "yaml_downloaded",
 )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from ...broker.runs.approvals import approvers
 from ...capabilities.errors import DeskhandError
 from ...capabilities.runs.result import Status
 from ..auth import Caller
+from ..field_labels import in_teaching_words
 from ..services import Backend
 from . import capability_text, formatting, timeline
 
@@ -36,6 +37,7 @@ NAVIGATION = (
     Link("/batches", "Batches"),
     Link("/schedules", "Schedules"),
     Link("/capabilities", "Capabilities"),
+    Link("/teach", "Teach", "admin", whole_fleet=True),
     Link("/repairs", "Repairs", whole_fleet=True),
     Link("/workers", "Workers"),
     Link("/audit", "Audit", "operator", whole_fleet=True),
@@ -66,6 +68,7 @@ cast(dict[str, Any], _templates.filters).update(
     words=timeline.words,
     status_label=timeline.STATUS_LABELS.__getitem__,
     briefly=timeline.briefly,
+    in_the_console=in_teaching_words,
     with_names=capability_text.with_names,
     timeline_entry=timeline.timeline_entry,
     step_in_words=capability_text.step_in_words,

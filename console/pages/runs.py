@@ -1,13 +1,17 @@
 """Runs and batches."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import get_args
 
 from fastapi import Request, Response
 
+from ...broker.errors import NotFound
+from ...broker.runs.reruns import Reruns
 from ...broker.runs.search import RunQuery
 from ...capabilities.redaction import masked_inputs, masked_result
 from ...capabilities.runs.result import Result, Status
-from ...jobs.client.retries import why_not_again
+from ...jobs.client.retries import RETRIED, why_not_again
 from ..api.fleet import get_fleet
 from ..api.parameters import Cursor, Id
 from ..api.searching import Name, Period, SearchText, search_runs
@@ -83,6 +87,7 @@ def run(request: Request, id: Id, services: Services, user: Viewer) -> Response:
         may_reveal=has_hidden and may_reveal(user, info),
         may_control=may_control,
         may_retry=may_retry,
+        rerun=_reruns(services, [result]).get(id),
         current=services.broker.registry.capability(result.capability) if may_retry else None,
         advice=advice_for(result),
         apps_words=apps_words(result, capability, events),
@@ -120,10 +125,21 @@ def batch(
         state=batch_state(services, get_fleet(services), progress),
         page=page,
         captions=captions(services, page.items),
+        reruns=_reruns(services, page.items),
         chosen=status,
         statuses=_STATUSES,
         may_control=is_operator_or_submitter(user, progress.submitter, progress.created_at),
     )
+
+
+def _reruns(backend: Backend, runs: Sequence[Result]) -> dict[str, Result]:
+    """By the id of each run that was run again: the latest run in its place."""
+    reruns, found = Reruns(backend.broker.store), dict[str, Result]()
+    for run in (run for run in runs if run.status in RETRIED):
+        with suppress(NotFound):
+            if latest := reruns.latest(run.run_id):
+                found[run.run_id] = backend.broker.runs.result(latest)
+    return found
 
 
 def _chosen(status: str) -> tuple[Status, ...]:

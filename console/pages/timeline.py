@@ -78,6 +78,7 @@ _STYLES = {
     "resolved_not_done": _EventStyle(
         "person", ["{by} found no write in the app", "Resolved as not done"]
     ),
+    "teacher_decided": _EventStyle("person", ["{by} chose, for the held step: {decision}"]),
     "decision": _EventStyle("plain", ["The planner chose: {action}"]),
     "refused": _EventStyle("wait", ["That was not carried out"]),
     "broken": _EventStyle("bad", ["{step} no longer fits the app"]),

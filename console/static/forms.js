@@ -92,13 +92,18 @@ function base64(file) {
 function follow(form, reply) {
   const { api, then, show } = form.dataset;
   const next = then?.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(reply[key]));
-  if (reply.preview) showPreview(form, reply.preview, !reply.preview.rows.length);
+  if (reply.preview) showPreview(form, reply.preview, !reply.preview.rows.length, reply.problems?.length > 0);
   else withdrawPreview(form);
   if (api.endsWith("/reveal")) {
     reveal(reply);
   } else if (show) {
     form.reset();
     answer(form, "good", `Copy the ${show} now. It is not shown again.\n`, element("code", reply[show]), reply.warning ? `\n${reply.warning}` : "");
+  } else if (api === "/api/definitions") {
+    form.reset();
+    const what = `the ${reply.kind} ${reply.name}${reply.version ? `, version ${reply.version}` : ""}`;
+    const said = reply.changed ? `Published ${what}.` : `Nothing has changed in ${what}.`;
+    answer(form, reply.warnings.length ? "wait" : "good", [said, ...reply.warnings].join("\n"));
   } else if (reply.warning) {
     // The button that was pressed may be gone after the next refresh.
     answer(document.querySelector("[data-warnings]") ?? form, "wait", reply.warning);

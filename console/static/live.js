@@ -14,6 +14,8 @@ let state = {};
 let frame = null;
 let calling = null;
 let shownExtras = "";
+// A teaching is its teacher's as soon as its screen is there, so the page takes control for them.
+const teaching = panel && "teacher" in panel.dataset;
 
 const connected = () => socket.readyState === WebSocket.OPEN;
 const mine = () => state.holder === panel.dataset.user;
@@ -31,6 +33,7 @@ function connect() {
       if (state.status === "waiting_operator" && message.status !== state.status) frame = null;
       if (state.status) refresh();
       state = message;
+      if (panel.dataset.teacher === panel.dataset.user && state.status === "waiting_operator" && !state.holder) act("claim");
     }
     draw();
   };
@@ -53,6 +56,7 @@ function refuse(reason) {
 function situation() {
   if (!connected()) return "The connection is lost. Trying again…";
   if (calling === "resume" || calling === "verify") return "Checking the screen…";
+  if (inControl() && teaching) return "What you do here is recorded. Shift+Esc frees the keyboard.";
   if (inControl()) return "You are in control, and the robot waits. Shift+Esc frees the keyboard.";
   if (mine()) return "The run stops before its next step…";
   if (state.holder) return `${state.holder} is in control.`;
@@ -125,10 +129,14 @@ function onDialogAnswer(event) {
   send({ type: "dialog", accept: event.submitter.value === "accept", text: event.target.elements.answer.value });
 }
 
-async function onButton({ target }) {
+function onButton({ target }) {
   if (target.dataset.send) return send({ type: target.dataset.send });
   const name = target.dataset.call;
-  if (!name || calling || (name === "abort" && !confirm("End this run?"))) return;
+  const question = teaching ? "Stop teaching? The steps are kept as a draft." : "End this run?";
+  if (name && !calling && (name !== "abort" || confirm(question))) act(name);
+}
+
+async function act(name) {
   calling = name;
   refuse("");
   draw();
@@ -150,7 +158,7 @@ if (panel) {
     keys: part("keys"),
     size: () => (inControl() ? frame : null),
     send,
-    leave: () => panel.querySelector('[data-call="resume"]').focus(),
+    leave: () => panel.querySelector('[data-call="resume"], [data-call="abort"]').focus(),
   });
   connect();
 }

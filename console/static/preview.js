@@ -2,6 +2,7 @@
 
 const FATES = {
   run: ["Will run", "good"],
+  sound: ["No fault", "plain"],
   repeated: ["Has a run already", "rehearsed"],
   skipped: ["Skipped", "wait"],
   refused: ["Refused", "bad"],
@@ -13,9 +14,12 @@ function node(tag, properties, ...content) {
   return made;
 }
 
-const badge = (fate, more = "") => node("span", { className: `badge ${FATES[fate][1]}` }, FATES[fate][0] + more);
-
-export function showPreview(form, { columns, inputs, rows, counts }, open) {
+/** If the batch is `refused` as a whole, its sound rows will not run either. */
+export function showPreview(form, { columns, inputs, rows, counts }, open, refused) {
+  const badge = (fate, more = "") => {
+    const [label, tone] = FATES[refused && fate === "run" ? "sound" : fate];
+    return node("span", { className: `badge ${tone}` }, label + more);
+  };
   const place = form.querySelector("[data-columns]");
   for (const select of place.querySelectorAll("select")) {
     const { input } = select.dataset;

@@ -3,7 +3,7 @@
 
 import { localize } from "./times.js";
 
-const EVERY_MS = 2000;
+const EVERY_MS = Number(document.querySelector("[data-live-ms]")?.dataset.liveMs ?? 2000);
 let timer;
 let latest = 0;
 

@@ -87,6 +87,7 @@ async def test_a_clerk_sees_the_rows_mends_them_and_finds_the_run_of_an_invoice(
     await press(page, "Check the rows")
     await expect(form.get_by_role("row", name="K-2")).to_contain_text("Refused")
     await expect(form.get_by_role("row", name="K-1")).to_contain_text("3 Apr 2026")
+    await expect(form.get_by_role("row", name="K-1")).to_contain_text("No fault")
 
     sheet.write_text(HEADER + rows.replace("two", "2"))
     os.utime(sheet, (1e9, 1e9))

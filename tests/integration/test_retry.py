@@ -84,6 +84,7 @@ def test_a_batch_is_run_again_only_in_the_rows_that_wrote_nothing(console, clien
     counts = {"success": 2, "in_doubt": 1, "aborted": 1}
     assert [client.get_batch(b).wait(PATIENCE_S).counts for b in (again, twice)] == [counts] * 2
     client.run(mended).wait(PATIENCE_S)
+    assert f'href="/runs/{mended}">Rerun: Success' in admin.get(f"/batches/{batch.id}").text
     assert sorted(form["name"] for form in site.saved) == ["Al", "Bo", "Cy", "Dee"]
     lines = admin.get(f"/api/batches/{again}/results").text.splitlines()
     assert len(lines) == 5 and "Cy" in lines[3] and "success" in lines[3]

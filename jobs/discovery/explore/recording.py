@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import replace
 
 from ....capabilities.model.steps import DialogRule
@@ -32,7 +33,7 @@ async def record_person(
     shot = await runner.recorder.screenshot("handoff", None)
     runner.recorder.event("handoff", reason=reason)
     began, before = runner.clock.now(), len(explorer.moves)
-    recording = _Recording(explorer, gesture_recorder)
+    recording = Recording(explorer, gesture_recorder)
     journal.can_approve = approves
     following = asyncio.create_task(recording.follow())
     handoff = Handoff(reason=reason, screenshot=shot.path)
@@ -55,7 +56,7 @@ async def record_person(
     return len(explorer.moves) - before
 
 
-class _Recording:
+class Recording:
     """The `OperatorScreen` of a recording: it turns the person's gestures into steps."""
 
     def __init__(self, explorer: Explorer, gesture_recorder: GestureRecorder) -> None:
@@ -76,7 +77,24 @@ class _Recording:
             await self._watching.wait()
         self._explorer.runner.journal.prove_ownership()
         await self._explorer.runner.surface.apply(event)
-        self._input_at = asyncio.get_running_loop().time()
+        if event.type != "move":
+            self._input_at = asyncio.get_running_loop().time()
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether the latest input is old enough for its gesture to have been reported."""
+        return asyncio.get_running_loop().time() >= self._input_at + _QUIET_S
+
+    async def is_watching_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._watching.wait(), seconds)
+        return self._watching.is_set()
+
+    async def pause(self) -> None:
+        """Hold the person's input back and let the engine's through, until the next `catch_up`."""
+        self._watching.clear()
+        self._explorer.runner.leave_dialogs_open()
+        await self._gesture_recorder.let_through(None)
 
     async def refusal(self, hand_back: HandBack) -> str | None:
         """Accept a hand-back on any screen, once every gesture has been recorded."""
@@ -88,24 +106,32 @@ class _Recording:
     async def follow(self) -> None:
         while True:
             last = self.over
-            gestures = await self._gesture_recorder.gestures()
-            if gestures and any(gesture.action != "fill" for gesture in gestures):
-                self._watching.clear()
-            for gesture in gestures:
-                try:
-                    passed = {"fill": self._typed, "scroll": self._scrolled}
-                    await passed.get(gesture.action, self._take)(gesture)
-                except StepRefused as refusal:
-                    if gesture.action == "fill":
-                        # The text is in the field, so a replay without it would do another task.
-                        message = f"What was typed can't be recorded. {refusal}"
-                        raise Fault("discovery_failed", message) from None
-                    self._explorer.runner.recorder.event("refused", reason=str(refusal))
-            if not gestures:
-                self._watching.set()
+            if not await self.catch_up():
                 if last:
                     return
                 await asyncio.sleep(_POLL_S)
+
+    async def catch_up(self) -> bool:
+        """Take the gestures that have come as steps. False if there were none."""
+        gestures = await self._gesture_recorder.gestures()
+        if any(gesture.action != "fill" for gesture in gestures):
+            self._watching.clear()
+        for gesture in gestures:
+            try:
+                passed = {"fill": self._typed, "scroll": self._scrolled}
+                await passed.get(gesture.action, self._take)(gesture)
+            except StepRefused as refusal:
+                await self._refused(gesture, refusal)
+        if not gestures:
+            self._watching.set()
+        return bool(gestures)
+
+    async def _refused(self, gesture: Gesture, refusal: StepRefused) -> None:
+        if gesture.action == "fill":
+            # The text is in the field, so a replay without it would do another task.
+            message = f"What was typed can't be recorded. {refusal}"
+            raise Fault("discovery_failed", message) from None
+        self._explorer.runner.recorder.event("refused", reason=str(refusal))
 
     async def _typed(self, gesture: Gesture) -> None:
         explorer, item = self._explorer, gesture.item

@@ -1,1 +1,1 @@
-"""Discovery on the queue: `tasks.py` asks for it, and `worker.py` carries it out."""
+"""Discovery on the queue: `tasks.py` and `teachings.py` ask for it, and `worker.py` does it."""

@@ -1,0 +1,36 @@
+"""Adding an app through the queue: a worker finds its login, and publishes its profile."""
+
+import asyncio
+
+from ....broker.broker import Broker
+from ....capabilities.model.profile import AppProfile
+from ....capabilities.runs.progress import Ending, Progress
+from ....capabilities.runs.result import ErrorInfo, Fault
+from ....capabilities.secrets import Secrets
+from ...local.run import SessionFactory
+from ...replay.job import AttemptResult, Finished
+from ...replay.journal import Journal
+from ..login.connect import with_login
+from ..teaching.messages import ConnectRequest
+
+
+async def connect(
+    broker: Broker,
+    request: ConnectRequest,
+    bare: AppProfile,
+    secrets: Secrets,
+    sessions: SessionFactory,
+    journal: Journal,
+    by: str | None,
+) -> AttemptResult:
+    """No failure is tried again, since a wrong password may lock the account."""
+    try:
+        secrets.check()
+        profile = await with_login(bare, secrets, sessions, request.user, request.entry)
+        journal.prove_ownership()
+        if await asyncio.to_thread(broker.registry.profile, bare.app) != bare:
+            raise Fault("discovery_failed", "The app's profile was replaced meanwhile.")
+    except Fault as fault:
+        return Finished(Progress().give_up(ErrorInfo(code=fault.code, message=str(fault))))
+    await asyncio.to_thread(broker.registry.publish, profile, by)
+    return Finished(Ending(status="success"))
