@@ -1,5 +1,7 @@
 """Teaching: an admin adds an app, and shows a worker a task on its live screen."""
 
+import csv
+import json
 import re
 from typing import Annotated, Literal, Self
 
@@ -10,8 +12,8 @@ from ...broker.views import Published
 from ...capabilities.errors import UsageError
 from ...capabilities.model.base import Model, Name, Slug
 from ...capabilities.runs.result import Result
-from ...jobs.discovery.compile.input_types import PRIVATE
-from ...jobs.discovery.compile.words import stems
+from ...jobs.discovery.compile.input_types import PRIVATE, input_specs
+from ...jobs.discovery.compile.words import slug, stems
 from ...jobs.discovery.fleet.teachings import Teachings, TeachingView
 from ...jobs.discovery.login.new_profile import bare_profile
 from ...jobs.discovery.login.profile_text import split_address
@@ -92,10 +94,12 @@ class NewTeaching(Model):
     inputs: tuple[GoalInput, ...] = Field(default=(), max_length=100)
     outputs: tuple[Name, ...] = Field(default=(), max_length=100)
     """What a planner must read."""
+    lines: str = Field(default="", max_length=10_000)
+    """Samples for the lines of a grid, as CSV with a header. They become the list `lines`."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        names = [*(each.name for each in self.inputs), *self.outputs]
+        names = [*(each.name for each in self.inputs), *self.outputs, *["lines"] * bool(self.lines)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f'the name "{twice[0]}" is used twice')
         return self
@@ -149,7 +153,7 @@ def start_teaching(
         goal=body.goal.strip(),
         entry=body.entry,
         planner=(body.planner or services.settings.planner) if plans else None,
-        inputs=tuple(inputs) if plans else (),
+        inputs=(*(inputs if plans else ()), *_lines(body.lines)),
         outputs=body.outputs if plans else (),
     )
     run = Teachings(services.broker).start(request, body.app, user.name)
@@ -190,3 +194,19 @@ def publish_teaching(id: Id, services: Services, user: Admin) -> Published:
 def download_teaching(id: Id, services: Services, user: Admin) -> Response:
     """The proven capability; or else the steps so far, with none of their checks."""
     return yaml_file(Teachings(services.broker).draft(id), services, user)
+
+
+def _lines(text: str) -> list[TaughtInput]:
+    if not text.strip():
+        return []
+    header, *rows = filter(str.strip, text.splitlines())
+    delimiter = max(",;\t", key=header.count)
+    names, *rows = csv.reader([header, *rows], delimiter=delimiter, skipinitialspace=True)
+    names = [slug(name, "_") for name in names]
+    if not rows or any(len(row) != len(names) for row in rows) or len(set(names)) < len(names):
+        raise UsageError("Give the lines as a row of names, and under it rows of as many values.")
+    sample = json.dumps([dict(zip(names, map(str.strip, row), strict=True)) for row in rows])
+    hidden = any(
+        field.sensitive for field in input_specs([{"lines": sample}])["lines"].fields.values()
+    )
+    return [TaughtInput(name="lines", sample=sample, is_list=True, sensitive=hidden)]

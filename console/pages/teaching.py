@@ -1,5 +1,7 @@
 """The pages on which an admin adds an app and teaches a task."""
 
+import json
+
 from fastapi import Request, Response
 
 from ...jobs.discovery.fleet.teachings import Teachings
@@ -37,11 +39,13 @@ def new_teaching(request: Request, id: Id, services: Services, _: Admin) -> Resp
 @router.get("/teach/{id}")
 def teaching(request: Request, id: Id, services: Services, _: Admin) -> Response:
     view = Teachings(services.broker).view(id)
+    lists = (each.sample for each in view.state.inputs if each.is_list and not each.sensitive)
     return render(
         request,
         "teaching.html",
         teaching=view,
         state=view.state,
         run=view.result,
+        lines=json.loads(next(lists, "[]")),
         fleet=get_fleet(services) if view.result.status == "queued" else None,
     )

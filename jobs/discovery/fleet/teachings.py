@@ -13,7 +13,6 @@ from ....broker.views import Published
 from ....capabilities.errors import UsageError
 from ....capabilities.model.base import Model
 from ....capabilities.model.capability import Capability
-from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.profile import AppProfile
 from ....capabilities.policy.urls import origin
 from ....capabilities.redaction import REDACTED
@@ -147,7 +146,7 @@ class Teachings:
             description=view.goal,
             app=view.result.app,
             entry=_request(self._record(run_id)).entry or "/",
-            inputs={each.name: FieldSpec(sensitive=each.sensitive) for each in state.inputs},
+            inputs=state.specs,
             outputs=state.outputs,
             steps=state.steps,
         )

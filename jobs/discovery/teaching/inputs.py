@@ -29,10 +29,10 @@ _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
 class _ChangingSamples(Samples):
-    def reload(self) -> None:
+    def reload(self, values: Values) -> None:
         """Take in what has changed in the specs and values."""
         redactor = self.redactor
-        super().__init__(self.specs, self.values, self.locale)
+        super().__init__(self.declared, values, self.locale)
         self.redactor = redactor
 
 
@@ -56,11 +56,11 @@ class TaughtInputs:
     def entered(self, item: Item, text: str, name: str | None) -> str:
         """The template for a field's text. `name` is the input that the field held until now."""
         inputs = self.all
-        unused = (e.name for e in inputs.values() if not e.label and e.sample == text)
-        if given := next(unused, None):
+        if given := self._given(item, text, name):
             return f"{{{given}}}"
-        if not text.strip():
-            return templates.literal(text)
+        plain = templates.literal(text)
+        if not text.strip() or self._explorer.drafter.entry(plain) != plain:
+            return plain  # the explorer makes a template of a value that was read
         if name in inputs and inputs[name].label:
             taught = inputs[name].model_copy(update={"sample": text})
         else:
@@ -70,6 +70,15 @@ class TaughtInputs:
             taught = TaughtInput(name=name, label=label, sample=text, sensitive=private)
         self._use({**inputs, taught.name: taught})
         return f"{{{taught.name}}}"
+
+    def _given(self, item: Item, text: str, held: str | None) -> str | None:
+        """The sample that was given at the start, if this is one. Of several that are alike: one
+        that fits the field's name, and has not been entered yet."""
+        samples, used = self._explorer.samples, self._explorer.entered - {held}
+        typed = {name for name, each in self.all.items() if each.label}
+        names = [n for n, spelled in samples.spelled.items() if n not in typed and spelled == text]
+        words = stems(f"{item.name} {item.hint}")
+        return max(names, key=lambda n: (bool(stems(n) & words), n not in used), default=None)
 
     def drop_unused(self) -> None:
         used = self._explorer.entered
@@ -82,7 +91,8 @@ class TaughtInputs:
 
     def for_proof(self) -> Values:
         inputs = self.all.values()
-        if inputs and all(each.other in ("", each.sample) for each in inputs):
+        has_lines = bool(self._explorer.samples.item_fields)
+        if inputs and not has_lines and all(each.other in ("", each.sample) for each in inputs):
             raise StepRefused("The proof needs other values. Give at least one.")
         keys = [each for each in inputs if each.key]
         if keys and all(folded(each.other) in ("", folded(each.sample)) for each in keys):
@@ -91,7 +101,9 @@ class TaughtInputs:
                 f'Give "{keys[0].name}" another value.'
             )
         others = {each.name: each.other or each.sample for each in inputs}
-        return parse_inputs(self._request.specs, others, read_files=False)
+        values = parse_inputs(self._request.specs, others, read_files=False)
+        # Only another number of lines shows that their steps make a loop.
+        return {n: v[:-1] or v * 2 if isinstance(v, list) else v for n, v in values.items()}
 
     def name(
         self, inputs: Sequence[InputChoice], outputs: Sequence[OutputChoice]
@@ -133,6 +145,8 @@ class TaughtInputs:
         changes: dict[str, str] = {}
         for old, taught in self.all.items():
             choice = chosen.get(old)
+            if choice and self._request.specs[old].type == "list":
+                raise StepRefused(f'"{old}" is a list, which stays as it was given.')
             if choice and choice.fixed:
                 if choice.sensitive:
                     raise StepRefused(f'"{old}" is sensitive, so its value is not kept in a step.')
@@ -165,8 +179,10 @@ class TaughtInputs:
             known.update(specs)
         request.inputs.clear()
         request.inputs.update(values)
-        explorer.drafter.names = list(values)
-        cast(_ChangingSamples, explorer.samples).reload()
+        cast(_ChangingSamples, explorer.samples).reload(request.inputs)
+        explorer.drafter.names = list(explorer.samples.values)
+        for one in explorer.samples.item_fields.values():
+            explorer.runner.bindings.name_item(one.item, one.list, one.index)
 
 
 def free_name(label: str, taken: Collection[str]) -> str:
@@ -187,7 +203,9 @@ def _spec(taught: TaughtInput, locale: str) -> FieldSpec:
     spec = spec.model_copy(update={"sensitive": taught.sensitive})
     with suppress(InputError):
         value = parse_inputs({name: spec}, {name: taught.sample}, read_files=False)[name]
-        as_typed = spec.type != "boolean" and spell(value, spec, locale) == taught.sample
+        as_typed = (
+            spec.type not in ("boolean", "list") and spell(value, spec, locale) == taught.sample
+        )
         if as_typed or not taught.label:
             return spec
     return FieldSpec(sensitive=taught.sensitive)
@@ -213,6 +231,7 @@ def _renamed(
         name=name,
         output=output,
         echoes=echoes,
+        ways={way: _substituted(other, changes) for way, other in move.ways.items()},
         switch=move.switch and templates.only_name(changes[move.switch]),
         expected_text=move.expected_text and substitute(move.expected_text, changes),
     )

@@ -34,6 +34,8 @@ class TaughtInput(Model):
     """The value for the proof. The sample, if empty."""
     sensitive: bool = False
     key: bool = False
+    is_list: bool = False
+    """The sample is a grid's lines, in JSON."""
 
 
 class TeachingRequest(Model):
@@ -80,6 +82,8 @@ class TeachingState(Model):
     search: tuple[Step, ...] = ()
     """The steps with which the teacher showed where the record is found."""
     inputs: tuple[TaughtInput, ...] = ()
+    specs: dict[str, FieldSpec] = {}
+    """Of the inputs."""
     outputs: dict[str, FieldSpec] = {}
     read: dict[str, str] = {}
     """What each output was read as, in short, and empty if it is sensitive."""

@@ -75,6 +75,7 @@ class TeachingSession:
             steps=tuple(move.step for move in task),
             search=tuple(move.step for move in self._search),
             inputs=tuple(self.inputs.all.values()),
+            specs=dict(explorer.samples.declared),
             outputs=outputs,
             read={
                 name: "" if spec.holds_sensitive else _in_short(values.get(name, ""))
@@ -272,7 +273,7 @@ def _longest_new_alert(explorer: Explorer) -> str | None:
 
 def _label(item: Item) -> str:
     if item.kind == "table":
-        return f"The table of {', '.join(filter(None, item.options))}"
+        return f"The {item.role} of {', '.join(filter(None, item.options)) or item.value}"
     return ": ".join(filter(None, (item.name, item.value)))
 
 

@@ -166,10 +166,14 @@ class TaughtSteps(Recording):
         wanted, self.next_click = self.next_click, "step"
         screen = await self._explorer.look()
         if wanted == "table":
-            in_row = (i for i, o in enumerate(screen.items) if item.row and o.row == item.row)
-            tables = [other for other in screen.items[: next(in_row, 0)] if other.kind == "table"]
-            if not tables or len(tables[-1].options) != len(item.row):
-                raise StepRefused("That is not in a table with a header row.")
+            places = (
+                index
+                for index, other in enumerate(screen.items)
+                if other.ref == item.ref or (item.row and other.row == item.row)
+            )
+            tables = [other for other in screen.items[: next(places, 0)] if other.kind == "table"]
+            if not tables or (tables[-1].role == "table" and not item.row):
+                raise StepRefused("That is not in a table with a header row, nor in a list.")
             item = tables[-1]
         await self.read(item)
 
