@@ -41,6 +41,7 @@ def with_field_labels(message: str, *, of_one_run: bool = False) -> str:
 _WHILE_TEACHING = (
     (r"Pass --key to have one learned", "No input was ticked as identifying the record"),
     (r"Name its control with --writes NAME.*", "Teach it again, and mark that click as the write."),
+    (r"name (its control|it) with --harmless", "teach it again, and answer “It writes nothing”"),
     (r"Name its seed with --totp-env", "Give the variable that holds its seed"),
     (r"where the run takes place", "on the workers, and restart them"),
     (r" \(--max-\w+\)", ""),

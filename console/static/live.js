@@ -56,7 +56,7 @@ function refuse(reason) {
 function situation() {
   if (!connected()) return "The connection is lost. Trying again…";
   if (calling === "resume" || calling === "verify") return "Checking the screen…";
-  if (inControl() && teaching) return "What you do here is recorded. Shift+Esc frees the keyboard.";
+  if (inControl() && teaching) return "You are in control. Shift+Esc frees the keyboard.";
   if (inControl()) return "You are in control, and the robot waits. Shift+Esc frees the keyboard.";
   if (mine()) return "The run stops before its next step…";
   if (state.holder) return `${state.holder} is in control.`;

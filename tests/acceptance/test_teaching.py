@@ -273,3 +273,55 @@ async def test_a_wrong_password_and_a_faulty_file_are_explained_on_the_page(pers
     await person.fill_in({"Password variable": "DJANGO_PASSWORD"})
     await person.press("Add the app")
     await expect(person.page.get_by_role("link", name="Teach a task in locked")).to_be_visible()
+
+
+@pytest.mark.long
+async def test_an_order_with_lines_is_taught_with_its_refusal_and_runs_with_any_number_of_lines(
+    person, console, shop
+):
+    publish_app(console, shop, "orders", {"id": "w", "when": {"commit": True}, "effect": "allow"})
+    page, form = person.page, f"{shop.url}/admin/shop/order/add/"
+    await person.start("orders", "add-order", "Add an order", "/admin/shop/order/add/")
+    await page.get_by_text("It fills in the lines of a grid").click()
+    await person.fill_in({"Sample lines": "Product;Quantity;Price\nBolt;20;1.25\nWasher;35;0.15"})
+    await person.press("Start")
+
+    for field, text in {"reference": "R-100", "customer": "2", "due": "2026-03-04"}.items():
+        await person.type(form, f"#id_{field}", text)
+    await person.click(form, "#id_shipping")
+    await person.press("Courier")
+    await expect(person.steps).to_have_count(4)
+    for at, line in enumerate((("Bolt", "20", "1.25"), ("Washer", "35", "0.15"))):
+        await person.click(form, ".add-row a")
+        await person.twin.click(".add-row a")
+        await expect(person.steps).to_have_count(5 + 4 * at)
+        for field, text in zip(("product", "quantity", "price"), line, strict=True):
+            await person.type(form, f"#id_lines-{at}-{field}", text)
+        await expect(person.steps).to_have_count(8 + 4 * at)
+    await person.checks_page("lines")
+    await person.click(form, SAVE)
+    await person.press("Approve the write")
+    await expect(page.get_by_label("Words on the screen")).to_have_value("was added successfully")
+    await person.press("The task is done")
+    await person.fill_in({"Other value": "R-200"}, person.value("Reference R-100"))
+    await page.get_by_text("Teach how the app says no").click()
+    await person.fill_in({"Refused customer": "99999"})
+    await person.press("Prove it")
+    await person.sees("Send the value that the app should refuse?")
+    await person.checks_page("refusing")
+    await person.press("Approve the write")
+    await person.sees("Customer refused")
+    await person.checks_page("proven-lines")
+    await person.press("Publish")
+    await person.sees("Start a run")
+
+    lines = [{"product": f"Nut {n}", "quantity": n, "price": f"{n}.50"} for n in (1, 2, 3)]
+    order = {"customer": "1", "due": "2026-05-06", "shipping": "Pickup", "lines": lines}
+    good = await run_of(console, "add-order", {**order, "reference": "R-300"})
+    bad = await run_of(console, "add-order", {**order, "reference": "R-400", "customer": "88888"})
+    assert (good.status, bad.status, bad.written) == ("success", "business_outcome", "none")
+    assert [(each["reference"], each["shipping"]) for each in shop.orders()] == [
+        ("R-100", "courier"),
+        ("R-300", "pickup"),
+    ]
+    assert shop.orders()[1]["lines"] == lines

@@ -152,11 +152,16 @@ class Teachings:
         )
 
     def publish(self, run_id: str, by: str) -> Published:
-        made = self.view(run_id).capability
-        if made is None:
+        """The first publication also gives the app's profile the `refusal` that was learned."""
+        view, registry = self.view(run_id), self._broker.registry
+        if (made := view.capability) is None:
             raise Conflict("Only a teaching that is proven can be published.")
         self._require_free(made.id, made.app)
-        return self._broker.registry.publish(made, by)
+        if view.state.refusal and not view.published:
+            profile = registry.profile(made.app)
+            places = tuple(dict.fromkeys((*(profile.refusal or ()), *view.state.refusal)))
+            registry.publish(profile.model_copy(update={"refusal": places}), by)
+        return registry.publish(made, by)
 
     def recent(self) -> list[RecentTeaching]:
         runs = self._broker.runs.records(self._store.latest())
@@ -216,5 +221,5 @@ def _request(run: RunRecord) -> TeachingRequest:
 
 
 def _masked(taught: TaughtInput) -> TaughtInput:
-    hidden = {"sample": REDACTED, "other": taught.other and REDACTED}
+    hidden = {"sample": REDACTED, "other": taught.other and REDACTED, "refused": ""}
     return taught.model_copy(update=hidden) if taught.sensitive else taught

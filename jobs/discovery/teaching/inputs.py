@@ -105,6 +105,17 @@ class TaughtInputs:
         # Only another number of lines shows that their steps make a loop.
         return {n: v[:-1] or v * 2 if isinstance(v, list) else v for n, v in values.items()}
 
+    def outcomes(self) -> dict[str, Values]:
+        """For each value that the app is said to refuse: the samples, with that one in place."""
+        samples = {name: each.sample for name, each in self.all.items()}
+        return {
+            f"{slug(name, '_') or 'value'}_refused": parse_inputs(
+                self._request.specs, {**samples, name: each.refused}, read_files=False
+            )
+            for name, each in self.all.items()
+            if each.refused
+        }
+
     def name(
         self, inputs: Sequence[InputChoice], outputs: Sequence[OutputChoice]
     ) -> dict[str, str]:
@@ -153,7 +164,7 @@ class TaughtInputs:
                 changes[old] = templates.literal(taught.sample)
                 continue
             if choice:
-                said = choice.model_dump(include={"name", "sensitive", "key"})
+                said = choice.model_dump(include={"name", "sensitive", "key", "refused"})
                 taught = taught.model_copy(update={**said, "other": choice.other or taught.other})
             if twin := named.get(taught.name):
                 if twin.sample != taught.sample:
@@ -203,10 +214,8 @@ def _spec(taught: TaughtInput, locale: str) -> FieldSpec:
     spec = spec.model_copy(update={"sensitive": taught.sensitive})
     with suppress(InputError):
         value = parse_inputs({name: spec}, {name: taught.sample}, read_files=False)[name]
-        as_typed = (
-            spec.type not in ("boolean", "list") and spell(value, spec, locale) == taught.sample
-        )
-        if as_typed or not taught.label:
+        is_scalar = spec.type not in ("boolean", "list")
+        if not taught.label or (is_scalar and spell(value, spec, locale) == taught.sample):
             return spec
     return FieldSpec(sensitive=taught.sensitive)
 

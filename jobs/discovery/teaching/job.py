@@ -20,6 +20,8 @@ from .messages import TeachingRequest, TeachingState
 from .session import TeachingSession
 from .teacher import Teacher
 
+_PROOF_STOPS = ("discovery_failed", "policy_denied")
+
 
 def open_request(request: TeachingRequest) -> OpenRequest:
     """The discovery that a teaching begins as, with no inputs yet."""
@@ -49,9 +51,9 @@ class Teaching(Discovery):
 
     def _state(self) -> TeachingState:
         if self._taught is not None:
-            return self._taught.state()
+            return self._taught.state().model_copy(update={"refusal": self.refusal})
         earlier = self._earlier or TeachingState(inputs=self._asked.inputs)
-        return earlier.model_copy(update={"stage": "starting", "notice": None})
+        return earlier.model_copy(update={"stage": "starting", "notice": None, "refusal": None})
 
     async def _work(self) -> None:
         teacher = self._teacher
@@ -82,6 +84,9 @@ class Teaching(Discovery):
             finally:
                 teacher.close_screen()
             self._explored = True
+            if taught.search() is None:  # else the app's reply is no longer on the screen
+                self._request = self._chosen(taught)
+                await self._read_reply(explorer)
         while not await self._is_proven(taught):
             # The write was made once and is not made again, so the teacher may try other values.
             teacher.stage = "naming"
@@ -93,18 +98,24 @@ class Teaching(Discovery):
         trail = taught.trail()
         described = {"description": trail.samples.mask(self._asked.goal)}
         self._job = replace(self._job, capability=self._job.capability.model_copy(update=described))
-        chosen = {
-            "prove": taught.proof_inputs,
-            "key": [name for name, each in taught.inputs.all.items() if each.key],
-            "harmless": taught.steps.harmless,
-            "search": taught.search(),
-        }
         try:
-            self._request = checked(DiscoveryRequest, {**dict(self._opened), **chosen})
+            self._request = self._chosen(taught)
             await self._prove(trail)
         except (Fault, UsageError) as error:
-            if isinstance(error, Fault) and error.code != "discovery_failed":
+            is_fatal = isinstance(error, Fault) and error.code not in _PROOF_STOPS
+            if is_fatal or self._progress.pending:
                 raise
             self._error, taught.steps.notice = None, str(error)
             return False
         return True
+
+    def _chosen(self, taught: TeachingSession) -> DiscoveryRequest:
+        """The request that the teacher's choices amount to."""
+        chosen = {
+            "prove": taught.proof_inputs,
+            "outcomes": taught.outcomes,
+            "key": [name for name, each in taught.inputs.all.items() if each.key],
+            "harmless": taught.steps.harmless,
+            "search": taught.search(),
+        }
+        return checked(DiscoveryRequest, {**dict(self._opened), **chosen})

@@ -7,6 +7,7 @@ from pydantic import Field
 from ....capabilities.model.base import Model, Name, Slug
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import Step
+from ....capabilities.model.targets import Target
 from ..request import PlannerName
 
 Stage = Literal["starting", "doing", "planning", "naming", "finding", "proving", "proven"]
@@ -32,6 +33,8 @@ class TaughtInput(Model):
     sample: Sample = Field(repr=False)
     other: Sample = Field(default="", repr=False)
     """The value for the proof. The sample, if empty."""
+    refused: Sample = Field(default="", repr=False)
+    """A value that the app is said to refuse, from which its way of saying no is learned."""
     sensitive: bool = False
     key: bool = False
     is_list: bool = False
@@ -95,6 +98,8 @@ class TeachingState(Model):
     question: Question | None = None
     done_text: str | None = None
     """The words on the screen that show that the task is done."""
+    refusal: Target | None = None
+    """Where the app was seen to show its errors, if its profile does not say so yet."""
     notice: str | None = None
     """Why the last step was not taken, the planner stopped, or the proof failed."""
 
@@ -108,6 +113,8 @@ class InputChoice(Model):
     """Inputs with the same sample become one if they get the same name."""
     other: Sample = ""
     """Its value in the proof; as before if empty."""
+    refused: Sample = ""
+    """A value that the app refuses. It is sent once, after an approval, to learn the answer."""
     sensitive: bool = False
     key: bool = False
     fixed: bool = False

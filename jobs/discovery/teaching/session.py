@@ -64,6 +64,7 @@ class TeachingSession:
         self._text_for: tuple[Screen | None, int] = (None, 0)
         self._readable: tuple[Readable, ...] = ()
         self.proof_inputs: Values = {}
+        self.outcomes: dict[str, Values] = {}
 
     def state(self) -> TeachingState:
         explorer, teacher, steps = self._explorer, self._teacher, self.steps
@@ -202,14 +203,14 @@ class TeachingSession:
         self._teacher.stage = "finding"
 
     def _begin_proof(self) -> None:
-        self.proof_inputs = self.inputs.for_proof()
+        self.proof_inputs, self.outcomes = self.inputs.for_proof(), self.inputs.outcomes()
         keys = {name for name, each in self.inputs.all.items() if each.key}
         typed = [move for move in self._search if move.step.action == "fill"]
         if self._search and not keys:
             raise StepRefused("Tick the input that identifies the record, so it can be looked for.")
         if typed and not any(move.inputs & keys for move in typed):
             raise StepRefused(f'Search for the record by the value of "{min(keys)}".')
-        self._teacher.stage = "proving"
+        self._teacher.stage, self._teacher.proof_may_write = "proving", bool(self.outcomes)
 
     async def _plan(self) -> None:
         """Whatever stops the planner, the teacher goes on from its last step."""

@@ -45,6 +45,8 @@ class Teacher(DiscoveryJournal):
         self.question: Question | None = None
         self.may_be_harmless = False
         """Set while a step is taken that the teacher could declare harmless."""
+        self.proof_may_write = False
+        """The proof sends a value that the app is said to refuse, once the teacher approves."""
         self.last_answer: str | None = None
         self.pending: PendingCommand | None = None
         self._answered = asyncio.Event()
@@ -130,7 +132,7 @@ class Teacher(DiscoveryJournal):
     async def approve(self, approval: Approval) -> None:
         """The teacher's word is enough unless a rule of the profile asks for an approver."""
         needs_approver = approval.rule in self._approver_rules
-        if self.stage in ("doing", "planning", "finding"):
+        if self.stage in ("doing", "planning", "finding") or self.proof_may_write:
             self._answered.clear()
             self.question = Question(
                 id=new_id(),
