@@ -31,6 +31,9 @@ async def connect(
         if await asyncio.to_thread(broker.registry.profile, bare.app) != bare:
             raise Fault("discovery_failed", "The app's profile was replaced meanwhile.")
     except Fault as fault:
-        return Finished(Progress().give_up(ErrorInfo(code=fault.code, message=str(fault))))
+        # Its own code would hold the app's runs, and so the next try with another user name.
+        advice = " If you trust it, name it as a site that the login uses."
+        message = f"{fault}{advice * (fault.code == 'policy_denied')}"
+        return Finished(Progress().give_up(ErrorInfo(code="discovery_failed", message=message)))
     await asyncio.to_thread(broker.registry.publish, profile, by)
     return Finished(Ending(status="success"))
