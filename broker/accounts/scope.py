@@ -15,7 +15,7 @@ from ...capabilities.values.messages import quoted
 from ..errors import Forbidden, NotFound
 from ..store import PREFIX, Store
 
-_ON_A_RUN = {"cancel", "claim", "operate", "resolve"}
+_ON_A_RUN = {"cancel", "claim", "operate", "resolve", "note_rerun"}
 """Scripts that change the one run whose id is their `id`."""
 _ON_KEYS = {"submit", "index_keys", "known_keys"}
 """Scripts that name one capability and app, and use digests that cover both."""

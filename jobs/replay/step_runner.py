@@ -20,6 +20,7 @@ from ...surfaces.protocol import (
     View,
 )
 from .attempt import Attempt
+from .commits.run_values import RunValues
 from .job import Job
 from .journal import Journal
 from .policy.request_screen import RequestScreen
@@ -76,6 +77,12 @@ class StepRunner:
     def is_current(self, step: Step) -> bool:
         """Whether this step was begun last, not counting a login's or an interruption's."""
         return self._attempt.cursor.main is step
+
+    def note_new_inputs(self) -> None:
+        """The caller has changed the job's inputs, which requests are searched for."""
+        job = self._attempt.job
+        values = RunValues(job.capability.inputs, job.inputs, job.profile.locale)
+        self._attempt.requests.look_for(values)
 
     def wrap_steps(self, wrapper: StepWrapper) -> None:
         """Pass every step through `wrapper` from now on."""

@@ -191,6 +191,7 @@ class TaughtInputs:
         request.inputs.clear()
         request.inputs.update(values)
         cast(_ChangingSamples, explorer.samples).reload(request.inputs)
+        explorer.runner.note_new_inputs()
         explorer.drafter.names = list(explorer.samples.values)
         for one in explorer.samples.item_fields.values():
             explorer.runner.bindings.name_item(one.item, one.list, one.index)

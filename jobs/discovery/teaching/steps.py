@@ -95,6 +95,7 @@ class TaughtSteps(Recording):
     async def open_entry(self) -> None:
         explorer = self._explorer
         await self.pause()
+        explorer.write_hold.resume()
         await explorer.runner.open(explorer.runner.capability.entry or "/")
         await explorer.look()
         explorer.observer.sent()

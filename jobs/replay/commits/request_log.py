@@ -38,6 +38,9 @@ class RequestLog:
         self.unasked_write: str | None = None
         """The first call by which a page sent a value of the run with no step to ask for it."""
 
+    def look_for(self, values: RunValues) -> None:
+        self._values = values
+
     def begin_commit(self) -> CommitRequests:
         self.commit, self._judged_commit = CommitRequests(self._polls), None
         return self.commit
