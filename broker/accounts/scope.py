@@ -183,6 +183,8 @@ class _ScopedRedis:
             self._scope.require(capability=name)
         elif kind == "profile":
             self._scope.require(app=name)
+        elif kind == "rerun":
+            self._scoped.require("run", name)
         elif kind == "batch":
             self._scoped.require("batch", name.partition(":")[0])
         elif kind not in _HARMLESS_KEYS:
