@@ -206,5 +206,7 @@ def _lines(text: str) -> list[TaughtInput]:
     if not rows or any(len(row) != len(names) for row in rows) or len(set(names)) < len(names):
         raise UsageError("Give the lines as a row of names, and under it rows of as many values.")
     sample = json.dumps([dict(zip(names, map(str.strip, row), strict=True)) for row in rows])
+    if len(sample) > 20_000:
+        raise UsageError("Give fewer or shorter sample lines.")
     hidden = input_specs([{"lines": sample}])["lines"].holds_sensitive
     return [TaughtInput(name="lines", sample=sample, is_list=True, sensitive=hidden)]
