@@ -77,7 +77,7 @@ class Teaching(Discovery):
             explorer = Explorer(runner, self._opened)
             self._unmarked_steps = explorer.unmarked_steps
             taught = self._taught = TeachingSession(
-                explorer, self._asked, self._opened, teacher, self._earlier, self._new_planner
+                explorer, self._asked, self._opened, teacher, self._earlier, self._start_planner
             )
             try:
                 await explorer.from_entry(taught.run)
@@ -93,11 +93,6 @@ class Teaching(Discovery):
             while teacher.stage == "naming":
                 await taught.obey()
         teacher.stage = "proven"
-
-    async def _new_planner(self) -> Planner:
-        if self._planner is not None:
-            await self._planner.close()
-        return self._start_planner()
 
     async def _is_proven(self, taught: TeachingSession) -> bool:
         trail = taught.trail()

@@ -1,7 +1,7 @@
 """The part of a teaching that happens on the screen, and the commands that steer it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import cast
@@ -43,7 +43,7 @@ class TeachingSession:
         open_request: OpenRequest,
         teacher: Teacher,
         draft: TeachingState | None,
-        planner: Callable[[], Awaitable[Planner]],
+        planner: Callable[[], Planner],
     ) -> None:
         if not isinstance(explorer.observer, GestureRecorder):
             raise Fault("discovery_failed", "This surface can't record a person's steps.")
@@ -51,6 +51,7 @@ class TeachingSession:
         self._request = request
         self._teacher = teacher
         self._start_planner = planner
+        self._loop: PlannerLoop | None = None
         self.inputs = TaughtInputs(explorer, open_request, (draft or request).inputs)
         self.steps = TaughtSteps(explorer, explorer.observer, self.inputs, teacher)
         self.steps.declare_harmless(draft.harmless if draft else ())
@@ -225,8 +226,8 @@ class TeachingSession:
         text = explorer.samples.mask(request.goal)
         try:
             journal = DiscoveryJournal(teacher)
-            # A new planner each time: the last one would not try again what was held back.
-            loop = PlannerLoop(explorer, await self._start_planner(), Limits(), journal)
+            loop = self._loop or PlannerLoop(explorer, self._start_planner(), Limits(), journal)
+            self._loop = loop
             phrase = await loop.run(Goal(text, final_phrase(text), request.outputs, take=take))
             self._note_screen()
             self._done_text = phrase or self._done_text
