@@ -46,7 +46,8 @@ function rowOf(el) {
   for (let row = closest(el, ROWS); row; row = closest(parentOf(row), ROWS)) {
     if (row.children.length < 2) continue;
     const nested = [...row.querySelectorAll(ROWS)].some((line) => line.children.length > 1 || line.parentElement.children.length > 1);
-    const cells = [...row.children].map((cell) => (cell.querySelector("input,select") ? wordsOf(cell) : textOf(cell)));
+    // A hidden field may stand between the cells.
+    const cells = [...(row.cells ?? row.children)].map((cell) => (cell.querySelector("input,select") ? wordsOf(cell) : textOf(cell)));
     return nested || cells.some((cell) => cell.length > 200) ? [] : cells;
   }
   return [];
