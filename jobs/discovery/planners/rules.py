@@ -50,6 +50,7 @@ class RulesPlanner:
         if not prompt.history and not prompt.feedback:
             self._tried, self._links, self._form, self._wrote = set(), {}, None, False
             self._lines = LineChooser(_fit_in_line)
+            self._form = None if prompt.mending else _filled_already(prompt)
         for item in prompt.items:
             if item.role == "link":
                 self._links.setdefault(item.name, _page(prompt))
@@ -195,6 +196,13 @@ def _asks_for_a_write(prompt: Prompt) -> bool:
 
 def _has(texts: list[str], phrase: str | None) -> bool:
     return phrase is not None and folded(phrase) in folded(" ".join(texts))
+
+
+def _filled_already(prompt: Prompt) -> ShownItem | None:
+    """A field of the form that a person has filled in, before giving the screen back."""
+    entered = {f"{{{each.name}}}" for each in prompt.inputs if each.done}
+    fields = (item for item in prompt.items if item.kind == "field" and item.value in entered)
+    return next(fields, None) if all(each.done for each in prompt.inputs) else None
 
 
 def _shows_alert(prompt: Prompt) -> bool:
