@@ -7,7 +7,9 @@ import tempfile
 from pathlib import Path
 
 from deskhand.broker.accounts.users import Users
+from deskhand.broker.fleet.schedules import Schedule, Schedules, ScheduleState
 from deskhand.jobs.evidence import Evidence
+from deskhand.workers.keeper import forget_some
 
 from .apps.ledger import VENDOR_ON_HOLD, Ledger
 from .fleet import Fleet, RedisServer
@@ -17,6 +19,8 @@ RELEASED = Path(__file__).parents[1] / "released"
 KEY = "the key of the stored samples"
 HERE = "@FOLDER@"
 """Stands for the folder that held the evidence."""
+SCHEDULE = Schedule(name="new-year", capability="post-invoice", cron="0 0 1 1 *")
+_PAST_RETENTION_MS = 100 * 86_400_000
 _READ = {
     "string": lambda redis, key: redis.get(key),
     "hash": lambda redis, key: redis.hgetall(key),
@@ -46,7 +50,7 @@ def _dump(redis):
 
 
 def _use(fleet, ledger, folder):
-    """Leaves a finished batch, a run in doubt, a queued run and a user."""
+    """Leaves a finished batch, a run in doubt, a queued run, an old key, a schedule and users."""
     client = fleet.client
     client.publish(ledger.profile())
     text = ledger.capability("post-invoice").read_text()
@@ -62,6 +66,7 @@ def _use(fleet, ledger, folder):
     batch.wait(200)
     ledger.fault("drop_reply", times=1)
     in_doubt = client.submit("post-blind", ledger.inputs("A-3")).wait(200)
+    expired = client.submit("post-invoice", ledger.inputs("A-0"), key="A-0").wait(200)
     worker.terminate()
     worker.wait()
     queued = client.submit("post-invoice", ledger.inputs("A-4"))
@@ -69,8 +74,18 @@ def _use(fleet, ledger, folder):
     (folder / "evidence").mkdir()
     for name in evidence.names():
         (folder / "evidence" / name).write_bytes(evidence.read(name))
-    token = Users(client.broker.store).add("clerk", ["operator"])
-    return {"batch": batch.id, "in_doubt": in_doubt.run_id, "queued": queued.id, "token": token}
+    fleet.server.redis.zincrby("dh1:retained", -_PAST_RETENTION_MS, expired.run_id)
+    forget_some(client.broker)
+    store = client.broker.store
+    Schedules(store).add(SCHEDULE, ScheduleState(), model.app)
+    return {
+        "batch": batch.id,
+        "in_doubt": in_doubt.run_id,
+        "queued": queued.id,
+        "expired": expired.run_id,
+        "token": Users(store).add("clerk", ["operator"]),
+        "limited_token": Users(store).add("billing", ["submitter"], capabilities=["post-*"]),
+    }
 
 
 def record(name):
