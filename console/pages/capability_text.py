@@ -94,4 +94,6 @@ def _target(target: Sequence[Locator]) -> str:
             return f"the “{locator.name}” {locator.role}"
         if name := locator.label or locator.text or locator.placeholder or locator.describe:
             return f"“{name}”"
+        if locator.pager:
+            return "the link to the next page"
     return f"the element with {target[0]}" if target else ""

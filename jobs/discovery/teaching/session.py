@@ -125,7 +125,7 @@ class TeachingSession:
                 await steps.retake(list(takewhile(lambda m: not m.step.commit, self._kept)))
             teacher.stage = "planning" if self._plans_first else "doing"
         teacher.show(steps)
-        while teacher.stage != "proving":
+        while self._teacher.stage != "proving":
             self._kept = self._task
             if teacher.stage == "planning":
                 await self._plan()

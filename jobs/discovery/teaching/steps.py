@@ -154,9 +154,10 @@ class TaughtSteps(Recording):
         except StepRefused:
             # A form that was stopped on its way leaves the browser's error page.
             left = signature(explorer.screen) != signature(before)
-            if teacher.last_answer and left and not self.has_written:
+            answer = self._teacher.last_answer
+            if answer and left and not self.has_written:
                 await self.retake(list(explorer.moves))
-            if teacher.last_answer != "harmless":
+            if answer != "harmless":
                 raise
             self.declare_harmless([gesture.item.name])
             teacher.may_be_harmless = False

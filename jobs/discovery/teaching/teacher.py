@@ -6,7 +6,7 @@ The run stays parked for the whole teaching, so that the teacher also sees a pla
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....broker.errors import Unavailable
 from ....broker.fleet.teachings import TeachingStore
@@ -178,7 +178,7 @@ class Teacher(DiscoveryJournal):
                     if self.has_screen:
                         yield following.result()
             finally:
-                waits = [each for each in (following, closed) if each]
+                waits: list[asyncio.Future[Any]] = [each for each in (following, closed) if each]
                 for each in waits:
                     each.cancel()
                 await asyncio.gather(*waits, return_exceptions=True)

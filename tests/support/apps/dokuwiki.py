@@ -34,12 +34,12 @@ class DokuWiki(Launcher):
         options = [f"-d{name}={value}" for name, value in settings.items()]
         return ["php", *options, "-S", f"127.0.0.1:{self.port}", "-t", INSTALLED]
 
-    def add_user(self, login, name, mail, groups="user"):
+    def add_user(self, login: str, name: str, mail: str, groups: str = "user"):
         """Writes to the app's own file, past its server."""
         with self.database.open("a", encoding="utf-8") as file:
             file.write(f"{login}:{self._hash}:{name}:{mail}:{groups}\n")
 
-    def users(self):
+    def users(self) -> list[dict[str, str]]:
         """Each user's login, name, mail and groups, in the order in which they were added."""
         users = []
         for line in self.database.read_text(encoding="utf-8").splitlines():
