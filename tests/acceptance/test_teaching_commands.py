@@ -1,10 +1,6 @@
 """A teaching steered over HTTP by a scripted teacher, on pages whose requests are counted."""
 
-import pytest
-
 from support.waiting import PATIENCE_S, eventually
-
-pytestmark = pytest.mark.long
 
 AT = "position:fixed;left:0;width:200px;height:40px;top"
 FORM = f"""<h1>Karte</h1><label>Name <input id=name style="{AT}:100px"></label>

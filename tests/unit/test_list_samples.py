@@ -15,6 +15,7 @@ def test_fields_are_typed_and_a_planner_sees_only_their_names():
     samples = Samples(typed["specs"], typed["inputs"], "en")
 
     assert (fields["amount"].type, fields["amount"].required) == ("decimal", True)
+    assert (fields["amount"].places, fields["memo"].places) == (2, None)
     assert (fields["memo"].required, fields["iban"].sensitive) == (False, True)
     assert samples.mask("Van hire to DE89") == "{lines_1.memo} to {lines_2.iban}"
 

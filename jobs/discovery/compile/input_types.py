@@ -20,6 +20,7 @@ _DECLARABLE = tuple(kind for kind in get_args(FieldType) if kind not in ("enum",
 _NUMERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _FIELD_NAME = re.compile(r"[^\W\d][\w-]{0,99}")
 _MOST_SAMPLE_ITEMS = 20
+_USUAL_PLACES = 2
 DATE = re.compile(r"\d{4}-(0\d|1[0-2])-[0-3]\d")
 
 
@@ -121,7 +122,11 @@ def _list_spec(
         {key.removeprefix(prefix): kind for key, kind in types.items() if key.startswith(prefix)},
     )
     for key, spec in fields.items():
-        fields[key] = spec.model_copy(update={"required": all(key in item for item in items)})
+        # Items are not read back, so a number that the app might round is refused beforehand.
+        decimals = (len(str(item.get(key, "")).strip().partition(".")[2]) for item in items)
+        places = max(_USUAL_PLACES, *decimals) if spec.type == "decimal" else None
+        required = all(key in item for item in items)
+        fields[key] = spec.model_copy(update={"required": required, "places": places})
     return FieldSpec(type="list", fields=fields, sensitive=name in sensitive)
 
 

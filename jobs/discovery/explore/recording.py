@@ -187,7 +187,8 @@ class Recording:
                 answer="accept" if answer.accept else "dismiss",
                 value=answer.text and explorer.samples.template(answer.text),
             )
-        move.step = step.model_copy(update={"dialog": dialog})
+        # From the step as it is now: an approved request has made a commit of it.
+        move.step = move.step.model_copy(update={"dialog": dialog, "timeout_s": step.timeout_s})
         if dialog and dialog.answer == "dismiss" and not move.requests:
             explorer.moves.remove(move)
             if step.commit:
