@@ -32,6 +32,7 @@ class _Sample:
     seconds: float
     timings: Timings
     tryton_cpu_s: float
+    own_cpu_s: float
 
 
 def desktop(
@@ -47,6 +48,7 @@ def desktop(
         os.environ.update(erp.env)
         with closing(Desktop()) as screen:
             samples = [asyncio.run(_post(erp, screen, number)) for number in range(runs + 1)][1:]
+    ratios = [sample.seconds / sample.tryton_cpu_s for sample in samples]
     table(
         f"A warm one-line invoice at {size}, {'with' if accessibility else 'without'} "
         f"accessibility. Median (lowest to highest) of {runs}; the database matched each time.",
@@ -55,6 +57,8 @@ def desktop(
             ("the whole run", 1, spread([sample.seconds for sample in samples])),
             *(_row(name, samples) for name in _LOCALIZERS),
             ("CPU of Tryton's client and server", "", spread([s.tryton_cpu_s for s in samples])),
+            ("CPU of Deskhand", "", spread([s.own_cpu_s for s in samples])),
+            ("the whole run, to Tryton's CPU", "", f"{spread(ratios, 2)} times"),
         ],
     )
 
@@ -65,9 +69,11 @@ async def _post(erp: Erp, screen: Desktop, number: int) -> _Sample:
     job = Job(capability, profile, parse_inputs(capability.inputs, invoice), Secrets(profile))
     run = LocalRun(f"run-{number}", job, Evidence(str(erp.screen.home / f"run-{number}")))
     timings = screen.machine.timings = Timings()
-    began, cpu = time.perf_counter(), _cpu_s(erp)
+    began, cpu, own = time.perf_counter(), _cpu_s(erp), time.process_time()
     result = await run.run(lambda: screen.session(profile))
-    sample = _Sample(time.perf_counter() - began, timings, _cpu_s(erp) - cpu)
+    sample = _Sample(
+        time.perf_counter() - began, timings, _cpu_s(erp) - cpu, time.process_time() - own
+    )
     if result.status != "success" or erp.stored()[number:] != [as_posted(invoice)]:
         sys.exit(f"Run {number} ended as {result.status}, or its invoice is wrong: {result.error}")
     note(f"run {number}: {sample.seconds:.1f} s")

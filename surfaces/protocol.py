@@ -235,6 +235,8 @@ class Mask:
     fields: bool = True
     """The content of every field. Otherwise only of those for a password or a code, and of those
     that `values` or `finds` fit."""
+    needs_text: bool = True
+    """Otherwise the capture's text may be left empty."""
 
 
 @dataclass(frozen=True, slots=True)

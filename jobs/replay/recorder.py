@@ -78,7 +78,13 @@ class Recorder:
         lost = await self._misses_any(due)
         fields = lost or not self._show_fields
         finds = (*self._finds(self._sensitive_reads()), *(() if fields else self._sensitive_fields))
-        mask = Mask(redactor.spellings, finds, all_text=lost, fields=fields)
+        mask = Mask(
+            redactor.spellings,
+            finds,
+            all_text=lost,
+            fields=fields,
+            needs_text=why not in ("before", "after"),
+        )
         try:
             async with asyncio.timeout(_CAPTURE_S):
                 capture = await self._surface.capture(mask)

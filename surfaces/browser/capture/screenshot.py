@@ -60,7 +60,9 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
         queries = [query(find, scope) for find, scope in zip(mask.finds, scopes, strict=True)]
         masked.append(frame)
         ids = [child.id for child in children]
-        seen = await call(session, window, frame, "mask", sources, queries, ids, mask.fields)
+        seen = await call(
+            session, window, frame, "mask", sources, queries, ids, mask.fields, mask.needs_text
+        )
         # Chromium's own error page is not the app's text.
         texts.append("" if frame.fault else seen["text"])
         for child in children:

@@ -86,7 +86,7 @@ function paint({ whole, ranges }) {
 }
 
 // `frames` are the child frames that mask themselves.
-function mask(values, queries, frames, everyField) {
+function mask(values, queries, frames, everyField, needsText) {
   unmask();
   hiddenFields = everyField ? TYPED_INTO : ALWAYS_SECRET;
   sheet ??= new CSSStyleSheet();
@@ -96,7 +96,7 @@ function mask(values, queries, frames, everyField) {
   maskObserver = new MutationObserver(() => paint(findMasked(values, queries, frames)));
   expiry = setTimeout(unmask, 60000);
   const hidden = findMasked(values, queries, frames);
-  const text = linesOf(document, { skip: (el) => hidden.found.includes(el) || isField(el) });
+  const text = needsText ? linesOf(document, { skip: (el) => hidden.found.includes(el) || isField(el) }) : "";
   const seen = { frames: framesOf(hidden.scopes), text: text.slice(0, 40000) };
   paint(hidden);
   return seen;

@@ -5,12 +5,12 @@ from collections.abc import Coroutine, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from dbus_fast import Message, MessageType
 from dbus_fast.aio import MessageBus
 from dbus_fast.errors import DBusFastError
 
 from ...screen.geometry import Box
 from ..protocol import AccessibilityNode, AppBusy, DesktopWindow
+from .bus import Bus
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class AtSpi:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        self._bus: MessageBus | None = None
+        self._bus: Bus | None = None
         self._apps: dict[int, str] = {}
 
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
@@ -71,50 +71,41 @@ class AtSpi:
 
     def close(self) -> None:
         if self._bus is not None:
-            self._bus.disconnect()
+            self._bus.connection.disconnect()
             self._loop.run_until_complete(asyncio.sleep(0))
         self._loop.close()
 
     async def _tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
-        if self._bus is None or not self._bus.connected:
+        if self._bus is None or not self._bus.connection.connected:
             self._bus, self._apps = await _connect(), {}
         if self._bus is None or (app := await self._app(self._bus, windows[0].pid)) is None:
             return None
         return await _Walk(self._bus, app).windows(windows)
 
-    async def _app(self, bus: MessageBus, pid: int) -> str | None:
+    async def _app(self, bus: Bus, pid: int) -> str | None:
         if pid not in self._apps:
             daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
             registry = ("org.a11y.atspi.Registry", _ROOT, "org.a11y.atspi.Accessible")
-            for name, _ in await _call(bus, *registry, "GetChildren") or ():
-                if await _call(bus, *daemon, "GetConnectionUnixProcessID", "s", name) == pid:
+            for name, _ in await bus.call(*registry, "GetChildren") or ():
+                if await bus.call(*daemon, "GetConnectionUnixProcessID", "s", name) == pid:
                     self._apps[pid] = name
         return self._apps.get(pid)
 
 
-async def _connect() -> MessageBus | None:
+async def _connect() -> Bus | None:
     try:
         session = await MessageBus().connect()
-        address = await _call(
-            session, "org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus", "GetAddress"
+        address = await Bus(session).call(
+            "org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus", "GetAddress"
         )
         session.disconnect()
-        return await MessageBus(bus_address=address).connect() if address else None
+        return Bus(await MessageBus(bus_address=address).connect()) if address else None
     except (OSError, DBusFastError):
         return None
 
 
-async def _call(
-    bus: MessageBus, to: str, path: str, interface: str, method: str, types: str = "", *body: object
-) -> Any:
-    """None if the other side has no such thing."""
-    message = Message(to, path, interface, method, signature=types, body=[*body], validate=False)
-    reply = await bus.call(message)
-    return reply.body[0] if reply.message_type is MessageType.METHOD_RETURN else None
-
-
 class _Walk:
-    def __init__(self, bus: MessageBus, app: str) -> None:
+    def __init__(self, bus: Bus, app: str) -> None:
         self._bus = bus
         self._app = app
         self._count = 0
@@ -150,12 +141,13 @@ class _Walk:
         states = await self._states(path)
         if not states >> _SHOWING & 1 or self._count > _MAX_NODES:
             return []
-        native, name, count, whole = await asyncio.gather(
+        asked = (
             self._ask(path, "Accessible.GetRoleName"),
             self._property(path, "Name"),
             self._property(path, "ChildCount"),
-            self._box(path),
         )
+        whole = await self._box(path)
+        native, name, count = [await reply for reply in asked]
         if native is None:
             raise AppBusy
         box = whole.cut_to(clip)
@@ -174,7 +166,8 @@ class _Walk:
         )
         children = await self._children(path, count, box) if count and deep else []
         inner = box if native in _CLIPPING else clip
-        below = await asyncio.gather(*(self.nodes(child, path, inner) for child in children))
+        walks = [self.nodes(child, path, inner) for child in children]
+        below = await asyncio.gather(*walks) if len(walks) > 1 else [await one for one in walks]
         own = [] if box.empty else [await self._filled_in(node, states)]
         return own + [node for nodes in below for node in nodes]
 
@@ -240,11 +233,10 @@ class _Walk:
         child = box.empty and await self._ask(path, "Accessible.GetChildAtIndex", "i", 0)
         return await self._box(child[1]) if child else box
 
-    async def _property(self, path: str, name: str, of: str = "Accessible") -> Any:
+    def _property(self, path: str, name: str, of: str = "Accessible") -> asyncio.Future[Any]:
         get = ("org.freedesktop.DBus.Properties", "Get", "ss", f"org.a11y.atspi.{of}", name)
-        variant = await _call(self._bus, self._app, path, *get)
-        return variant and variant.value
+        return self._bus.call(self._app, path, *get)
 
-    async def _ask(self, path: str, method: str, types: str = "", *body: object) -> Any:
+    def _ask(self, path: str, method: str, types: str = "", *body: object) -> asyncio.Future[Any]:
         interface, name = f"org.a11y.atspi.{method}".rsplit(".", 1)
-        return await _call(self._bus, self._app, path, interface, name, types, *body)
+        return self._bus.call(self._app, path, interface, name, types, *body)
