@@ -25,7 +25,7 @@ class Bus:
         message = Message(
             to, path, interface, method, signature=types, body=[*body], validate=False
         )
-        self.connection.send(message)
+        self.connection.send(message)  # pyright: ignore[reportUnknownMemberType]
         reply = self._pending[message.serial] = asyncio.get_running_loop().create_future()
         return reply
 
