@@ -40,6 +40,9 @@ class WriteHold:
         """`cleared` has the ids of steps whose requests are known to be harmless."""
         self._detector = detector
         self.cleared = set(cleared)
+        self.replaces_steps = False
+        """For a repair. Its new steps stand in for one that wrote nothing, so a form's "Add" or
+        "New" is taken to open a page even if it names the record."""
         self._move: Move | None = None
         self._action: PolicySubject | None = None
         self._page_loaded = self._step_over = False
@@ -113,7 +116,7 @@ class WriteHold:
         if is_autosave:
             return "block"
         by_screen = move is not None and (_only_asks(move) or _posts_back(move, request))
-        if not _names_a_write(request) and (by_screen or _cleared(outgoing)):
+        if not _names_a_write(request) and (by_screen or _cleared(outgoing, self.replaces_steps)):
             return "pass"
         # Approving an autosave would make a commit of every field.
         is_typing = is_call and action.action in _TYPES
@@ -145,7 +148,7 @@ def _posts_back(move: Move, request: Request) -> bool:
     return request.kind in ("page", "frame") and _path(request) in pages and has_button
 
 
-def _cleared(outgoing: Outgoing) -> bool:
+def _cleared(outgoing: Outgoing, opens_with_values: bool) -> bool:
     """Whether the name of the step's control says that it only looks or goes on."""
     action, is_form = outgoing.action, outgoing.request.kind in ("page", "frame")
     name = action.controls[0] if action.controls else ""
@@ -155,7 +158,7 @@ def _cleared(outgoing: Outgoing) -> bool:
         return True
     if any(folded(name) == folded(str(value)) for value in action.inputs.values()):
         return True  # a record's own name opens it
-    opens = is_form and not outgoing.carries_values and opens_a_form(name)
+    opens = is_form and opens_a_form(name) and (opens_with_values or not outgoing.carries_values)
     return opens or only_goes_on(name, by_script=not is_form)
 
 

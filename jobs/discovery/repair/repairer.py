@@ -42,6 +42,7 @@ class Repairer:
         self._fingerprint = self._old.fingerprint
         self.explorer = Explorer(runner, request)
         self.explorer.write_hold.cleared = {step.id for step in self._order}
+        self.explorer.write_hold.replaces_steps = True
         self.explorer.drafter.taken_ids = {step.id for step in self._order}
         self._loop = PlannerLoop(self.explorer, planner, request.limits, journal)
         self.review: list[str] = []
