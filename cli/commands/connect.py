@@ -74,6 +74,10 @@ def connect(
         say_json({"file": str(out), "app": profile.app, "base_url": base_url})
     else:
         say(f'Logged in to {base_url}, and wrote {out} for the app "{profile.app}".')
+        if profile.refusal is None and not skip_refusal:
+            say(
+                "It did not find where the app shows its errors. discover --outcome can learn that."
+            )
         say(f"Next: deskhand discover --app {out} --goal ...")
 
 

@@ -15,6 +15,7 @@ from deskhand.jobs.discovery.compile.input_types import input_specs
 from deskhand.jobs.discovery.compile.samples import Samples
 from deskhand.jobs.discovery.compile.trail import Move
 from deskhand.jobs.discovery.compile.words import final_phrase
+from deskhand.jobs.discovery.explore.record_search import best_lists
 from deskhand.jobs.discovery.explore.unmarked_requests import raise_if_unmarked_write
 from deskhand.jobs.discovery.explore.write_detection import WriteDetector
 from deskhand.jobs.discovery.job import _unmarked_steps
@@ -148,3 +149,8 @@ def test_a_draft_names_its_unmarked_steps_also_as_0_1_0_stored_it():
     assert _unmarked_steps(Provenance(made_by="rules", review=review)) == ["find"]
     current = Provenance(made_by="rules", review=review, unmarked_steps=("look",))
     assert _unmarked_steps(current) == ["look"]
+
+
+def test_a_whole_list_is_tried_before_a_filtered_form_of_it():
+    scores = {"/orders/": 1, "/orders/?city=Bergen": 2, "/news": 1}
+    assert best_lists(scores) == ["/orders/", "/orders/?city=Bergen", "/news"]

@@ -261,7 +261,7 @@ class RecordCheck:
         shown = [f"{{{name}}}" for name in self._key]
         columns = {folded(text): header for header, text in self._cells(found, table).items()}
         headers = [columns.get(folded(self._present[name])) for name in self._key]
-        # What was searched for names the row best: another part, such as "Total", may be a header too.
+        # What was searched for names the row best: another part may be a header, as "Total" is.
         sought = " ".join((way.entry, *(step.value or "" for step in way.steps)))
         for row in sorted(shown, key=lambda text: text not in sought) if table else ():
             if all(headers):

@@ -124,7 +124,7 @@ class RecordSearch:
         for way in leads.boxes[:_MOST_FORMS]:
             if found := await self._tried(self._by_search(way, check, leads)):
                 return found
-        for entry in sorted(leads.lists, key=leads.lists.__getitem__, reverse=True)[:_MOST_LISTS]:
+        for entry in best_lists(leads.lists):
             if found := await self._tried(check.of_list(entry)):
                 return found
         leads.screens += check.list_pages
@@ -288,3 +288,11 @@ def _is_box(item: Item) -> bool:
 def _only_asks(box: Item, screen: Screen) -> bool:
     """Enter in the field can't post a form."""
     return not any(i.form == box.form and i.submits == "change" for i in screen.items)
+
+
+def best_lists(scores: Mapping[str, float]) -> list[str]:
+    """A list comes before its own sorted or filtered forms, whichever of them showed the record."""
+    ordered: list[str] = []
+    for entry in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_LISTS]:
+        ordered += [each for each in (entry.partition("?")[0], entry) if each in scores]
+    return list(dict.fromkeys(ordered))

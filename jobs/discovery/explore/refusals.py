@@ -10,8 +10,17 @@ from ...replay.step_runner import StepRunner
 from ..compile.trail import shows
 
 _FOR_ERRORS = re.compile(r"\.[\w-]*(error|danger|invalid|fail|fehler|erreur)[\w-]*$", re.IGNORECASE)
-_AROUND = (".error", ".errors", ".errorlist", ".alert-danger", ".alert-error", ".is-danger")
-"""Tried for what surrounds the words, since an observer names only an element's own classes."""
+_AROUND = (
+    ".error",
+    ".errors",
+    ".errorlist",
+    ".alert-danger",
+    ".alert-error",
+    ".is-danger",
+    ".alert-warning, .alert-danger",
+)
+"""Tried for what surrounds the words, since an observer names only an element's own classes. An
+app that only warns of a wrong login shows a form's errors under the stronger name."""
 
 
 def new_alerts(screen: Screen, usual: Sequence[Screen]) -> list[Item]:

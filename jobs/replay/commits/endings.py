@@ -12,7 +12,8 @@ def doubt(step: Step, rule: VerdictRule, facts: CommitFacts, cause: ErrorInfo | 
     if rule.name == "anything_else" and facts.delivery in ("accepted", "mixed"):
         reason = (
             "The app answered the write without an error, and the reconcile does not show that "
-            "it is this run's record. It may have been stored differently."
+            "it is this run's record. It may have been stored differently. If the app's words are "
+            'a refusal, name their place as the profile\'s "refusal".'
         )
     elif rule.name == "anything_else" and facts.delivery == "rejected":
         reason = "The app refused the write, and the record that is there may be an older one."
