@@ -23,6 +23,8 @@ async def scroll(driver: InputDriver, ref: int, wheel: tuple[int, int] | None) -
         driver.window.activity.note_input()
         return
     point = await driver.aim(ref, None)
+    # Chromium gives the wheel to whatever was at that point in the last frame that it drew.
+    await driver.call_before_input("gestures.onScreen")
     turn = {"type": "mouseWheel", **point, "deltaX": wheel[0], "deltaY": wheel[1]}
     driver.raise_if_replaced()
     await driver.send(_MOUSE, [{"type": "mouseMoved", **point}, turn])

@@ -9,8 +9,11 @@ function faceOf(ref) {
   return el && ((isField(el) && widgetOf(el)) || el);
 }
 
-// Resolves once nothing has scrolled for a moment.
+const onScreen = () => deskhand.drawn().then(() => ({}));
+
+// Resolves once nothing has scrolled for a moment. A page hears of scrolling only with a frame.
 async function atRest() {
+  await onScreen();
   const began = performance.now();
   let last = began;
   const note = () => { last = performance.now(); };
@@ -43,4 +46,4 @@ function dropPoint(ref, dragging) {
 // A button that comes up where it went down would make a click.
 const blockClick = () => deskhand.arm(null, ["click"]);
 
-return { atRest, show, dropPoint, blockClick };
+return { onScreen, atRest, show, dropPoint, blockClick };
