@@ -164,7 +164,7 @@ class EarlierRuns:
             advice = "That run is not over. To replace it, cancel it and then retry (--retry)."
         elif run.written != "none":
             verb = "may have written" if run.written == "unknown" else "wrote"
-            advice = f"That run {verb}, so make the change in the app: a new run would write again."
+            advice = f"That run {verb}, so make the change in the app: a new run could write again."
         elif run.status == "success" and not run.expired:
             advice = "That run wrote nothing, and keeps its key until its retention ends."
         else:
