@@ -62,7 +62,14 @@ class Cipher:
         return self.seal_bytes(text.encode(errors="surrogatepass"), context)
 
     def seal_bytes(self, plain: bytes, context: str) -> str:
-        nonce = os.urandom(_NONCE)
+        return self._sealed(plain, context, os.urandom(_NONCE))
+
+    def sealer(self) -> Callable[[bytes, str], str]:
+        """`seal_bytes`, for many values in one thread."""
+        nonces = random_pieces(_NONCE)
+        return lambda plain, context: self._sealed(plain, context, next(nonces))
+
+    def _sealed(self, plain: bytes, context: str, nonce: bytes) -> str:
         sealed = nonce + self._aes.encrypt(nonce, plain, context.encode())
         return _FORMAT + base64.urlsafe_b64encode(sealed).decode()
 
@@ -105,6 +112,14 @@ class Cipher:
                 ring = _Keyring.model_validate_json(_open(sealed, "keyring", iter([self._aes])))
             self._known_keyring = ring
         return self._known_keyring
+
+
+def random_pieces(size: int) -> Iterator[bytes]:
+    """Endless random strings of this size, a hundred to each call to the system."""
+    while True:
+        random = os.urandom(100 * size)
+        for at in range(0, len(random), size):
+            yield random[at : at + size]
 
 
 def _open(token: str, context: str, keys: Iterator[AESGCM]) -> bytes:

@@ -6,8 +6,8 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from ..capabilities.errors import DeskhandError, UsageError
 from .address import not_a_redis_url, redis_address
-from .cipher import Cipher
+from .cipher import Cipher, random_pieces
 from .errors import Conflict, Forbidden, LeaseLost, NotFound, ScriptError, Unavailable, WrongKey
 from .runs.dictionaries import Dictionaries
 
@@ -56,6 +56,7 @@ _HAVE_OWN_RETRIES = {"heartbeat", "sweep", "sign_off", "alert_state", "confirm"}
 """These, and calls under a lease, do not wait for a failover to end."""
 FAILOVER_S = 30
 _CONFIRM_MS = 2000
+_ID_BYTES = 10
 _PASSING = re.compile(r"\b(BUSY|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|UNBLOCKED)\b")
 """Redis's codes for a state of its own, which says nothing about our command."""
 _NOT_ALLOWED = re.compile(r"NOPERM|The user executing the script|ACL failure")
@@ -73,7 +74,11 @@ def new_key() -> str:
 
 
 def new_id() -> str:
-    return os.urandom(10).hex()
+    return os.urandom(_ID_BYTES).hex()
+
+
+def new_ids() -> Iterator[str]:
+    return map(bytes.hex, random_pieces(_ID_BYTES))
 
 
 def checked_id(text: str, noun: str) -> str:
@@ -204,8 +209,12 @@ class Store:
             f"{name} answers, but a command failed on damaged data or a fault in Deskhand: {text}"
         )
 
-    def call(self, script: str, /, **arguments: object) -> Any:
+    def call(
+        self, script: str, /, *, meanwhile: Callable[[], None] | None = None, **arguments: object
+    ) -> Any:
         """Run a file of `lua/`. An argument that is None arrives as nil.
+
+        `meanwhile` is work to do while Redis runs the script. It may be called any number of times.
 
         With replicas, a change returns only when they have it. So does the renewal of a lease: a
         primary that has been cut off and replaced must not keep a worker going.
@@ -225,7 +234,7 @@ class Store:
         payload = _payload(given)
         while True:
             try:
-                text = self._send(script, payload, self.replicas if confirm else 0)
+                text = self._send(script, payload, self.replicas if confirm else 0, meanwhile)
                 break
             except Unavailable as error:
                 if isinstance(error, ScriptError | _Full) or time.monotonic() >= give_up_at:
@@ -237,15 +246,41 @@ class Store:
             raise WrongKey() if refusal == "wrong_key" else _REFUSALS[refusal](reply["message"])
         return reply
 
-    def _send(self, script: str, payload: bytes, replicas: int) -> str:
-        from redis.exceptions import NoScriptError
+    def _send(
+        self, script: str, payload: bytes, replicas: int, meanwhile: Callable[[], None] | None
+    ) -> str:
+        from redis import exceptions
 
         source, sha = _script(script)
+        command = ("EVALSHA", sha, 0, payload)
         with self.translated():
             try:
-                return self._execute(("EVALSHA", sha, 0, payload), replicas)
-            except NoScriptError:
+                if meanwhile:
+                    # After a broken connection, `_execute` sends it again, with the usual retries.
+                    with suppress(exceptions.ConnectionError, exceptions.TimeoutError):
+                        return self._execute_while(command, replicas, meanwhile)
+                return self._execute(command, replicas)
+            except exceptions.NoScriptError:
                 return self._execute(("EVAL", source, 0, payload), replicas)
+
+    def _execute_while(
+        self, command: tuple[object, ...], replicas: int, meanwhile: Callable[[], None]
+    ) -> str:
+        """A thread would overlap the two as well, but loses much of the gain to Python's lock."""
+        pool = self.redis.connection_pool
+        connection = pool.get_connection()
+        try:
+            connection.send_command(*command)
+            if replicas:
+                connection.send_command("WAIT", replicas, _CONFIRM_MS, check_health=False)
+            meanwhile()
+            replies = [connection.read_response() for _ in range(2 if replicas else 1)]
+        except BaseException:
+            connection.disconnect()  # or its next user could get this command's reply
+            raise
+        finally:
+            pool.release(connection)
+        return self._confirmed(replies, replicas)
 
     def _execute(self, command: tuple[object, ...], replicas: int) -> str:
         if not replicas and not self.address.primary_name:
@@ -259,6 +294,10 @@ class Store:
         for reply in replies:
             if isinstance(reply, Exception):
                 raise reply
+        return self._confirmed(replies, replicas)
+
+    def _confirmed(self, replies: list[Any], replicas: int) -> str:
+        """The script's reply, if the WAIT that followed it counted enough replicas."""
         text, confirmed = replies[0], replies[-1] if replicas else 0
         if confirmed < replicas:
             raise Unavailable(

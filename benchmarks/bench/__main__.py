@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import control, evidence_size, growth, memory, waits
+from . import control, enqueue, evidence_size, growth, memory, waits
 from .app_flows import AddOrder, AddUser, FileIssue
 from .flows import CreateSubAccount, FloorFlow, Flow, SubAccount
 from .race import CONTENDERS, Entrant, RacePlan, print_results
@@ -58,7 +58,7 @@ for command in (
     evidence_size.evidence,
     *(waits.latency, waits.cold, waits.startup),
     *(growth.scaling, growth.soak),
-    *(memory.memory, control.enqueue, control.lists, control.control),
+    *(memory.memory, enqueue.enqueue, control.lists, control.control),
 ):
     app.command()(command)
 

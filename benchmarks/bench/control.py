@@ -1,16 +1,11 @@
-"""The queue without a browser: enqueueing, lookups among many runs, and the cost of a run."""
+"""The queue without a browser: lookups among many runs, and the cost of a run."""
 
-import csv
-import os
 import secrets
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
-from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
 
@@ -18,24 +13,20 @@ import httpx
 import psutil
 import typer
 
-from ...broker.runs.batches import BatchLabel
-from ...jobs.client.submission import Submission
-from ...jobs.sheets import SheetOptions, read_sheet
 from ...workers.up.child import Child
 from ...workers.up.fleet import DESKHAND
 from .flows import SubAccount
 from .idle_worker import SLOTS, STEPS
 from .meter import cpu_seconds, metered
 from .queued import Queue, outputs_of, queued
-from .report import megabytes, table
+from .report import table
 
 Count = Annotated[int, typer.Option(min=10)]
-TARGET_ROWS_PER_S = 10_000
 _CALLS = 21
 
 
 @contextmanager
-def _without_workers() -> Generator[Queue]:
+def without_workers() -> Generator[Queue]:
     flow = SubAccount()
     with flow.app, queued(flow, concurrency=1, workers=0) as queue:
         yield queue
@@ -67,91 +58,13 @@ def _console(queue: Queue) -> Generator[httpx.Client]:
         fleet.supervisor.stop([console], 20)
 
 
-def _redis_info(queue: Queue, section: str) -> dict[str, Any]:
+def redis_info(queue: Queue, section: str) -> dict[str, Any]:
     return queue.client.broker.store.redis.info(section)
-
-
-def enqueue(
-    rows: Count = 100_000,
-    key: Annotated[str, typer.Option(help="column, declared or none.")] = "column",
-) -> None:
-    """`deskhand batch` on a CSV, from the command's start to its end, and where the time goes."""
-    if key not in ("column", "declared", "none"):
-        raise typer.BadParameter(f"There is no key {key}.")
-    columns = ("nickname",) if key == "column" else ()
-    figures: list[list[object]] = []
-    with _without_workers() as queue:
-        broker, file = queue.client.broker, queue.fleet.home.path / "rows.csv"
-        if key == "declared":
-            keyed = {"version": 1000, "key": ("member_id", "nickname")}
-            capability = broker.registry.capability(queue.flow.capability_id)
-            queue.client.publish(capability.model_copy(update=keyed))
-        command = [*DESKHAND, "batch", queue.flow.capability_id, str(file), "--no-wait"]
-        command += [f"--key-column={column}" for column in columns]
-        for count in (rows // 10, rows):
-            _write_rows(queue, file, count)
-            before, redis_s = broker.lists.counts()["queued"], _redis_cpu_s(queue)
-            seconds, client_s, peak = _watched(command, queue)
-            if (stored := broker.lists.counts()["queued"] - before) != count:
-                raise SystemExit(f"{stored} of {count} rows were queued.")
-            cpu = [round(1e6 * s / count) for s in (client_s, _redis_cpu_s(queue) - redis_s)]
-            figures.append([count, round(count / seconds), *cpu, megabytes(peak)])
-        _write_rows(queue, file, rows // 20 + 1)
-        phases = _phases(queue, file, columns)
-    table(
-        f"Enqueueing, with key: {key}. Target: {TARGET_ROWS_PER_S} rows/s with keys",
-        ["rows", "rows/s", "client CPU µs a row", "Redis CPU µs a row", "client peak MB"],
-        figures,
-    )
-    table("The client's CPU, without its start", ["phase", "µs a row"], phases)
-
-
-def _redis_cpu_s(queue: Queue) -> float:
-    cpu = _redis_info(queue, "cpu")
-    return cpu["used_cpu_sys"] + cpu["used_cpu_user"]
-
-
-def _phases(queue: Queue, file: Path, columns: tuple[str, ...]) -> list[list[object]]:
-    submission = Submission(queue.client.broker, queue.flow.capability_id, {})
-    times = [time.process_time()]
-    with read_sheet(file, submission.capability, SheetOptions(key_columns=columns)) as sheet:
-        times.append(time.process_time())
-        submission.check_batch(sheet)
-        times.append(time.process_time())
-        submission.queue_batch(sheet, BatchLabel(), None)
-        times.append(time.process_time())
-    names = ("read and check every row", "look up its keys", "seal, digest and send it")
-    spans = zip(names, pairwise(times), strict=True)
-    return [[name, round(1e6 * (end - start) / len(sheet))] for name, (start, end) in spans]
-
-
-def _write_rows(queue: Queue, path: Path, count: int) -> None:
-    rows = queue.flow.rows(count)
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-
-
-def _watched(command: list[str], queue: Queue) -> tuple[float, float, int]:
-    """Its time, its CPU time, and the most resident memory that was seen."""
-    started, before, peak = time.perf_counter(), os.times(), 0
-    env = os.environ | queue.fleet.variables
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, env=env, stdout=quiet, stderr=quiet) as process:
-        watched = psutil.Process(process.pid)
-        while process.poll() is None:
-            peak = max(peak, watched.memory_info().rss)
-            time.sleep(0.02)
-    after = os.times()
-    cpu_s = after.children_user + after.children_system
-    cpu_s -= before.children_user + before.children_system
-    return time.perf_counter() - started, cpu_s, peak
 
 
 def lists(runs: Count = 100_000) -> None:
     """Lists, searches, pages and the keeper's sweep, among a tenth of the runs and among all."""
-    with _without_workers() as queue, _console(queue) as console:
+    with without_workers() as queue, _console(queue) as console:
         client, broker = queue.client, queue.client.broker
 
         def store(count: int) -> str:
@@ -201,7 +114,7 @@ def _ms(call: Callable[[], object]) -> float:
 
 def control(runs: Count = 2000) -> None:
     """The control plane alone: real Redis, Celery and leases, and a surface that does nothing."""
-    with _without_workers() as queue:
+    with without_workers() as queue:
         fleet = queue.fleet
         worker = Child(
             "idle worker",
@@ -212,11 +125,11 @@ def control(runs: Count = 2000) -> None:
         )
         fleet.supervisor.start([worker])
         queue(queue.flow.rows(2 * SLOTS))
-        redis = psutil.Process(_redis_info(queue, "server")["process_id"])
+        redis = psutil.Process(redis_info(queue, "server")["process_id"])
         celery = psutil.Process(queue.client.broker.fleet.workers()[0].pid)
 
         def totals() -> dict[str, float]:
-            calls = _redis_info(queue, "commandstats")
+            calls = redis_info(queue, "commandstats")
             return {
                 "Redis scripts": calls["cmdstat_evalsha"]["calls"],
                 "Redis commands, those inside scripts too": sum(c["calls"] for c in calls.values()),

@@ -65,6 +65,7 @@
 --   Expiring
 --   lost_workers               list    the last workers that vanished
 --   op:ID, answer:ID, minute:N         a reply, for a call sent twice; a worker's answer; a count
+--   new_run                    hash    only while submit.lua runs
 --   code:HMAC                  string  a one-time code's seed -> the last period that a login got
 
 local A = cjson.decode(ARGV[1])

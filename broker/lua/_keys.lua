@@ -61,6 +61,16 @@ local function run_with_key(key)
   return key and (kept_run_with_key(key) or expired_run(key))
 end
 
+-- The set of those keys that lead to a run, kept or expired. One command looks up all of them.
+local function known_keys(keys)
+  local names, known = {}, {}
+  for i, key in ipairs(keys) do names[i] = 'dh1:key:' .. key end
+  for i, id in ipairs(#names > 0 and redis.call('MGET', unpack(names)) or {}) do
+    if id or expired_run(keys[i]) then known[keys[i]] = true end
+  end
+  return known
+end
+
 -- Only such a run may be replaced by another with its key. A success is one only once its outputs
 -- are gone.
 local function wrote_nothing(run)

@@ -12,11 +12,11 @@ end
 local function index_terms(entries)
   local lines = {}
   for _, entry in ipairs(entries) do
-    local key = segment_key(entry[1])
-    lines[key] = lines[key] or {}
-    table.insert(lines[key], entry[3] .. '=' .. entry[2] .. '\n')
+    local start = entry[1] - entry[1] % SEGMENT
+    local added = lines[start] or {}
+    lines[start], added[#added + 1] = added, entry[3] .. '=' .. entry[2] .. '\n'
   end
-  for key, added in pairs(lines) do db('APPEND', key, table.concat(added)) end
+  for start, added in pairs(lines) do db('APPEND', segment_key(start), table.concat(added)) end
 end
 
 -- APPEND reserves as much again as a string holds, and SET only what it needs. Runs finish roughly

@@ -1,6 +1,4 @@
 -- Those of these keys that lead to a run, kept or expired.
 local known = {}
-for _, key in ipairs(A.keys) do
-  if db('EXISTS', 'key:' .. key) == 1 or expired_run(key) then known[#known + 1] = key end
-end
+for key in pairs(known_keys(A.keys)) do known[#known + 1] = key end
 return {keys = known}

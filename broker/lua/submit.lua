@@ -12,6 +12,20 @@ local function append(list, first, second)
   end
 end
 
+-- The rows arrive as a list for each field, which is far less JSON than an object for each row.
+local rows, keys = {}, {}
+for i, id in ipairs(A.columns.id or {}) do rows[i] = {id = id} end
+for field, values in pairs(A.columns) do
+  local is_key = field == 'key' or field == 'own_key' or field == 'resend_key' or field == 'seen'
+  for i = 1, #values do
+    if values[i] ~= cjson.null then
+      rows[i][field] = values[i]
+      if is_key then keys[#keys + 1] = values[i] end
+    end
+  end
+end
+local known = known_keys(keys)
+
 local function may_write(run)
   return not FINAL[run.status] or run.written ~= 'none'
 end
@@ -41,6 +55,9 @@ local LOOKUPS = {
 
 -- If the lookups find different runs, prefer one that may have written, then one with equal inputs.
 local function earlier_run(row)
+  if not (known[row.key] or known[row.own_key] or row.sent_back or known[row.resend_key]) then
+    return nil
+  end
   local best, best_by, best_rank = nil, nil, -1
   for _, lookup in ipairs(LOOKUPS) do
     local by, stands = lookup[1], lookup[2]
@@ -56,9 +73,9 @@ end
 
 -- No two rows of one call have the same key.
 local earlier, conflicts, repeats, repeated, follows = {}, {}, {}, {}, {}
-for i, row in ipairs(A.rows) do
+for i, row in ipairs(rows) do
   local run, by = earlier_run(row)
-  local alike = not run and kept_run_with_key(row.seen)
+  local alike = not run and known[row.seen] and kept_run_with_key(row.seen)
   earlier[i] = run
   if run and not has_inputs_of(row, run) then
     conflicts[#conflicts + 1] = {i - 1, run.id, by, run.expired and run}
@@ -110,55 +127,67 @@ local function revive(run, row)
   db('ZADD', 'retained', now, run.id)
 end
 
--- A new run is written as `enqueue` would leave it, but in one command, and what the new runs add
--- to each sorted set in one more. Run by run, a large batch would take Redis far longer.
+-- A new run is written as `enqueue` would leave it, but with far less work for Redis: its hash is
+-- a copy of one that holds what all the new runs share, and what they add to the keys and to each
+-- sorted set takes one command.
 local delayed = A.not_before and A.not_before > now
-local shared = {}
-for field, value in pairs({
+local TEMPLATE = 'new_run'
+db('DEL', TEMPLATE)
+set({_key = TEMPLATE}, {
   queue = A.queue, capability = A.capability, version = A.version, app = A.app, by = A.by,
   submitted = now, written = 'none', deadline = A.deadline, status = 'queued',
   place = delayed and 'delayed' or 'backlog',
   batch = batch and batch.id, control = batch and batch.id,
-}) do
-  append(shared, field, type(value) == 'number' and digits(value) or value)
-end
-local by_age, by_rank, by_index, timers, searchable = {}, {}, {}, {}, {}
+})
+local by_key, by_age, by_rank, by_index, timers, searchable = {}, {}, {}, {}, {}, {}
+local fields = {} -- used again for each row, as a new table would have to grow each time
 
 local function create(row, index, seq)
-  local id, rank = row.id, digits(A.priority * PRIORITY_STEP + seq)
-  seq = digits(seq)
-  local fields = {'seq', seq, 'rank', rank, unpack(shared)}
-  for _, field in ipairs({'key', 'own_key', not repeated[row] and 'seen' or nil}) do
-    append(fields, field, row[field])
-    if row[field] then db('SET', 'key:' .. row[field], id) end
+  local id, rank, age = row.id, digits(A.priority * PRIORITY_STEP + seq), digits(seq)
+  local size = 0
+  local function field(name, value)
+    if value then size, fields[size + 1], fields[size + 2] = size + 2, name, value end
   end
+  local function key(name, digest)
+    if not digest then return end
+    field(name, digest)
+    append(by_key, 'dh1:key:' .. digest, id)
+  end
+  key('key', row.key)
+  key('own_key', row.own_key)
+  key('seen', not repeated[row] and row.seen)
   if row.resend_key then
     db('SET', 'key:' .. row.resend_key, id)
     db('SADD', 'keys:' .. id, row.resend_key)
   end
-  append(fields, 'inputs', row.inputs)
-  append(fields, 'request_key', row.request_key and 1)
-  append(fields, 'serial', row.serial)
+  field('inputs', row.inputs)
+  field('request_key', row.request_key and 1)
+  field('serial', row.serial)
   if batch then
-    local place, row_number = digits(index), digits(row.number)
-    append(fields, 'index', place)
-    append(fields, 'row', row_number)
-    append(by_index, place, id .. ':' .. place .. ':' .. row_number)
+    local place = digits(index)
+    field('index', place)
+    field('row', row.number)
+    append(by_index, place, id .. ':' .. place .. ':' .. row.number)
   end
-  db('HSET', 'run:' .. id, unpack(fields))
-  local body = {'order', row.spec}
-  append(body, 'label', row.label)
-  db('HSET', 'body:' .. id, unpack(body))
-  append(by_age, seq, id)
+  local run_key = 'dh1:run:' .. id
+  redis.call('COPY', 'dh1:' .. TEMPLATE, run_key)
+  redis.call('HSET', run_key, 'seq', age, 'rank', rank, unpack(fields, 1, size))
+  if row.label then
+    redis.call('HSET', 'dh1:body:' .. id, 'order', row.spec, 'label', row.label)
+  else
+    redis.call('HSET', 'dh1:body:' .. id, 'order', row.spec)
+  end
+  append(by_age, age, id)
   searchable[#searchable + 1] = {seq, id, (A.by_term or '') .. (row.terms or '')}
   if delayed then append(timers, A.not_before, 'wake:' .. id) else append(by_rank, rank, id) end
   if A.deadline then append(timers, A.deadline, 'deadline:' .. id) end
 end
 
-local sequence = db('HINCRBY', 'fleet', 'sequence', #A.rows) - #A.rows
+local sequence = db('HINCRBY', 'fleet', 'sequence', #rows) - #rows
 local ids, listed, followed, first = {}, {}, 0, batch and number(batch.total)
-for i, row in ipairs(A.rows) do
+for i, row in ipairs(rows) do
   local index, run = batch and first + i - 1, earlier[i]
+  row.number = batch and digits(row.number)
   if not run then
     create(row, index, sequence + i)
   else
@@ -169,7 +198,7 @@ for i, row in ipairs(A.rows) do
     followed = followed + 1
   end
   if batch then
-    listed[i] = (run or row).id .. ' ' .. digits(row.number)
+    listed[i] = (run or row).id .. ' ' .. row.number
   else
     ids[i] = (run or row).id
   end
@@ -179,6 +208,8 @@ local function add_all(command, key, values)
   if #values > 0 then db(command, key, unpack(values)) end
 end
 
+db('DEL', TEMPLATE)
+if #by_key > 0 then redis.call('MSET', unpack(by_key)) end
 add_all('ZADD', 'index:queued:' .. shard(A), by_age)
 add_all('ZADD', 'backlog:' .. lane(A), by_rank)
 add_all('ZADD', 'timers', timers)
@@ -199,7 +230,7 @@ if batch then
   add_all('RPUSH', batch._key .. ':rows', listed)
   if A.batch.table then db('RPUSH', batch._key .. ':table', A.batch.table) end
   set(batch, {
-    total = first + #A.rows, followed = batch.followed + followed, grown = now,
+    total = first + #rows, followed = batch.followed + followed, grown = now,
     complete = A.batch.complete and 1,
   })
   if batch.complete then

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
@@ -115,10 +115,13 @@ class Runs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def new_run(self, run_id: str, spec_json: str, label: str | None = None, **more: Any) -> NewRun:
-        """Seal a `RunSpec`, given as JSON, and the key as results will show it."""
-        seal = self._store.cipher.seal
-        return NewRun(run_id, seal(spec_json, run_id), label=label and seal(label, run_id), **more)
+    def new_run(self, run_id: str, spec_json: str) -> NewRun:
+        """A run with no key. Its `RunSpec` is given as JSON."""
+        return NewRun(run_id, self._store.cipher.seal(spec_json, run_id))
+
+    def sealer(self) -> Callable[[bytes, str], str]:
+        """Seals a part of the run with this id: its `RunSpec` as JSON, or its key's label."""
+        return self._store.cipher.sealer()
 
     def digest(self, *parts: str) -> str:
         """A keyed hash, by which Redis can match a value that it must not hold in the clear."""
@@ -140,10 +143,13 @@ class Runs:
         batch: NewBatch | None = None,
         *,
         check: bool = False,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Submitted:
         """Queue all these rows or none. With `check`, only look for conflicts."""
+        columns = zip(NewRun._fields, zip(*rows, strict=True), strict=False)
         reply = self._store.call(
             "submit",
+            meanwhile=meanwhile,
             queue=options.queue,
             capability=options.capability,
             version=options.version,
@@ -155,7 +161,7 @@ class Runs:
             by=options.by,
             by_term=options.by and term(self._store.cipher, "submitter", options.by),
             key_inputs=options.key_inputs,
-            rows=[_without_none(row) for row in rows],
+            columns={name: values for name, values in columns if values.count(None) < len(rows)},
             batch=batch and _without_none(batch),
             check=check,
         )
@@ -281,6 +287,6 @@ class Runs:
         self._store.call("close", endings=[end | {"epoch": run.epoch} for end, (run, _) in pairs])
 
 
-def _without_none(row: NewRun | NewBatch) -> dict[str, object]:
-    pairs = zip(row._fields, row, strict=True)
+def _without_none(batch: NewBatch) -> dict[str, object]:
+    pairs = zip(batch._fields, batch, strict=True)
     return {name: value for name, value in pairs if value is not None}

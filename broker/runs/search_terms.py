@@ -1,14 +1,15 @@
 """The keyed digests by which a run is found. Redis never sees a value that is searched for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from pydantic import JsonValue
 
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
+from ...capabilities.model.fields import FieldSpec
 from ...capabilities.values.keys import record_key_label
 from ...capabilities.values.text import folded
 from ..cipher import Cipher
@@ -55,35 +56,49 @@ class InputTerms:
     """
 
     def __init__(self, cipher: Cipher, capability: Capability) -> None:
-        @lru_cache(maxsize=1024)  # a batch's rows share many values
-        def cached(sensitive: bool, text: str) -> str:
-            return " " + digests[sensitive](normalized(text))[:_DIGITS]
+        plain, sensitive = (_term_maker(cipher, kind) for kind in ("value", "sensitive"))
 
-        digests = cipher.digester("search", "value"), cipher.digester("search", "sensitive")
-        self._term, self._capability = cached, capability
-        self._specs = sorted(capability.inputs.items(), key=lambda pair: pair[1].type == "list")
-        self._hides_key = any(spec.holds_sensitive for _, spec in self._specs)
+        def maker(*specs: FieldSpec) -> Callable[[str], str]:
+            return sensitive if any(spec.sensitive for spec in specs) else plain
+
+        specs = capability.inputs.items()
+        self._capability = capability
+        self._key_term = sensitive if any(spec.holds_sensitive for _, spec in specs) else plain
+        self._scalars = [(name, maker(spec)) for name, spec in specs if spec.type != "list"]
+        self._lists = [
+            (name, [(field, maker(spec, inner)) for field, inner in spec.fields.items()])
+            for name, spec in specs
+            if spec.type == "list"
+        ]
 
     def of(self, inputs: Values, key: str | None) -> str:
-        return _joined(self._terms(inputs, key))
-
-    def _terms(self, inputs: Values, key: str | None) -> Iterator[str]:
-        if key:
-            yield self._term(self._hides_key, key)
+        terms = [self._key_term(key)] if key else []
         if len(self._capability.key) > 1:
-            yield self._term(self._hides_key, record_key_label(self._capability, inputs))
-        for name, spec in self._specs:
-            value = inputs.get(name)
-            if isinstance(value, str):
-                yield self._term(spec.sensitive, value)
-            elif not isinstance(value, list):
-                for text in texts_of(value):
-                    yield self._term(spec.sensitive, text)
+            terms.append(self._key_term(record_key_label(self._capability, inputs)))
+        for name, term_of in self._scalars:
+            if isinstance(value := inputs.get(name), str):
+                terms.append(term_of(value))
             else:
-                for item in value:
-                    for field, inner in spec.fields.items():
-                        for text in texts_of(item.get(field) if isinstance(item, dict) else None):
-                            yield self._term(spec.sensitive or inner.sensitive, text)
+                terms += map(term_of, texts_of(value))
+        return _joined(chain(terms, self._item_terms(inputs)) if self._lists else terms)
+
+    def _item_terms(self, inputs: Values) -> Iterator[str]:
+        for name, fields in self._lists:
+            items = inputs.get(name)
+            for item in items if isinstance(items, list) else ():
+                if isinstance(item, dict):
+                    for field, term_of in fields:
+                        yield from map(term_of, texts_of(item.get(field)))
+
+
+def _term_maker(cipher: Cipher, kind: str) -> Callable[[str], str]:
+    digest = cipher.digester("search", kind)
+
+    @lru_cache(maxsize=1024)  # a batch's rows share many values
+    def term_of(text: str) -> str:
+        return " " + digest(normalized(text))[:_DIGITS]
+
+    return term_of
 
 
 def _joined(terms: Iterable[str]) -> str:

@@ -31,7 +31,7 @@ def record_key(capability: Capability, inputs: Values) -> str | None:
 
 def record_key_label(capability: Capability, inputs: Values) -> str:
     """The capability's own key as a person reads it. It may hold sensitive values."""
-    return "|".join(str(inputs.get(name, "")) for name in capability.key)
+    return "|".join([str(inputs.get(name, "")) for name in capability.key])
 
 
 def key_is_sensitive(capability: Capability) -> bool:

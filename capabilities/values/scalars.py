@@ -108,15 +108,16 @@ def check_limits(value: JsonValue, spec: FieldSpec) -> JsonValue:
 
 
 def _number(raw: object, spec: FieldSpec, conventions: Conventions) -> Decimal:
-    if isinstance(raw, int | float | Decimal) and not isinstance(raw, bool):
-        return exact(raw)
     if not isinstance(raw, str):
+        if isinstance(raw, int | float | Decimal) and not isinstance(raw, bool):
+            return exact(raw)
         raise InvalidValue("is not a number.")
-    may_be_plain = conventions.decimal == "point" or (
+    may_have_point = conventions.decimal == "point" or (
         conventions.decimal is None and conventions.canonical and spec.type == "decimal"
     )
-    if may_be_plain and is_plain(raw.strip()):
-        return exact(raw.strip())
+    text = raw.strip()
+    if (may_have_point or "." not in text) and is_plain(text):
+        return exact(text)
     return parse_number(raw, conventions.decimal)
 
 

@@ -13,7 +13,7 @@ def squeezed(text: str) -> str:
 
 def folded(text: str) -> str:
     """The form in which case and runs of white space are ignored."""
-    return squeezed(text).casefold()
+    return (" ".join(text.split()) if text.isascii() else squeezed(text)).casefold()
 
 
 def as_read(text: str) -> str:

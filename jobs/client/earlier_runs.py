@@ -1,6 +1,6 @@
 """Finds the earlier runs that a submission would repeat, and explains conflicts with them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from ...broker.runs.records import SPEC, RunRecord
@@ -51,9 +51,11 @@ class EarlierRuns:
         )
         self._inputs = runs.inputs_digester(capability)
 
-    def digests(self, inputs: Values, key: str | None, run_id: str | None) -> Digests:
+    def digests(
+        self, inputs: Values, key: str | None, own_key: str | None, run_id: str | None
+    ) -> Digests:
         """By which a run finds an earlier one, and is found later."""
-        key, own_key, seen = self._lookups(inputs, key)
+        key, own_key, seen = self._lookups(inputs, key, own_key)
         digest = self._inputs(inputs) if key or own_key or run_id else None
         return {
             "key": key,
@@ -66,17 +68,21 @@ class EarlierRuns:
 
     def with_a_past(self, entries: Sequence["SpooledRun"]) -> list["SpooledRun"]:
         """The rows that lead to an earlier run. The others have nothing to be compared with."""
-        lookups = [self._lookups(entry.inputs, entry.key) for entry in entries]
+        lookups = [self._lookups(entry.inputs, entry.key, entry.own_key) for entry in entries]
         asked = [digest for digests in lookups for digest in digests if digest]
         known = self._broker.runs.known_keys(self._queue_options, asked)
         pairs = zip(entries, lookups, strict=True)
         return [entry for entry, digests in pairs if entry.run_id or not known.isdisjoint(digests)]
 
-    def _lookups(self, inputs: Values, key: str | None) -> tuple[str | None, ...]:
-        capability = self._capability
-        own = record_key(capability, inputs)
-        seen = self._seen(fingerprint(inputs, capability.inputs)) if self._notes_repeats else None
-        return key and self._key(key), own and self._own_key(own), seen
+    def _lookups(
+        self, inputs: Values, key: str | None, own_key: str | None
+    ) -> tuple[str | None, ...]:
+        seen = (
+            self._seen(fingerprint(inputs, self._capability.inputs))
+            if self._notes_repeats
+            else None
+        )
+        return key and self._key(key), own_key and self._own_key(own_key), seen
 
     def submit(
         self,
@@ -85,12 +91,15 @@ class EarlierRuns:
         batch: NewBatch | None = None,
         *,
         check: bool = False,
+        meanwhile: Callable[[], None] | None = None,
     ) -> SubmitResult:
         """Redis compares inputs by their digests. Where those differ, the values are compared
         here, and the rows that agree after all are sent again with the run to follow."""
         rows = list(rows)
         while True:
-            reply = self._broker.runs.submit(self._queue_options, rows, batch, check=check)
+            reply = self._broker.runs.submit(
+                self._queue_options, rows, batch, check=check, meanwhile=meanwhile
+            )
             if not reply.conflicts:
                 return SubmitResult(reply.ids, {}, reply.repeats, reply.follows)
             found = self._broker.runs.records([each.run_id for each in reply.conflicts], SPEC)

@@ -25,7 +25,7 @@ class ReceivedRows:
             row.row: _checked(index, row, capability) for index, row in enumerate(sent.rows)
         }
         given = [entry.key for entry in self if entry.key]
-        own = [key for entry in self if (key := record_key(capability, entry.inputs))]
+        own = [entry.own_key for entry in self if entry.own_key]
         if len(self) < len(sent.rows) or any(len(set(keys)) < len(keys) for keys in (given, own)):
             raise InputError("Two rows have the same number or the same key.")
         self.has_keys = bool(given or capability.key)
@@ -79,5 +79,5 @@ def _checked(index: int, row: SentRow, capability: Capability) -> SpooledRun:
         inputs = parse_inputs(capability.inputs, row.inputs, read_files=False)
     except InputError as error:
         raise InputError([f"Row {row.row}: {problem}" for problem in error.problems]) from None
-    size = len(to_json(inputs))
-    return SpooledRun(index, row.row, inputs, row.key, 1, size, row.run_id, row.failed)
+    own_key, size = record_key(capability, inputs), len(to_json(inputs))
+    return SpooledRun(index, row.row, inputs, row.key, own_key, 1, size, row.run_id, row.failed)

@@ -9,7 +9,8 @@ from ...broker.runs.records import SPEC, RunRecord
 from ...broker.runs.runs import NewRun
 from ...capabilities.model.base import Values
 from ...capabilities.values.convert import parse_inputs
-from .submission import Options, Submission, chunked
+from .chunks import chunked
+from .submission import Options, Submission
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker

@@ -1,11 +1,10 @@
 """Turns checked inputs into sealed runs, and queues them."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from pydantic_core import to_json
 
@@ -13,45 +12,16 @@ from ...broker.errors import KeyConflict, Unavailable
 from ...broker.runs.batches import BatchLabel
 from ...broker.runs.records import ReplayOptions, RunRecord, RunSpec, milliseconds
 from ...broker.runs.runs import NewBatch, NewRun, QueueOptions
-from ...broker.store import new_id
+from ...broker.store import new_ids
 from ...broker.views import Priority
 from ...capabilities.errors import InputError, UsageError
 from ...capabilities.loading.pairing import check_pair
 from ...capabilities.model.base import Values
 from ...capabilities.redaction import REDACTED, Redactor
 from ...capabilities.values.convert import by_value
-from ...capabilities.values.keys import key_is_sensitive, record_key_label
+from ...capabilities.values.keys import key_is_sensitive, record_key, record_key_label
+from .chunks import Lookahead, chunked
 from .earlier_runs import EarlierRuns, SubmitResult
-
-T = TypeVar("T")
-_CHUNK_ROWS = 250
-_CHUNK_BYTES = 2**20
-
-
-def chunked(
-    items: Iterable[T], size_of: Callable[[T], int], most: int = _CHUNK_ROWS
-) -> Iterator[list[T]]:
-    """Split into chunks small enough that no call keeps Redis from renewing leases."""
-    chunk: list[T] = []
-    size = 0
-    for item in items:
-        chunk.append(item)
-        size += size_of(item)
-        if len(chunk) == most or size > _CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
-def prefetched(chunks: Iterator[list[T]]) -> Generator[list[T]]:
-    """Prepare the next chunk while Redis works on this one."""
-    with ThreadPoolExecutor(1) as helper:
-        coming = helper.submit(lambda: next(chunks, None))
-        while chunk := coming.result():
-            coming = helper.submit(lambda: next(chunks, None))
-            yield chunk
-
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker
@@ -113,6 +83,8 @@ class Submission:
         self.capability = capability
         self._locale = profile.locale
         self._terms = broker.runs.input_terms(capability)
+        self._ids, self._seal = new_ids(), broker.runs.sealer()
+        self._hides_own_key = key_is_sensitive(capability)
         given = {**options, "tags": tags_of(options)}
         spec = RunSpec(inputs={}, **_only(given, ReplayOptions.model_fields))
         self._rehearse = spec.rehearse
@@ -132,7 +104,9 @@ class Submission:
         """The run's id, and whether it is a new run."""
         check_key(key)
         hide_key = key is not None and self._contains_sensitive_input(key, inputs)
-        run = self._sealed(inputs, key and key.strip(), hide_key)
+        run = self._sealed(
+            inputs, key and key.strip(), record_key(self.capability, inputs), hide_key
+        )
         if not self._rehearse:
             self._earlier.index()
         answer = self._earlier.submit([run], [inputs])
@@ -176,12 +150,12 @@ class Submission:
         self._broker.runs.require_room(len(sheet) * _RUN_BYTES + 3 * sheet.size)
         facts = {"rehearsal": self._rehearse, "skipped": sheet.skipped, "left_out": sheet.left_out}
         batch = self._broker.batches.new_batch(label.model_copy(update=facts), stop_after)
-        queued = 0
+        queued, hide_key = 0, sheet.key_is_sensitive
         rows = (
-            (self._sealed(e.inputs, e.key, sheet.key_is_sensitive, e.row, e.run_id), e.inputs)
+            (self._sealed(e.inputs, e.key, e.own_key, hide_key, e.row, e.run_id), e.inputs)
             for e in sheet
         )
-        chunks = prefetched(chunked(rows, lambda row: len(row[0].spec)))
+        chunks = Lookahead(chunked(rows, lambda row: len(row[0].spec)))
         try:
             for lines in chunked(sheet.table(), len, _TABLE_LINES):
                 table = self._broker.batches.seal_table(batch.id, lines)
@@ -189,7 +163,8 @@ class Submission:
             for chunk in chunks:
                 runs, inputs = [run for run, _ in chunk], [values for _, values in chunk]
                 last = queued + len(chunk) == len(sheet)
-                answer = self._earlier.submit(runs, inputs, batch._replace(complete=last))
+                part = batch._replace(complete=last)
+                answer = self._earlier.submit(runs, inputs, part, meanwhile=chunks.prepare)
                 for index, reason in answer.conflicts.items():
                     raise KeyConflict(
                         f"Row {runs[index].number}: its {reason} "
@@ -201,8 +176,6 @@ class Submission:
                 f"{error} Batch {batch.id} got {queued} of its {len(sheet)} runs. With keys, "
                 "running it again does only what is missing."
             ) from None
-        finally:
-            chunks.close()
         return batch.id
 
     def replacement(self, old: RunRecord, inputs: Values, number: int | None = None) -> NewRun:
@@ -211,7 +184,9 @@ class Submission:
         A run with no key gives its replacements one, so that at most one of them ever writes.
         """
         label = old.result().key if old.key_digest else None
-        run = self._sealed(inputs, label, False, number, old.id)
+        run = self._sealed(
+            inputs, label, record_key(self.capability, inputs), False, number, old.id
+        )
         return run._replace(key=old.key_digest or self._broker.runs.digest("retry", old.id))
 
     def submit_rows(
@@ -237,7 +212,10 @@ class Submission:
         if not (entries := self._earlier.with_a_past(entries)):
             return []
         forgotten = self._forgotten(entries)
-        rows = [NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.run_id)) for e in entries]
+        rows = [
+            NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.own_key, e.run_id))
+            for e in entries
+        ]
         answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
         for index in sorted(forgotten - {*answer.conflicts, *(i for i, _, _ in answer.follows)}):
             sheet.pass_over(
@@ -272,33 +250,37 @@ class Submission:
         self,
         inputs: Values,
         key: str | None,
+        own_key: str | None,
         hide_key: bool,
         number: int | None = None,
         sent_back: str | None = None,
     ) -> NewRun:
-        runs, name = self._broker.runs, self.capability.serialize_by
-        spec = to_json({**self._shared_spec, "inputs": inputs}).decode()
+        run_id, name = next(self._ids), self.capability.serialize_by
+        spec = to_json({**self._shared_spec, "inputs": inputs})
         serial = None
         if name is not None and name in inputs:
             value = by_value(inputs[name], self.capability.inputs[name])
             # An app seldom tells "acme" from "ACME", and keeping them apart costs only time.
-            serial = runs.digest("serial", " ".join(str(value).casefold().split()))
+            serial = self._broker.runs.digest("serial", " ".join(str(value).casefold().split()))
         label = key
-        if key is None and self.capability.key:
+        if key is None and own_key:
             label = record_key_label(self.capability, inputs)[:MAX_KEY]
-            hide_key = key_is_sensitive(self.capability)
+            hide_key = self._hides_own_key
+        if label:
+            shown = REDACTED if hide_key else label
+            label = self._seal(shown.encode(errors="surrogatepass"), run_id)
         terms, request_key = self._terms.of(inputs, key), None
-        if key is None and self._request_id and not self.capability.key:
+        if key is None and self._request_id and not own_key:
             key, request_key = f"request {self._request_id} {number}", True
-        return runs.new_run(
-            new_id(),
-            spec,
-            label and (REDACTED if hide_key else label),
+        return NewRun(
+            run_id,
+            self._seal(spec, run_id),
+            label=label,
             serial=serial,
             number=number,
             terms=terms,
             request_key=request_key,
-            **({} if self._rehearse else self._earlier.digests(inputs, key, sent_back)),
+            **({} if self._rehearse else self._earlier.digests(inputs, key, own_key, sent_back)),
         )
 
 

@@ -118,6 +118,10 @@ def unpack(line: str) -> list[Cell]:
     return _DECODER.raw_decode(line)[0]
 
 
+def unpack_all(lines: list[str]) -> list[list[Cell]]:
+    return _DECODER.raw_decode(f"[{','.join(lines)}]")[0]
+
+
 def _tagged(value: object) -> object:
     match value:
         case Decimal():

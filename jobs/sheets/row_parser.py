@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from ...capabilities.model.fields import FieldSpec
 from ...capabilities.values.convert import InputParser
 from ...capabilities.values.messages import InvalidValue
 from ...capabilities.values.scalars import Conventions, is_blank
@@ -14,6 +15,8 @@ from .attachments import Attachments
 from .grid import Cell, Row, UnreadableCell, cell_text
 from .layout import WROTE, ColumnLayout
 
+_MOST_KNOWN = 500
+_LONGEST_KNOWN = 50
 _RUN_ID = re.compile("[0-9a-f]{20}")
 _CODES_AFTER_A_WRITE = ("partial_write", "output_mismatch", "output_unreadable")
 """All that a file of release 0.1.0 has to go by."""
@@ -34,6 +37,14 @@ class ParsedRow(NamedTuple):
     """The results file says that the earlier run did not succeed, and wrote nothing."""
 
 
+class _Column(NamedTuple):
+    position: int
+    spec: FieldSpec | None
+    parser: InputParser
+    known: dict[str, JsonValue]
+    """The values of its first texts. A column of dates, names or codes has few others."""
+
+
 class RowParser:
     """Parses each used cell of a row by its column's input."""
 
@@ -47,52 +58,65 @@ class RowParser:
         self._layout, self._attachments = layout, attachments
         self._is_results = layout.user_column_count < len(layout.columns)
         # In a row whose cells have shifted, a sensitive one may be under any header.
-        sensitive = any(map(layout.is_sensitive, layout.targets))
+        self._sensitive = any(map(layout.is_sensitive, layout.targets))
         self._columns = [
-            (
+            _Column(
                 index,
                 layout.spec(index),
-                sensitive,
                 InputParser(conventions.get(index, Conventions()), folder),
+                {},
             )
             for index in sorted({*layout.targets, *layout.keys, *layout.groups})
         ]
 
     def parse(self, row: Row) -> ParsedRow:
-        layout = self._layout
-        run_id = _word(row, layout.run_id)[:40]
-        # A spreadsheet may turn an id into a number. In a results file it still marks a run.
-        if run_id and not self._is_results and not _RUN_ID.fullmatch(run_id):
-            run_id = None
-        failed = _wrote_nothing(row, layout)
+        layout, cells = self._layout, row.cells
         values: list[JsonValue] = [None] * len(layout.columns)
-        line = ParsedRow(row.number, values, [], [], run_id or None, failed)
-        for index, spec, sensitive, parser in self._columns:
-            cell = row.cells[index] if index < len(row.cells) else None
-            if self._is_results:
-                cell = _unescape_formula(cell)
-            if is_blank(cell):
+        run_id = None if layout.run_id is None else self._run_id(row)
+        failed = layout.status is not None and _wrote_nothing(row, layout)
+        line = ParsedRow(row.number, values, [], [], run_id, failed)
+        for index, spec, parser, known in self._columns:
+            cell = cells[index] if index < len(cells) else None
+            if isinstance(cell, str) and cell in known:
+                values[index] = known[cell]
                 continue
-            if spec and spec.type == "file":
-                cell = self._attached(cell)
-            if isinstance(cell, UnreadableCell):
-                parser.faults.append(
-                    f": {InvalidValue(cell.reason).about(cell, sensitive=sensitive)}"
-                )
-            elif spec is None:
-                line.values[index] = cell_text(cell)
-            else:
-                line.values[index] = parser.given(cell, spec, "", sensitive)
+            values[index] = value = self._value(cell, spec, parser)
             if parser.faults:
                 line.faulty.append(index)
                 line.faults.extend(layout.where(row.number, index) + f for f in parser.faults)
                 parser.faults.clear()
+            elif (
+                len(known) < _MOST_KNOWN
+                and isinstance(cell, str)
+                and len(cell) <= _LONGEST_KNOWN
+                and not isinstance(value, list | dict)
+            ):
+                known[cell] = value
         if row.fault:  # its cells are out of place, so their own faults would mislead
             everything = list(range(len(layout.columns)))
             return ParsedRow(
                 row.number, line.values, everything, [f"{layout.where(row.number)}: {row.fault}"]
             )
         return line
+
+    def _run_id(self, row: Row) -> str | None:
+        run_id = _word(row, self._layout.run_id)[:40]
+        # A spreadsheet may turn an id into a number. In a results file it still marks a run.
+        return run_id if run_id and (self._is_results or _RUN_ID.fullmatch(run_id)) else None
+
+    def _value(self, cell: Cell, spec: FieldSpec | None, parser: InputParser) -> JsonValue:
+        """None for a blank, or for a fault, which is added to the parser's."""
+        if self._is_results:
+            cell = _unescape_formula(cell)
+        if is_blank(cell):
+            return None
+        if spec and spec.type == "file":
+            cell = self._attached(cell)
+        if isinstance(cell, UnreadableCell):
+            reason = InvalidValue(cell.reason).about(cell, sensitive=self._sensitive)
+            parser.faults.append(f": {reason}")
+            return None
+        return cell_text(cell) if spec is None else parser.given(cell, spec, "", self._sensitive)
 
     def _attached(self, cell: Cell) -> Cell:
         if self._attachments is None or not isinstance(cell, str):

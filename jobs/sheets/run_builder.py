@@ -49,6 +49,8 @@ class RunBuilder:
             for target, spec in specs.items()
         }
         """For each input or item field: its column, and its default or `--set` value."""
+        self._plan = [(name, self._sources[name, None][0], spec) for name, spec in inputs.items()]
+        self._specs = [layout.spec(index) for index in range(len(layout.columns))]
 
     def group_of(self, row: Row, line: ParsedRow) -> str | None:
         """None if it can't be told which group the row belongs to."""
@@ -63,23 +65,33 @@ class RunBuilder:
         return json.dumps(parts) if any(parts) else None
 
     def build(self, lines: Sequence[ParsedRow]) -> SheetRun:
-        faults = [fault for line in lines for fault in line.faults]
-        shared = lines[0] if len(lines) == 1 else self._merged(lines, faults)
+        shared = first = lines[0]
+        faults = list(first.faults)
+        if len(lines) > 1:
+            faults += [fault for line in lines[1:] for fault in line.faults]
+            shared = self._merged(lines, faults)
         inputs: Values = {}
-        for name, spec in self._inputs.items():
+        for name, index, spec in self._plan:
+            value = None if index is None else shared.values[index]
             if name in self._layout.lists:
                 value = self._items(name, lines, faults)
-            else:
+            elif value is None:
                 value = self._value(shared, name, None, spec, faults)
             if value is not None:
                 inputs[name] = value
-        with_run_id = [line for line in lines if line.run_id]
-        first = with_run_id[0] if with_run_id else lines[0]
-        for line in with_run_id:
+        if len(lines) > 1:
+            first = self._with_run_id(lines, faults)
+        return SheetRun(inputs, self._key(shared, faults), faults, first.run_id, first.failed)
+
+    def _with_run_id(self, lines: Sequence[ParsedRow], faults: list[str]) -> ParsedRow:
+        """The group's first row that names an earlier run, or else its first row."""
+        naming = [line for line in lines if line.run_id]
+        first = naming[0] if naming else lines[0]
+        for line in naming:
             if line.run_id != first.run_id:
                 where = self._layout.where(line.row, self._layout.run_id)
                 faults.append(f"{where}: differs from row {first.row}, which is in the same group.")
-        return SheetRun(inputs, self._key(shared, faults), faults, first.run_id, first.failed)
+        return first
 
     def repeated_items(self, lines: Sequence[ParsedRow]) -> Iterator[tuple[int, int]]:
         """Each row that adds the same items to its group as an earlier row, with that row."""
@@ -137,7 +149,7 @@ class RunBuilder:
 
     def _text(self, line: ParsedRow, index: int) -> str:
         """A cell that tells one run from another, the same however its file was saved."""
-        spec, value = self._layout.spec(index), line.values[index]
+        spec, value = self._specs[index], line.values[index]
         return cell_text(by_value(value, spec) if spec else value).strip()
 
     def _key(self, line: ParsedRow, faults: list[str]) -> str | None:

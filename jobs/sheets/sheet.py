@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import Self
 
 from ...capabilities.errors import InputError
-from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
 from ...capabilities.values.keys import fingerprint, key_is_sensitive, record_key, record_key_label
 from ...capabilities.values.messages import quoted
@@ -167,6 +166,7 @@ def _read(
         checker.row(row, parser.parse(row))
     for lines in spool.groups():
         checker.run(lines)
+    checker.note_repeats()
     can_skip = options.skip_invalid and spool.entry_count and not checker.fatal
     if checker.skipped and not (can_skip or to_preview):
         raise InputError(checker.listed())
@@ -266,42 +266,42 @@ class _RowChecker:
 
     def run(self, lines: Sequence[ParsedRow]) -> None:
         run = self._builder.build(lines)
-        rows = [line.row for line in lines]
-        if faults := run.faults or self._add(rows, run):
+        if faults := run.faults or self._add(lines, run):
             self._refuse(lines, faults)
             return
         self.has_run_ids |= run.run_id is not None
         for row, first in self._builder.repeated_items(lines) if len(lines) > 1 else ():
             self.note(row, f"repeats row {first} of its group. Both are entered.")
-        if not self.capability.key and run.run_id is None:
-            self._note_repeat(rows[0], run)
 
-    def _note_repeat(self, row: int, run: SheetRun) -> None:
-        key = folded(run.key or "")
+    def note_repeats(self) -> None:
+        """Once all runs are added: note those that repeat an earlier one, and that no key stops."""
+        for entry in self._spool.alike_entries():
+            signature = fingerprint(entry.inputs, self.capability.inputs)
+            signature += ascii(folded(entry.key or ""))
+            if (first := self._spool.first_with_signature(entry.row, signature)) != entry.row:
+                self.note(
+                    entry.row, f"repeats row {first}. No key ties them together, so both run."
+                )
 
-        def first_like(row: int, inputs: Values) -> int:
-            signature = fingerprint(inputs, self.capability.inputs) + ascii(key)
-            return self._spool.first_with_signature(row, signature)
+    def _likeness(self, run: SheetRun) -> int:
+        """Equal for runs that may repeat each other, so that only those few are compared."""
+        if self.capability.key or run.run_id is not None:
+            return 0
+        return hash(folded(run.key or "") or fingerprint(run.inputs, self.capability.inputs)) or 1
 
-        if key:  # inputs are compared only among the few rows whose keys are alike
-            if (earlier := self._spool.first_with_key(key)) is None:
-                return
-            first_like(*earlier)
-        if (first := first_like(row, run.inputs)) != row:
-            self.note(row, f"repeats row {first}. No key ties them together, so both run.")
-
-    def _add(self, rows: Sequence[int], run: SheetRun) -> list[str]:
+    def _add(self, lines: Sequence[ParsedRow], run: SheetRun) -> list[str]:
         """Returns the fault, if an earlier row has one of its keys."""
         layout, capability = self._layout, self.capability
-        taken = self._spool.add_entry(rows, run, record_key(capability, run.inputs))
+        own_key = record_key(capability, run.inputs)
+        taken = self._spool.add_entry(lines, run, own_key, self._likeness(run))
         if taken is None:
             return []
         earlier, by_column = taken
         if by_column:
-            where = layout.where(rows[0], layout.keys[0])
+            where = layout.where(lines[0].row, layout.keys[0])
             shown = "" if layout.key_is_sensitive else f" {quoted(run.key or '')}"
         else:
-            where, shown = layout.where(rows[0]), f" ({', '.join(capability.key)})"
+            where, shown = layout.where(lines[0].row), f" ({', '.join(capability.key)})"
             if not key_is_sensitive(capability):
                 shown += f" {quoted(record_key_label(capability, run.inputs))}"
         return [f"{where}: the key{shown} is repeated from row {earlier}."]

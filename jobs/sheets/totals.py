@@ -51,9 +51,10 @@ class TotalsDetector:
         self._count += 1
         if None in line.values:
             self._always_filled -= {i for i in self._always_filled if line.values[i] is None}
-        for index, amount in self._amounts(line).items():
-            self._overall[index] += amount
-            self._section[index] += amount
+        for index in self._overall:
+            if (value := line.values[index]) is not None:
+                self._overall[index] += (amount := Decimal(str(value)))
+                self._section[index] += amount
         return verdict
 
     def _amounts(self, line: ParsedRow) -> dict[int, Decimal]:

@@ -2,9 +2,12 @@
 
 import csv
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import redis
+from redis.connection import Connection
 
 from deskhand import (
     BatchPaused,
@@ -115,9 +118,9 @@ def test_a_batch_with_retry_does_again_the_rows_that_wrote_nothing(rig):
 
 
 def test_a_batch_with_a_bad_row_or_a_used_key_queues_nothing(rig):
-    rig.submit("399", vendor="other", key="399")
-    with pytest.raises(KeyConflict, match="Row 400"):
-        rig.batch(400, key_column="number")
+    rig.submit("599", vendor="other", key="599")
+    with pytest.raises(KeyConflict, match="Row 600"):
+        rig.batch(600, key_column="number")
     with pytest.raises(InputError):
         rig.client.batch("pay", [{"number": "1"}, {"number": "2", "amount": "lots"}])
     assert (total(rig), rig.broker.lists.batches().items) == (1, ())
@@ -131,15 +134,51 @@ def test_a_batch_whose_client_died_is_finished_by_running_it_again(rig, monkeypa
             raise Unavailable("Gone.")
         return submit(terms, rows, batch, **options)
 
-    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="250 of its 260"):
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="500 of its 510"):
         patch.setattr(rig.broker.runs, "submit", dying)
-        rig.batch(260, key_column="number")
+        rig.batch(510, key_column="number")
     (cut,) = rig.broker.lists.batches().items
-    again = rig.batch(260, key_column="number")
-    assert (total(rig), again.status().followed) == (260, 250)
+    again = rig.batch(510, key_column="number")
+    assert (total(rig), again.status().followed) == (510, 500)
     again.cancel()
     rig.skip(61)
-    assert len(list(rig.client.get_batch(cut.id).results(60))) == 250
+    assert len(list(rig.client.get_batch(cut.id).results(60))) == 500
+
+
+def test_a_chunk_whose_reply_is_lost_is_queued_once(rig, monkeypatch):
+    read_response, replies = Connection.read_response, []
+
+    def losing_every_other(self, *arguments, **options):
+        reply = read_response(self, *arguments, **options)
+        if '"ids"' in str(reply):
+            replies.append(reply)
+            if len(replies) % 2:
+                raise redis.ConnectionError
+        return reply
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Connection, "read_response", losing_every_other)
+        batch = rig.batch(1100)
+    assert len(replies) == 2 * 4  # the file's cells, and three chunks
+    assert (total(rig), batch.status().total) == (1100, 1100)
+    assert [result.row for result in batch.rows()] == list(range(1, 1101))
+
+
+def test_ctrl_c_while_redis_works_leaves_no_reply_for_the_next_call(rig):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    run = rig.submit()
+    with pytest.raises(KeyboardInterrupt):
+        rig.broker.store.call("read", ids=[], extra=(), meanwhile=interrupt)
+    assert run.result().status == "queued"
+
+
+def test_runs_take_no_field_from_an_earlier_submission(rig):
+    rig.batch(2, by="ann", deadline=datetime(2199, 1, 1, tzinfo=UTC))
+    fields = rig.redis.hgetall(f"dh1:run:{rig.submit('other').id}")
+    assert not {"by", "deadline", "batch", "control", "row"} & fields.keys()
+    assert not rig.redis.exists("dh1:new_run")
 
 
 def test_results_come_as_they_finish_and_a_resolved_row_comes_once(rig):
