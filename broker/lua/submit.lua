@@ -1,8 +1,9 @@
 -- Queues one run, or some rows of a batch. All keys are looked up and taken in one step, so of
 -- racing clients one makes the run and the others get it. With A.check, nothing is written.
 
+local format = string.format
 local function digits(whole)
-  return string.format('%d', whole)
+  return format('%d', whole)
 end
 
 local function append(list, first, second)
@@ -13,14 +14,18 @@ local function append(list, first, second)
 end
 
 -- The rows arrive as a list for each field, which is far less JSON than an object for each row.
-local rows, keys = {}, {}
-for i, id in ipairs(A.columns.id or {}) do rows[i] = {id = id} end
+local rows, keys, null = {}, {}, cjson.null
+for i, id in ipairs(A.columns.id or {}) do
+  -- The nils reserve room, so that the table need not grow field by field.
+  rows[i] = {id = id, spec = nil, label = nil, number = nil, terms = nil}
+end
 for field, values in pairs(A.columns) do
   local is_key = field == 'key' or field == 'own_key' or field == 'resend_key' or field == 'seen'
   for i = 1, #values do
-    if values[i] ~= cjson.null then
-      rows[i][field] = values[i]
-      if is_key then keys[#keys + 1] = values[i] end
+    local value = values[i]
+    if value ~= null then
+      rows[i][field] = value
+      if is_key then keys[#keys + 1] = value end
     end
   end
 end
@@ -140,22 +145,24 @@ set({_key = TEMPLATE}, {
   batch = batch and batch.id, control = batch and batch.id,
 })
 local by_key, by_age, by_rank, by_index, timers, searchable = {}, {}, {}, {}, {}, {}
-local fields = {} -- used again for each row, as a new table would have to grow each time
+
+-- The run's own fields. One table serves every row, as a new one would have to grow each time.
+local fields, size = {}, 0
+local function field(name, value)
+  if value then size, fields[size + 1], fields[size + 2] = size + 2, name, value end
+end
+
+local function key(name, digest, id)
+  field(name, digest)
+  append(by_key, 'dh1:key:' .. digest, id)
+end
 
 local function create(row, index, seq)
   local id, rank, age = row.id, digits(A.priority * PRIORITY_STEP + seq), digits(seq)
-  local size = 0
-  local function field(name, value)
-    if value then size, fields[size + 1], fields[size + 2] = size + 2, name, value end
-  end
-  local function key(name, digest)
-    if not digest then return end
-    field(name, digest)
-    append(by_key, 'dh1:key:' .. digest, id)
-  end
-  key('key', row.key)
-  key('own_key', row.own_key)
-  key('seen', not repeated[row] and row.seen)
+  size = 0
+  if row.key then key('key', row.key, id) end
+  if row.own_key then key('own_key', row.own_key, id) end
+  if row.seen and not repeated[row] then key('seen', row.seen, id) end
   if row.resend_key then
     db('SET', 'key:' .. row.resend_key, id)
     db('SADD', 'keys:' .. id, row.resend_key)

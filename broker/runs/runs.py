@@ -176,10 +176,14 @@ class Runs:
         record = RunRecord.load(expired, self._store) if expired else None
         return Mismatch(position, run_id, by, record)
 
-    def known_keys(self, options: QueueOptions, digests: Sequence[str]) -> set[str]:
+    def known_keys(
+        self, options: QueueOptions, digests: Sequence[str], meanwhile: Callable[[], None]
+    ) -> set[str]:
         """Those of these digests that lead to a run, kept or expired."""
         place = {"queue": options.queue, "capability": options.capability, "app": options.app}
-        return set(self._store.call("known_keys", keys=digests, **place)["keys"])
+        return set(
+            self._store.call("known_keys", keys=digests, meanwhile=meanwhile, **place)["keys"]
+        )
 
     def are_keyed(self, options: QueueOptions) -> bool:
         """Whether all runs of this capability and app can be found by `options.key_inputs`."""

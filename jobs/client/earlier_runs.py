@@ -1,6 +1,8 @@
 """Finds the earlier runs that a submission would repeat, and explains conflicts with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from ...broker.runs.records import SPEC, RunRecord
@@ -8,6 +10,7 @@ from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
 from ...capabilities.model.base import Values
 from ...capabilities.model.capability import Capability
 from ...capabilities.values.keys import carried_over, differing_inputs, fingerprint, record_key
+from .chunks import Lookahead, chunked
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker
@@ -66,13 +69,18 @@ class EarlierRuns:
             "resend_key": run_id and self._resend_key(f"{run_id} {digest}"),
         }
 
-    def with_a_past(self, entries: Sequence["SpooledRun"]) -> list["SpooledRun"]:
-        """The rows that lead to an earlier run. The others have nothing to be compared with."""
-        lookups = [self._lookups(entry.inputs, entry.key, entry.own_key) for entry in entries]
-        asked = [digest for digests in lookups for digest in digests if digest]
-        known = self._broker.runs.known_keys(self._queue_options, asked)
-        pairs = zip(entries, lookups, strict=True)
-        return [entry for entry, digests in pairs if entry.run_id or not known.isdisjoint(digests)]
+    def with_a_past(self, entries: Iterable["SpooledRun"]) -> Iterator[list["SpooledRun"]]:
+        """In chunks, the rows that lead to an earlier run. Others have none to be compared with."""
+        chunks = Lookahead(
+            (chunk, [self._lookups(each.inputs, each.key, each.own_key) for each in chunk])
+            for chunk in chunked(entries, attrgetter("size"))
+        )
+        for chunk, lookups in chunks:
+            asked = list(filter(None, chain.from_iterable(lookups)))
+            known = self._broker.runs.known_keys(self._queue_options, asked, chunks.prepare)
+            pairs = zip(chunk, lookups, strict=True)
+            if found := [each for each, keys in pairs if each.run_id or not known.isdisjoint(keys)]:
+                yield found
 
     def _lookups(
         self, inputs: Values, key: str | None, own_key: str | None

@@ -133,7 +133,7 @@ class Submission:
         self._earlier.index()
         conflicts: list[str] = []
         if sheet.has_keys or sheet.has_run_ids or capability.commits:
-            for chunk in chunked(sheet, lambda entry: entry.size):
+            for chunk in self._earlier.with_a_past(sheet):
                 conflicts += self._compare(sheet, chunk)[: _LISTED - len(conflicts)]
                 if len(conflicts) == _LISTED and not sheet.skips_invalid:
                     break
@@ -209,8 +209,6 @@ class Submission:
 
     def _compare(self, sheet: "Rows", entries: Sequence["SpooledRun"]) -> list[str]:
         """Compare these rows with earlier runs, and return a message for each conflict."""
-        if not (entries := self._earlier.with_a_past(entries)):
-            return []
         forgotten = self._forgotten(entries)
         rows = [
             NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.own_key, e.run_id))

@@ -30,11 +30,13 @@ def delimited_rows(text: TextIO, name: str, names: InputNames) -> tuple[str, Ite
         else max(_DELIMITERS, key=lambda d: _delimiter_score(text, d, names))
     )
     rows = _rows(text, name, delimiter)
-    return delimiter, (row for row in rows if not declared or row.number > 1)
+    return delimiter, (row for row in rows if row.number > 1) if declared else rows
 
 
 def text_cell(text: str) -> Cell:
     text = trimmed(text)
+    if text[:1] not in "=#" and "E+" not in text:
+        return text
     if text.startswith("=") and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return kept[1]  # how exports stop Excel from dropping leading zeros
     if text.startswith("#") and _ERROR.fullmatch(text):
@@ -76,9 +78,9 @@ def _rows(text: TextIO, name: str, delimiter: str) -> Iterator[Row]:
             length = 0
             if not any(fields):
                 continue
-            if any(fields[MAX_COLUMNS:]):
+            if len(fields) > MAX_COLUMNS and any(fields[MAX_COLUMNS:]):
                 raise too_wide(name, number)
-            cells = [text_cell(field) for field in fields[:MAX_COLUMNS]]
+            cells = list(map(text_cell, fields[:MAX_COLUMNS]))
             if any(cells):
                 yield Row(number, cells)
     except csv.Error as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from ...capabilities.errors import InputError
@@ -103,15 +104,18 @@ def infer_conventions(
         for index, kind in types.items()
         if kind in ("integer", "decimal") and given.decimal is None
     }
-    for number, cells, fault in rows if orders or marks else ():
-        for index, cell in enumerate(() if fault else cells):
-            if isinstance(cell, str) and (index in orders or index in marks):
-                if index in marks and ("." in cell or "," in cell):
-                    marks[index].add_number(cell, number)
-                elif index in orders:
-                    with suppress(InvalidValue):
-                        if None not in (found := dates.readings(cell.strip())):
-                            orders[index].add_date(found, number)
+    date_readings = lru_cache(maxsize=1024)(dates.readings)  # many rows share a day
+    watched = [*orders, *marks]
+    for number, cells, fault in rows if watched else ():
+        for index in () if fault else watched:
+            if index >= len(cells) or not isinstance(cell := cells[index], str):
+                continue
+            if index in orders:
+                with suppress(InvalidValue):
+                    if None not in (found := date_readings(cell.strip())):
+                        orders[index].add_date(found, number)
+            elif "." in cell or "," in cell:
+                marks[index].add_number(cell, number)
     conventions = dict.fromkeys(layout.targets, given)
     for index, order in orders.items():
         if order.rests_on_one_cell(strict):

@@ -154,10 +154,12 @@ class RunBuilder:
 
     def _key(self, line: ParsedRow, faults: list[str]) -> str | None:
         """The key columns joined by `|`. A lone column is unescaped, to equal a `--key`."""
+        if not self._layout.keys:
+            return None
         parts = [self._text(line, index) for index in self._layout.keys]
-        if parts and not any(parts) and not faults:
+        if not any(parts) and not faults:
             where = self._layout.where(line.row, self._layout.keys[0])
             faults.append(f"{where}: is empty, and the key is made from it.")
         if len(parts) > 1:
             return "|".join(part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
-        return parts[0] if parts else None
+        return parts[0]

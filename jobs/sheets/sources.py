@@ -131,7 +131,8 @@ def _sheet_grid(
 def _below(header: Header, columns: list[str], name: str, fixed_width: bool) -> Iterator[Row]:
     known = [normalize_header(column) for column in columns]
     first = next((index for index, column in enumerate(known) if column), 0)
-    for number, cells, _ in header.below:
+    for row in header.below:
+        number, cells, _ = row
         if len(cells) > MAX_COLUMNS:
             raise too_wide(name, number)
         # Each page of a report, and each of several files joined, repeats the header.
@@ -143,7 +144,9 @@ def _below(header: Header, columns: list[str], name: str, fixed_width: bool) -> 
             and [normalize_header(cell_text(cell)) for cell in cells[: len(known)]] == known
         ):
             continue
-        if fixed_width and any(cells[len(columns) :]):
+        if len(cells) == len(columns):
+            yield row
+        elif fixed_width and any(cells[len(columns) :]):
             reason = "Put quotes around a value that holds the delimiter."
             fault = f"has {len(cells)} cells, and the header has {len(columns)}. {reason}"
             yield Row(number, cells[: len(columns)], fault)
