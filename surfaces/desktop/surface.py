@@ -104,7 +104,9 @@ class DesktopSurface:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         while True:
             try:
-                view = await self.read_scene(lambda scene: self._view(scene, texts, finds))
+                view = await self.read_scene(
+                    lambda scene: self._view(scene, texts, finds), early_tree=bool(texts or finds)
+                )
             except ModelNeeded as question:
                 await self._ask(question)
             else:
@@ -112,22 +114,21 @@ class DesktopSurface:
                     await self._machine.call(self._scroll_on)
                 return view
 
-    async def read_scene(self, read: Callable[[Scene], T]) -> T:
+    async def read_scene(self, read: Callable[[Scene], T], *, early_tree: bool = False) -> T:
         """Call `read` once the app is in front and responsive, and again if the screen changed
-        meanwhile."""
+        meanwhile. With `early_tree`, `read` must `confirm` the nodes that its answer rests on."""
         began = time.monotonic()
-        while not (seen := await self._machine.call(lambda: self._try(read, began))):
-            left_s = self._tracker.still_in_s
-            await asyncio.sleep(left_s if 0 < left_s < _POLL_S else _POLL_S)
+        while not (seen := await self._machine.call(lambda: self._try(read, began, early_tree))):
+            await self._pause(_POLL_S)
         return seen[0]
 
     async def changed(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
-        while time.monotonic() < deadline:
+        while (left_s := deadline - time.monotonic()) > 0:
             await self._machine.call(self._tracker.snapshot)
             if self._tracker.changed_since(self._looked_at):
                 return
-            await asyncio.sleep(2 * _POLL_S)
+            await self._pause(min(2 * _POLL_S, left_s))
 
     async def act(self, act: Act) -> Acted:
         abandoned = threading.Event()
@@ -148,6 +149,7 @@ class DesktopSurface:
                 raise Fault("surface_lost", "The app has no window.")
             if not self._machine.system.responds(scene.window, 2):
                 raise AppBusy
+            scene.forget_early_tree()  # masks rest on all of the tree
             hidden = masking.showing(mask.values, scene)
             if mask.fields:
                 hidden += masking.entries(scene)
@@ -224,7 +226,13 @@ class DesktopSurface:
         with suppress(Fault):
             await self._machine.call(self._operator.release)
 
-    def _try(self, read: Callable[[Scene], T], began: float) -> tuple[T] | None:
+    async def _pause(self, most_s: float) -> None:
+        if self._input_guard and self._input_guard.attended:
+            await asyncio.sleep(most_s)  # the screen's thread stays free for the operator
+        else:
+            await self._machine.call(lambda: self._tracker.pause(most_s))
+
+    def _try(self, read: Callable[[Scene], T], began: float, early_tree: bool) -> tuple[T] | None:
         tracker = self._tracker
         if not (self._input_guard and self._input_guard.attended):
             self._operator.release()
@@ -233,13 +241,13 @@ class DesktopSurface:
                 if time.monotonic() - began > _FOCUS_S:
                     raise Fault("surface_lost", "The app could not be brought to the front.")
                 return None
-        scene = tracker.ready()
         # An app that moves for ever is read as it is, but each look first gives it a moment.
         lenient = tracker.never_settles and time.monotonic() - began > 1
-        if scene is None or not (tracker.still or lenient):
-            return None
-        self._looked_at = time.monotonic()
         try:
+            scene = tracker.ready() if lenient else tracker.still_scene(early_tree=early_tree)
+            if scene is None:
+                return None
+            self._looked_at = time.monotonic()
             seen = read(scene)
         except AppBusy:
             return None
@@ -311,6 +319,7 @@ class DesktopSurface:
             )
 
     def _for_model(self, scene: Scene) -> Picture:
+        scene.forget_early_tree()
         picture = masking.app_only(scene)
         sensitive = self._input_guard.sensitive if self._input_guard else ()
         masking.cover(picture, [*masking.showing(sensitive, scene), *masking.passwords(scene)])

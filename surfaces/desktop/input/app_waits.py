@@ -54,8 +54,9 @@ class AppWaits:
 
     def settled(self) -> Scene:
         def settled() -> Scene | None:
-            scene = self._tracker.ready()
-            if scene is None or not (self._tracker.still or self._tracker.never_settles):
+            tracker = self._tracker
+            scene = tracker.ready() if tracker.never_settles else tracker.still_scene()
+            if scene is None:
                 return None
             _ = scene.nodes  # read here, where a busy app is asked again
             return scene
@@ -74,4 +75,4 @@ class AppWaits:
             if time.monotonic() > deadline:
                 return None
             self._raise_if_abandoned()
-            time.sleep(_POLL_S)
+            self._tracker.pause(_POLL_S)

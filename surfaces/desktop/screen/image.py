@@ -9,6 +9,7 @@ FAINT = 64
 """A smaller change of brightness is a glow or a fade, not a change of content."""
 
 _CARET_POINTS = 3
+_BAND_ROWS = 32
 
 
 def grey(pixels: Pixels) -> Pixels:
@@ -19,11 +20,21 @@ def differ(one: Picture, other: Picture, faint: int = FAINT) -> bool:
     """Whether they show different things. A blinking caret does not count."""
     if one.pixels.shape != other.pixels.shape or one.box != other.box:
         return True
-    if not one.pixels.size or not cv2.norm(one.pixels, other.pixels, cv2.NORM_INF):
+    if not one.pixels.size:
         return False
-    changed = cv2.absdiff(grey(one.pixels), grey(other.pixels)).max(axis=0) > faint
+    changed = np.zeros(one.pixels.shape[1], np.bool_)
+    for top in range(0, len(one.pixels), _BAND_ROWS):
+        band, other_band = (each.pixels[top : top + _BAND_ROWS] for each in (one, other))
+        # Brightness changes no more than the colours do, and these are far quicker to compare.
+        if cv2.norm(band, other_band, cv2.NORM_INF) >= faint:
+            changed |= cv2.absdiff(grey(band), grey(other_band)).max(axis=0) > faint
     columns = np.flatnonzero(changed)
     return bool(columns.size) and columns[-1] - columns[0] >= _CARET_POINTS * one.scale
+
+
+def changed_pixels(one: Picture, other: Picture) -> Picture:
+    """Black, except where two pictures of the same place differ, however faintly."""
+    return Picture(np.asarray(cv2.absdiff(one.pixels, other.pixels), np.uint8), one.box)
 
 
 def blank(picture: Picture) -> bool:

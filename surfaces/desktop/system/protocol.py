@@ -80,7 +80,13 @@ class WindowSystem(Protocol):
 
     def screen(self) -> Box: ...
 
-    def capture(self) -> Picture: ...
+    def capture(self) -> Picture:
+        """The whole screen. The picture may be shared, so don't draw on it."""
+        ...
+
+    def await_drawing(self, timeout_s: float) -> None:
+        """Sleep, and wake early if something is drawn. Only a hint: a system may miss drawing."""
+        ...
 
     def windows(self) -> list[DesktopWindow]:
         """The frontmost first."""

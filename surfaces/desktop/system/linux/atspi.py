@@ -1,20 +1,16 @@
 """Linux's accessibility tree, read over D-Bus with concurrent calls for each level."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from dbus_fast.aio import MessageBus
-from dbus_fast.errors import DBusFastError
-
 from ...screen.geometry import Box
 from ..protocol import AccessibilityNode, AppBusy, DesktopWindow
-from .bus import Bus
+from .app_connections import ROOT, AppConnection, AppConnections
 
 T = TypeVar("T")
 
-_ROOT = "/org/a11y/atspi/accessible/root"
 _TIMEOUT_S = 10
 _MANY_CHILDREN = 200
 _MAX_NODES = 20_000
@@ -45,73 +41,48 @@ class AtSpi:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        self._bus: Bus | None = None
-        self._apps: dict[int, str] = {}
+        self._apps = AppConnections()
 
     def tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
-        return self._run(self._tree(windows))
+        pid = windows[0].pid
+        app = self._apps.get(pid) or self._run(self._apps.find(pid))
+        return self._walk(app, lambda walk: walk.windows(windows))
 
     def refreshed(self, node: AccessibilityNode, window: DesktopWindow) -> AccessibilityNode | None:
-        if self._bus is None or window.pid not in self._apps:
-            return None
-        walk = _Walk(self._bus, self._apps[window.pid])
-        nodes = self._run(walk.nodes(node.ref, node.parent, node.box, deep=False))
+        app = self._apps.get(window.pid)
+        nodes = self._walk(app, lambda w: w.nodes(node.ref, node.parent, node.box, deep=False))
         return nodes[0] if nodes else None
 
     def row_of(self, table: AccessibilityNode, index: int, window: DesktopWindow) -> Box | None:
-        if self._bus is None or window.pid not in self._apps:
-            return None
-        return self._run(_Walk(self._bus, self._apps[window.pid]).row(table.ref, index))
-
-    def _run(self, work: Coroutine[Any, Any, T]) -> T:
-        try:
-            return self._loop.run_until_complete(asyncio.wait_for(work, _TIMEOUT_S))
-        except (TimeoutError, OSError, EOFError, DBusFastError):
-            raise AppBusy from None
+        return self._walk(self._apps.get(window.pid), lambda walk: walk.row(table.ref, index))
 
     def close(self) -> None:
-        if self._bus is not None:
-            self._bus.connection.disconnect()
-            self._loop.run_until_complete(asyncio.sleep(0))
+        self._apps.close()
+        self._loop.run_until_complete(asyncio.sleep(0))
         self._loop.close()
 
-    async def _tree(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
-        if self._bus is None or not self._bus.connection.connected:
-            self._bus, self._apps = await _connect(), {}
-        if self._bus is None or (app := await self._app(self._bus, windows[0].pid)) is None:
+    def _walk(self, app: AppConnection | None, read: Callable[["_Walk"], Awaitable[T]]) -> T | None:
+        if app is None:
             return None
-        return await _Walk(self._bus, app).windows(windows)
+        answer = self._run(read(_Walk(app)))
+        if not app.bus.connected:
+            raise AppBusy  # the answer may lack whatever came after the connection was lost
+        return answer
 
-    async def _app(self, bus: Bus, pid: int) -> str | None:
-        if pid not in self._apps:
-            daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
-            registry = ("org.a11y.atspi.Registry", _ROOT, "org.a11y.atspi.Accessible")
-            for name, _ in await bus.call(*registry, "GetChildren") or ():
-                if await bus.call(*daemon, "GetConnectionUnixProcessID", "s", name) == pid:
-                    self._apps[pid] = name
-        return self._apps.get(pid)
-
-
-async def _connect() -> Bus | None:
-    try:
-        session = await MessageBus().connect()
-        address = await Bus(session).call(
-            "org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus", "GetAddress"
-        )
-        session.disconnect()
-        return Bus(await MessageBus(bus_address=address).connect()) if address else None
-    except (OSError, DBusFastError):
-        return None
+    def _run(self, work: Awaitable[T]) -> T:
+        try:
+            return self._loop.run_until_complete(asyncio.wait_for(work, _TIMEOUT_S))
+        except (TimeoutError, OSError, EOFError):
+            raise AppBusy from None
 
 
 class _Walk:
-    def __init__(self, bus: Bus, app: str) -> None:
-        self._bus = bus
-        self._app = app
+    def __init__(self, app: AppConnection) -> None:
+        self._bus, self._app = app
         self._count = 0
 
     async def windows(self, windows: Sequence[DesktopWindow]) -> list[AccessibilityNode] | None:
-        tops = [path for _, path in await self._ask(_ROOT, "Accessible.GetChildren") or ()]
+        tops = [path for _, path in await self._ask(ROOT, "Accessible.GetChildren") or ()]
         boxes = await asyncio.gather(*map(self._window_box, tops))
         shown = [bool(await self._states(path) >> _SHOWING & 1) for path in tops]
         choices = [(p, box) for p, box, on in zip(tops, boxes, shown, strict=True) if on]
@@ -237,6 +208,8 @@ class _Walk:
         get = ("org.freedesktop.DBus.Properties", "Get", "ss", f"org.a11y.atspi.{of}", name)
         return self._bus.call(self._app, path, *get)
 
-    def _ask(self, path: str, method: str, types: str = "", *body: object) -> asyncio.Future[Any]:
+    def _ask(
+        self, path: str, method: str, types: str = "", *body: str | int
+    ) -> asyncio.Future[Any]:
         interface, name = f"org.a11y.atspi.{method}".rsplit(".", 1)
         return self._bus.call(self._app, path, interface, name, types, *body)

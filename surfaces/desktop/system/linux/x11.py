@@ -16,6 +16,7 @@ from ..protocol import AccessibilityNode, Clipboard, DesktopWindow, Focus
 from ..screenshot import ScreenGrabber
 from .atspi import AtSpi
 from .clipboard import X11Clipboard
+from .damage import Damage
 from .keyboard import X11Keyboard
 
 X: Any = importlib.import_module("Xlib.X")
@@ -60,6 +61,7 @@ class X11:
         self._display.display.socket = _Socket(self._display.display.socket)
         self._root: Any = self._display.screen().root
         self._grabber = ScreenGrabber()
+        self._damage = Damage(self._display)
         self._atspi = AtSpi()
         self._keyboard = X11Keyboard(self._display)
         self._atoms: dict[str, int] = {}
@@ -79,7 +81,17 @@ class X11:
         return Box(0, 0, size.width, size.height)
 
     def capture(self) -> Picture:
+        self._damage.reset()
         return self._grabber.take(self.screen())
+
+    def await_drawing(self, timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
+        self._display.flush()
+        self._take_events()
+        while not self._damage.drawn and (left := deadline - time.monotonic()) > 0:
+            select.select([self._display], [], [], left)
+            self._take_events()
+        self._damage.reset()
 
     def windows(self) -> list[DesktopWindow]:
         """Listing them takes dozens of round trips. After one, every change has been announced."""
@@ -92,7 +104,10 @@ class X11:
     def _take_events(self) -> list[Any]:
         events: list[Any] = []
         while self._display.pending_events():
-            events.append(event := self._display.next_event())
+            event = self._display.next_event()
+            if self._damage.takes(event):
+                continue
+            events.append(event)
             unrelated = event.type == X.PropertyNotify and event.atom not in self._watched_atoms
             if not unrelated and event.type != X.ClientMessage:
                 self._windows = None

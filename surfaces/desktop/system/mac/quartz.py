@@ -2,6 +2,7 @@
 
 import importlib
 import subprocess
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
@@ -76,6 +77,9 @@ class Mac:
 
     def capture(self) -> Picture:
         return self._grabber.take(self.screen())
+
+    def await_drawing(self, timeout_s: float) -> None:
+        time.sleep(timeout_s)
 
     def windows(self) -> list[DesktopWindow]:
         which = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
