@@ -116,7 +116,7 @@ class Browser:
         session = BrowserSession(
             self._root, context, context_id, config, origin_proxy, self._interceptor
         )
-        session.drawing.may_pause = self._process.is_shell
+        session.drawing.may_reduce = self._process.is_shell
         self._sessions[context_id] = session
         session.on_close = lambda: self._sessions.pop(context_id, None)
         return session

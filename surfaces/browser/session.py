@@ -59,7 +59,7 @@ class BrowserSession:
         self.origins_seen: set[str] = set()
         self.long_polls: dict[str, bool] = {}
         self.notifier = ChangeNotifier()
-        self.drawing = Drawing()
+        self.drawing = Drawing(config.options.viewport)
         self.windows: list[BrowserWindow] = []
         """In the order of their opening; the last is current."""
         self.event_listeners: list[Callable[[BrowserWindow, str, Json], None]] = []
@@ -150,6 +150,9 @@ class BrowserSession:
             self.windows.append(window)
             self.on_switch()
         self.notifier.mark_changed()
+
+    def set_size(self, window: BrowserWindow) -> None:
+        self.drawing.set_size(window)
 
     def start_worker(self, channel: Channel, owner: object) -> None:
         """Its WebSockets count as closed when `owner` goes."""

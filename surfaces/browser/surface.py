@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .observer import BrowserObserver
 
 _RESET_S = 30
+_NEED_PIXELS = ("scroll", "drag")
 _NEED_NO_FRAMES = ("goto", "click", "fill", "select", "check", "uncheck", "read_table")
 
 
@@ -92,14 +93,16 @@ class BrowserSurface:
         return any(window.is_large for window in self.session.windows)
 
     async def changed(self, timeout_s: float) -> None:
-        self.session.drawing.resume()
+        self.session.drawing.resume_frames()
         await self._query.changed(timeout_s)
 
     async def act(self, act: Act) -> Acted:
         self.session.leaving &= act.kind == "goto"
         self.session.traffic.stale &= act.kind == "goto"
-        if act.kind not in _NEED_NO_FRAMES:
+        if act.kind in _NEED_PIXELS:
             self.session.drawing.resume()
+        elif act.kind not in _NEED_NO_FRAMES:
+            self.session.drawing.resume_frames()
         with self._translated():
             acted, self._last = await perform(self.session, act, self._last)
         return acted
@@ -128,7 +131,7 @@ class BrowserSurface:
     def observer(self) -> "BrowserObserver":
         from .observer import BrowserObserver
 
-        self.session.drawing.may_pause = False
+        self.session.drawing.may_reduce = False
         self.session.drawing.resume()
         return BrowserObserver(self.session)
 

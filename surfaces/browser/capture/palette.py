@@ -8,12 +8,13 @@ why this reads and writes a PNG's rows itself, and uses Pillow only on the rest.
 """
 
 import struct
-import zlib
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain, compress, product
 from typing import cast
 
 from PIL import Image
+from zlib_ng import zlib_ng as zlib
 
 Colour = tuple[int, int, int]
 
@@ -33,11 +34,13 @@ _NEIGHBOURS = tuple((r << 16) + (g << 8) + b for r, g, b in product(range(-2, 3)
 a cell this near, so under 48 levels from it."""
 
 
-def with_palette(png: bytes) -> bytes:
-    """The same picture as an indexed PNG, at the same size in pixels."""
+def with_palette(png: bytes, size: tuple[int, int] = (0, 0)) -> bytes:
+    """The same picture as an indexed PNG. One that is smaller than `size` is extended to it, with
+    the colour of its last pixel."""
     width, height, depth, kind, _, _, interlaced = _HEADER.unpack(next(_chunks(png, b"IHDR")))
+    size = max(width, size[0]), max(height, size[1])
     if depth != 8 or kind not in _MODES or interlaced:
-        return png
+        return _extended(png, size)
     mode = _MODES[kind]
     stride = 1 + width * len(mode)
     data = zlib.decompress(b"".join(_chunks(png, b"IDAT")), bufsize=stride * height)
@@ -50,7 +53,7 @@ def with_palette(png: bytes) -> bytes:
         picture = picture.convert("RGB")
     counts = picture.getcolors(_MAX_COLOURS)
     if counts is None:
-        return png
+        return _extended(png, size)
     colours = _choose(cast(list[tuple[int, Colour]], counts))
     # With the page's background as entry 0, the empty rows below the content are all zeros.
     background = picture.getpixel((width - 1, len(rows) - 1))
@@ -59,7 +62,26 @@ def with_palette(png: bytes) -> bytes:
     # Pillow matches by a channel's upper six bits, so the entries are matched that way too.
     matcher = Image.new("P", (1, 1))
     matcher.putpalette([value & 0xFC for value in palette])
-    return _encode(picture.quantize(palette=matcher, dither=Image.Dither.NONE), palette, is_new)
+    indexed = picture.quantize(palette=matcher, dither=Image.Dither.NONE)
+    rows_wanted = len(rows) + (size[1] > height)
+    is_new += [True, *[False] * (size[1] - height - 1)] if size[1] > height else []
+    return _encode(_on_background(indexed, (size[0], rows_wanted)), palette, is_new)
+
+
+def _extended(png: bytes, size: tuple[int, int]) -> bytes:
+    picture = Image.open(BytesIO(png))
+    if picture.size == size:
+        return png
+    _on_background(picture.convert("RGB"), size).save(saved := BytesIO(), "PNG")
+    return saved.getvalue()
+
+
+def _on_background(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
+    if picture.size == size:
+        return picture
+    whole = Image.new(picture.mode, size, picture.getpixel((picture.width - 1, picture.height - 1)))
+    whole.paste(picture)
+    return whole
 
 
 def _choose(counts: list[tuple[int, Colour]]) -> list[Colour]:

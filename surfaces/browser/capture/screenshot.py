@@ -7,12 +7,13 @@ import contextlib
 from ....capabilities.redaction import patterns
 from ....capabilities.runs.result import Fault
 from ...protocol import Capture, Mask, Scope
-from ..cdp.connection import CdpError
+from ..cdp.connection import CdpError, Json
 from ..page.document import PageFrame
 from ..page.during_navigation import call, is_navigating
 from ..page.query import inner_scope, query
 from ..page.window import BrowserWindow
 from ..session import BrowserSession
+from .content_size import content_size
 from .palette import with_palette
 
 MAX_TEXT = 20_000
@@ -69,9 +70,10 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
             if owner := seen["frames"].get(child.id):
                 await cover(child, [inner_scope(s, child, owner, n) for n, s in enumerate(scopes)])
 
+    size = session.config.options.viewport
     try:
         await cover(window.main, [find.scope for find in mask.finds])
-        shot = await window.channel.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        shot = await _take(session, window)
         held = [await call(session, window, frame, "unmask") for frame in masked]
     except BaseException:
         for frame in masked:
@@ -80,5 +82,16 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
         raise
     if not all(held):
         return None
-    png = await asyncio.to_thread(with_palette, base64.b64decode(shot["data"]))
+    png = await asyncio.to_thread(with_palette, base64.b64decode(shot["data"]), size)
     return Capture(png, "\n".join(filter(None, texts))[:MAX_TEXT])
+
+
+async def _take(session: BrowserSession, window: BrowserWindow) -> Json:
+    options: Json = {"optimizeForSpeed": True}
+    if not session.drawing.has_shrunk(window):
+        return await window.channel.send("Page.captureScreenshot", options)
+    if size := await content_size(session, window):
+        options["clip"] = {"x": 0, "y": 0, "width": size[0], "height": size[1], "scale": 1}
+    reply = window.channel.send("Page.captureScreenshot", options)
+    reply.add_done_callback(lambda _: session.drawing.restore_size(window))
+    return await asyncio.shield(reply)

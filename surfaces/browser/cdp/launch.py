@@ -36,6 +36,8 @@ _FULL = (
 _FEATURES_OFF = (
     # A new frame host for each page, and keeping the old one, cost a fifth of a form flow's CPU.
     "RenderDocument", "BackForwardCache", "PaintHolding",
+    # After a click this holds a form back until the next frame, or for 50 ms if none is drawn.
+    "DeferRendererTasksAfterInput",
     # These contact Google, or load what no page asked for.
     "Translate", "MediaRouter", "DialMediaRouteProvider", "OptimizationHints", "HttpsUpgrades",
     "AutofillServerCommunication", "Prerender2",
@@ -52,6 +54,8 @@ FLAGS = (
     "--disable-gpu",
     # Letters with no coloured fringes need few shades, which keeps screenshots small.
     "--disable-lcd-text",
+    # Optimized code is lost with its page, so only code that runs for long is worth optimizing.
+    "--js-flags=--invocation-count-for-maglev=10000",
     "--disable-smooth-scrolling",
     "--disable-auto-reload",
     "--dns-prefetch-disable",

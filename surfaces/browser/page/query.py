@@ -69,8 +69,8 @@ class PageQuery:
     async def _lacked_frames(self, window: BrowserWindow, top: FrameReply) -> bool:
         """Whether the page answered while it was not drawn, and must be asked again."""
         drawing = self.session.drawing
-        is_alone = len(window.frames) == 1 and len(self.session.windows) == 1
-        drawing.note_page(needs_frames=top.seen["needsFrames"] or not is_alone)
+        needs_frames = top.seen["needsFrames"] or len(self.session.windows) > 1
+        drawing.note_page(window, tuple(top.seen["size"]), needs_frames=needs_frames)
         if not drawing.owes_frame:
             return False
         await (await window.main.ready()).call("drawn")

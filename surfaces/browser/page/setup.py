@@ -5,14 +5,17 @@ from ..network.config import NetworkConfig
 from .document import BINDING, WORLD, resolver, script
 
 
-def set_viewport(channel: Channel, config: NetworkConfig) -> None:
-    """Pop-ups get the profile's size too, and each window behaves as the one in front."""
-    width, height = config.options.viewport
+def emulate_viewport(channel: Channel, size: tuple[int, int]) -> None:
+    """The window's pages have this size from now on, whatever becomes of the window."""
     channel.post(
         "Emulation.setDeviceMetricsOverride",
-        {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False},
+        {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False},
     )
-    channel.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
+
+
+def resize_view(channel: Channel, size: tuple[int, int]) -> None:
+    """Sets the area that is drawn, which is also the page's size unless that is emulated."""
+    channel.post("Emulation.setVisibleSize", {"width": size[0], "height": size[1]})
 
 
 def watch_network(channel: Channel, *, fresh: bool) -> None:

@@ -19,7 +19,7 @@ from .document import (
     PageFrame,
 )
 from .settling import SettleDetector
-from .setup import prepare_target, set_viewport
+from .setup import prepare_target
 
 _NAVIGATION_START_S = 3.0
 """A requested navigation that has not started after this long is taken as cancelled."""
@@ -41,6 +41,8 @@ class WindowOwner(Protocol):
     event_listeners: list[Callable[["BrowserWindow", str, Json], None]]
 
     def report(self, fault: Fault) -> None: ...
+
+    def set_size(self, window: "BrowserWindow") -> None: ...
 
     def start_worker(self, channel: Channel, owner: object) -> None: ...
 
@@ -80,7 +82,9 @@ class BrowserWindow:
         self.pending_call: str | None = None
         """A resolver call for the page to collect (see during_navigation.py)."""
         self.closed = False
-        set_viewport(channel, owner.config)
+        owner.set_size(self)
+        # Each window behaves as the one in front.
+        channel.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
         self._attach(channel)
 
     def children(self, parent: PageFrame) -> list[PageFrame]:

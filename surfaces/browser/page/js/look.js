@@ -269,7 +269,7 @@ async function look(queries) {
     if (live) watch();
     return {
       answers, frames: framesOf(scopes), url: document.URL, title: title(),
-      large, parsing: parsing(), closing: window.closed, scripted: scripted(), needsFrames: needsFrames(),
+      large, parsing: parsing(), closing: window.closed, scripted: scripted(), needsFrames: needsFrames(), size: [innerWidth, innerHeight],
       loading: (parsing() && performance.now() < SLOW_LOAD_MS) || refreshesSoon(),
       seeking, scrolledToEnd: inGrids.length > 0 && deskhand.rows.takeScrolledToEnd(), still: idleSeconds(), blockedForm: blockedForm(),
     };

@@ -114,4 +114,18 @@ function unmask() {
   return was;
 }
 
-Object.assign(deskhand, { mask, unmask });
+const SMALL_PAGE_ELEMENTS = 600;
+
+// Whether the window may have plain background below or beside the page (see content_size.py).
+function mayLeaveRoom() {
+  const { documentElement: root, body, scrollingElement } = document;
+  if (body?.localName !== "body" || !scrollingElement || document.getElementsByTagName("*")[SMALL_PAGE_ELEMENTS]) return false;
+  if (scrollingElement.scrollHeight > innerHeight || scrollingElement.scrollWidth > innerWidth) return false;
+  const styles = [root, body].map((el) => getComputedStyle(el));
+  const isPlain = (style) => ["backgroundImage", "boxShadow", "borderStyle", "outlineStyle"].every((name) => style[name] === "none");
+  // The body's colour fills the window only if the root has none.
+  return styles.every(isPlain) && styles.some((style) => style.backgroundColor === "rgba(0, 0, 0, 0)") &&
+    !document.querySelector(":modal,:popover-open");
+}
+
+Object.assign(deskhand, { mask, unmask, mayLeaveRoom });
