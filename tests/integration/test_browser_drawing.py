@@ -1,6 +1,12 @@
-"""A window is not drawn while its pages are plain, and nothing else can tell."""
+"""A window that nobody watches is hidden or shrunk, and nothing else can tell."""
+
+import asyncio
+import base64
+from contextlib import aclosing
+from io import BytesIO
 
 import pytest
+from PIL import Image, ImageChops
 
 from deskhand.capabilities.model.targets import Locator
 from deskhand.surfaces.protocol import Act, Find, Mask, TextProbe
@@ -70,3 +76,130 @@ async def test_a_reconcile_is_drawn_from_its_start(undrawn):
     await undrawn.see("Start")
     await undrawn.surface.begin(undrawn.gate, fresh=True)
     assert not undrawn.surface.session.drawing.is_paused
+
+
+@pytest.fixture
+async def shrunk(drive, site):
+    """In its second attempt on pages with scripts."""
+    site.pages["/"] = "Start<script></script>"
+    driver = await drive(site.url)
+    await driver.goto()
+    await driver.see("Start")
+    await driver.begin()
+    assert is_shrunk(driver) and not driver.surface.session.drawing.is_paused
+    return driver
+
+
+def is_shrunk(driver):
+    session = driver.surface.session
+    return session.drawing.has_shrunk(session.windows[0])
+
+
+async def picture_of(driver):
+    return Image.open(BytesIO((await driver.surface.capture(Mask())).png)).convert("RGB")
+
+
+async def test_a_page_in_a_shrunk_window_keeps_its_size_its_frames_and_its_observers(shrunk, site):
+    site.pages["/far"] = (
+        "<p id=p></p><button id=b style='position:absolute;left:1100px;top:700px'>Far</button>"
+        "<script>let resized = 0; onresize = () => resized++;"
+        "new IntersectionObserver(([e]) => p.textContent = `In view: ${e.isIntersecting}.`)"
+        ".observe(b); b.onclick = () => requestAnimationFrame(() => requestAnimationFrame(() =>"
+        "p.textContent = [innerWidth, innerHeight, visualViewport.width, resized] + '.'))</script>"
+    )
+    await shrunk.goto("/far")
+    await shrunk.see("In view: true.")
+    await shrunk.surface.capture(Mask())
+    await shrunk.click("Far")
+    await shrunk.see("1280,800,1280,0.")
+    assert is_shrunk(shrunk)
+
+
+CORNER = "position:fixed;right:9px;bottom:9px;width:40px;height:40px;background:red"
+PICTURED = {
+    "small": "<body bgcolor=silver><table width=300 border=1><td>Total<td>12.50</table>",
+    "generated": f"<style>b::after{{content:'';{CORNER}}}</style><b>Total</b>",
+    "closed": (
+        "<span id=s></span><script>s.attachShadow({mode: 'closed'}).innerHTML ="
+        f"'<i style=\"{CORNER}\"></i>'</script>"
+    ),
+    "moved": "<b style='display:inline-block;transform:translate(900px,600px)'>Total</b>",
+    "gradient": "<body style='background:linear-gradient(red 50%,blue 0) fixed'><b>Total</b>",
+    "body": "<html style='background:gray'><body style='background:white;height:500px'><b>Sum</b>",
+    "long": "<p style='height:3000px'></p><b id=b>Total</b><script>b.scrollIntoView()</script>",
+}
+
+
+async def test_a_shrunk_window_gives_the_screenshots_that_a_whole_one_does(shrunk, site):
+    async def pictures():
+        taken = {}
+        for name, page in PICTURED.items():
+            site.pages[f"/{name}"] = page
+            await shrunk.goto(f"/{name}")
+            await shrunk.until([], [], lambda view: view.settled)
+            taken[name] = await picture_of(shrunk)
+        return taken
+
+    small = await pictures()
+    assert is_shrunk(shrunk)
+    shrunk.surface.session.drawing.resume()
+    for name, whole in (await pictures()).items():
+        assert small[name].size == whole.size == (1280, 800), name
+        assert len(whole.getcolors()) > 1, name
+        # Each picture has a palette of its own, so a letter's edge may differ by a shade.
+        assert ImageChops.difference(small[name], whole).convert("L").getextrema()[1] < 88, name
+
+
+async def test_a_person_who_starts_to_watch_during_a_screenshot_sees_the_whole_window(shrunk):
+    await shrunk.see("Start")
+    session = shrunk.surface.session
+    connection, send = session.root.connection, session.root.connection.send
+
+    def resume_once_sent(channel, method, params):
+        reply = send(channel, method, params)
+        if method == "Page.captureScreenshot":
+            session.drawing.resume()
+        return reply
+
+    connection.send = resume_once_sent
+    try:
+        await shrunk.surface.capture(Mask())
+    finally:
+        del connection.send
+    async with asyncio.timeout(30), aclosing(shrunk.surface.frames()) as frames:
+        async for frame in frames:
+            if Image.open(BytesIO(base64.b64decode(frame.jpeg))).size == (1280, 800):
+                break
+    assert not is_shrunk(shrunk)
+
+
+async def test_a_frame_from_another_site_gets_its_click_in_a_window_that_was_shrunk(drive, site):
+    other = site.url.replace("127.0.0.1", "localhost")
+    site.pages["/"] = "Start<script></script>"
+    site.pages["/inner"] = form(FIELD)
+    site.pages["/outer"] = f"<iframe src='{other}/inner' style='margin:500px 0 0 800px'></iframe>"
+    driver = await drive(site.url, policy={"origins": [other]})
+    await driver.goto()
+    await driver.see("Start")
+    await driver.begin("/outer")
+    assert is_shrunk(driver)
+    await driver.do("fill", "Ann", label="Name")
+    await driver.do("click", role="button", name="Save")
+    await driver.see("Saved")
+    assert site.saved == [{"name": "Ann"}]
+
+
+@pytest.mark.parametrize("script", ["", "resizeTo(300, 200)"])
+async def test_a_pop_up_of_a_shrunk_window_has_the_profiles_size(shrunk, site, script):
+    site.pages["/open"] = "<button onclick=\"open('/pick', '', 'width=400,height=300')\">Pick"
+    site.pages["/pick"] = (
+        "<button id=b>Measure</button><script>b.onclick = () =>"
+        f"b.textContent = `${{innerWidth}} by ${{innerHeight}}`; {script}</script>"
+    )
+    await shrunk.goto("/open")
+    await shrunk.click("Pick")
+    await shrunk.see("Measure")
+    await shrunk.until([], [], lambda view: view.settled)
+    await shrunk.click("Measure")
+    await shrunk.see("1280 by 800")
+    assert (await picture_of(shrunk)).size == (1280, 800)

@@ -55,3 +55,14 @@ def test_a_pale_area_keeps_its_colour_and_a_page_of_text_shrinks():
 def test_a_photograph_is_kept_as_it_is():
     photograph = png_of(Image.frombytes("RGB", (200, 200), random.Random(1).randbytes(120_000)))
     assert with_palette(photograph) == photograph
+
+
+@pytest.mark.parametrize("size", [(200, 200), (321, 200), (200, 201), (333, 480)])
+@pytest.mark.parametrize("is_photograph", [False, True])
+def test_a_picture_is_extended_with_the_colour_of_its_last_pixel(size, is_photograph):
+    picture = Image.new("RGB", (200, 200), (212, 208, 200))
+    noise = Image.frombytes("RGB", (180, 180), random.Random(1).randbytes(97_200))
+    picture.paste(noise if is_photograph else Image.new("RGB", (180, 180), (0, 48, 96)))
+    whole = Image.new("RGB", size, (212, 208, 200))
+    whole.paste(picture)
+    assert (pixels_of(with_palette(png_of(picture), size)) == np.asarray(whole)).all()

@@ -7,19 +7,16 @@ is background, which `with_palette` can add for nothing.
 import math
 
 from ..cdp.connection import Json
-from ..page.during_navigation import call
 from ..page.window import BrowserWindow
-from ..session import BrowserSession
 
 _MARGIN = 24
 """Pixels beyond the last box, for its outline and shadow."""
 _WHOLE_PAGE = ("#document", "HTML", "BODY")
 
 
-async def content_size(session: BrowserSession, window: BrowserWindow) -> tuple[int, int] | None:
-    """The width and height beyond which there is only background. None for the whole window."""
-    if not await call(session, window, window.main, "mayLeaveRoom"):
-        return None
+async def content_size(window: BrowserWindow, viewport: tuple[int, int]) -> tuple[int, int]:
+    """The width and height beyond which there is only background, on a page that doesn't scroll
+    and whose root and body are plain (see `mayLeaveRoom` in js/mask.js)."""
     # Unlike a script, this lists the boxes of generated content and of closed shadow roots too.
     snapshot = await window.channel.send("DOMSnapshot.captureSnapshot", {"computedStyles": []})
     page: Json = snapshot["documents"][0]
@@ -32,9 +29,7 @@ async def content_size(session: BrowserSession, window: BrowserWindow) -> tuple[
     ]
     right = max((x + width for x, _, width, _ in boxes), default=0)
     bottom = max((y + height for _, y, _, height in boxes), default=0)
-    width, height = viewport = session.config.options.viewport
-    size = _within(right, width), _within(bottom, height)
-    return None if size == viewport else size
+    return _within(right, viewport[0]), _within(bottom, viewport[1])
 
 
 def _within(edge: float, limit: int) -> int:

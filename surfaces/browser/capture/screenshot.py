@@ -56,7 +56,7 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
             return False
         return not child.fault
 
-    async def cover(frame: PageFrame, scopes: list[Scope]) -> None:
+    async def cover(frame: PageFrame, scopes: list[Scope]) -> Json:
         children = [child for child in window.children(frame) if await reachable(child)]
         queries = [query(find, scope) for find, scope in zip(mask.finds, scopes, strict=True)]
         masked.append(frame)
@@ -69,11 +69,12 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
         for child in children:
             if owner := seen["frames"].get(child.id):
                 await cover(child, [inner_scope(s, child, owner, n) for n, s in enumerate(scopes)])
+        return seen
 
     size = session.config.options.viewport
     try:
-        await cover(window.main, [find.scope for find in mask.finds])
-        shot = await _take(session, window)
+        top = await cover(window.main, [find.scope for find in mask.finds])
+        shot = await _take(session, window, may_leave_room=top["mayLeaveRoom"])
         held = [await call(session, window, frame, "unmask") for frame in masked]
     except BaseException:
         for frame in masked:
@@ -86,12 +87,13 @@ async def _try(session: BrowserSession, window: BrowserWindow, mask: Mask) -> Ca
     return Capture(png, "\n".join(filter(None, texts))[:MAX_TEXT])
 
 
-async def _take(session: BrowserSession, window: BrowserWindow) -> Json:
+async def _take(session: BrowserSession, window: BrowserWindow, *, may_leave_room: bool) -> Json:
     options: Json = {"optimizeForSpeed": True}
     if not session.drawing.has_shrunk(window):
         return await window.channel.send("Page.captureScreenshot", options)
-    if size := await content_size(session, window):
-        options["clip"] = {"x": 0, "y": 0, "width": size[0], "height": size[1], "scale": 1}
+    if may_leave_room and not is_navigating(window):
+        width, height = await content_size(window, session.config.options.viewport)
+        options["clip"] = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
     reply = window.channel.send("Page.captureScreenshot", options)
     reply.add_done_callback(lambda _: session.drawing.restore_size(window))
     return await asyncio.shield(reply)

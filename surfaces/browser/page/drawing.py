@@ -4,9 +4,9 @@ Drawing is up to a quarter of a run's CPU. There are two ways to save it, and a 
 neither. Each is used only after an attempt that it would have suited, and ends as soon as it
 no longer suits.
 
-A window is *shrunk* to one pixel while its pages keep their size. They get their frames, but nothing
-is left to draw. Chromium finds an iframe under the pointer by what it has drawn, so a page with one
-gets the whole window, as does a person who watches.
+A window is *shrunk* to one pixel while its pages keep their size. They get their frames, but
+nothing is left to draw. Chromium finds an iframe under the pointer by what it has drawn, so a page
+with one gets the whole window, as does a person who watches.
 
 It is also *hidden* while its pages have no script or animation, and then gets no frames at all. It
 is shown again before a look reports a page that has either. To its scripts that page was never

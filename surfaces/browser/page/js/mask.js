@@ -97,7 +97,7 @@ function mask(values, queries, frames, everyField, needsText) {
   expiry = setTimeout(unmask, 60000);
   const hidden = findMasked(values, queries, frames);
   const text = needsText ? linesOf(document, { skip: (el) => hidden.found.includes(el) || isField(el) }) : "";
-  const seen = { frames: framesOf(hidden.scopes), text: text.slice(0, 40000) };
+  const seen = { frames: framesOf(hidden.scopes), text: text.slice(0, 40000), mayLeaveRoom: window === top && mayLeaveRoom() };
   paint(hidden);
   return seen;
 }
@@ -115,12 +115,17 @@ function unmask() {
 }
 
 const SMALL_PAGE_ELEMENTS = 600;
+const MOST_FILLED = 0.65;
 
-// Whether the window may have plain background below or beside the page (see content_size.py).
+// Whether so much of the window may be plain background that it pays to find out (see content_size.py).
 function mayLeaveRoom() {
   const { documentElement: root, body, scrollingElement } = document;
   if (body?.localName !== "body" || !scrollingElement || document.getElementsByTagName("*")[SMALL_PAGE_ELEMENTS]) return false;
   if (scrollingElement.scrollHeight > innerHeight || scrollingElement.scrollWidth > innerWidth) return false;
+  const content = new Range();
+  content.selectNodeContents(body);
+  const { right, bottom } = content.getBoundingClientRect();
+  if (right * bottom > MOST_FILLED * innerWidth * innerHeight) return false;
   const styles = [root, body].map((el) => getComputedStyle(el));
   const isPlain = (style) => ["backgroundImage", "boxShadow", "borderStyle", "outlineStyle"].every((name) => style[name] === "none");
   // The body's colour fills the window only if the root has none.
@@ -128,4 +133,4 @@ function mayLeaveRoom() {
     !document.querySelector(":modal,:popover-open");
 }
 
-Object.assign(deskhand, { mask, unmask, mayLeaveRoom });
+Object.assign(deskhand, { mask, unmask });
