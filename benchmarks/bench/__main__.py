@@ -17,10 +17,10 @@ from .report import machine
 app = typer.Typer(help="Measure Deskhand. With no command, `race`.", add_completion=False)
 _FLOWS: dict[str, tuple[Callable[[], Flow], Sequence[str]]] = {
     "commit": (CreateSubAccount, tuple(CONTENDERS)),
-    "demo": (SubAccount, tuple(CONTENDERS)),
-    "roundup": (FileIssue, ("B", "Deskhand")),
-    "django": (AddOrder, ("B", "Deskhand")),
-    "dokuwiki": (AddUser, ("B", "Deskhand")),
+    "demo": (SubAccount, ("A", "B", "F", "Deskhand")),
+    "roundup": (FileIssue, ("B", "B+", "Deskhand")),
+    "django": (AddOrder, ("B", "B+", "Deskhand")),
+    "dokuwiki": (AddUser, ("B", "B+", "Deskhand")),
 }
 """Each flow, and its usual contenders."""
 
@@ -28,12 +28,12 @@ _FLOWS: dict[str, tuple[Callable[[], Flow], Sequence[str]]] = {
 @app.command()
 def race(
     flow: Annotated[list[str] | None, typer.Option(help=f"{', '.join(_FLOWS)}; else all.")] = None,
-    only: Annotated[list[str] | None, typer.Option(help="A, B, F, Deskhand.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help=", ".join(CONTENDERS))] = None,
     concurrency: Annotated[
         list[int] | None, typer.Option(min=1, help="Every contender runs at each; else at 4.")
     ] = None,
     rounds: Annotated[int, typer.Option(min=1)] = 5,
-    seconds: Annotated[float, typer.Option(min=0, help="About how long a turn lasts.")] = 3,
+    seconds: Annotated[float, typer.Option(min=0, help="About how long a turn lasts.")] = 6,
     runs: Annotated[int | None, typer.Option(min=1, help="In a turn, whatever it takes.")] = None,
 ) -> None:
     """Runs per second, CPU and memory, beside hand-written scripts."""
@@ -41,7 +41,7 @@ def race(
         raise typer.BadParameter(f"There is no {min(unknown)}.")
     flows = {title: _FLOWS[title][0]() for title in flow or _FLOWS}
     for title, each in flows.items():
-        if "F" in (only or ()) and not isinstance(each, FloorFlow):
+        if {"F", "F+"} & set(only or ()) and not isinstance(each, FloorFlow):
             raise typer.BadParameter(f"The flow {title} is not written for F.")
     plan = RacePlan(concurrency or (4,), rounds, seconds, runs)
     races: dict[str, list[Entrant]] = {}

@@ -13,7 +13,7 @@ from ...tests.support.apps.dokuwiki import DokuWiki
 from ...tests.support.apps.launcher import Launcher
 from ...tests.support.apps.roundup import Roundup
 from .cdp import Tab
-from .flows import Outputs, Row, serials
+from .flows import AroundCommit, Outputs, Row, serials
 
 App = TypeVar("App", bound=Launcher)
 
@@ -55,13 +55,14 @@ class FileIssue(_OnEqualTerms[Roundup]):
         await page.get_by_role("button", name="Login").click()
         await page.get_by_role("link", name="Logout").wait_for()
 
-    async def script(self, page: Page, row: Row) -> Outputs:
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs:
         await page.goto(f"{self.app.url}/issue?@template=item")
         await page.locator("input[name=title]").fill(row["title"])
         await page.locator("select[name=priority]").select_option(label=row["priority"])
         await page.locator("textarea[name='@note']").fill(row["note"])
-        await page.get_by_role("button", name="Submit New Entry").click()
-        return _issue_id(await page.locator(".ok-message").inner_text())
+        async with commit():
+            await page.get_by_role("button", name="Submit New Entry").click()
+            return _issue_id(await page.locator(".ok-message").inner_text())
 
     async def floor_login(self, tab: Tab) -> None:
         await tab.goto(self.app.url)
@@ -69,13 +70,14 @@ class FileIssue(_OnEqualTerms[Roundup]):
         await tab.fill("input[name=__login_password]", self.app.password)
         await tab.submit("input[type=submit][value=Login]")
 
-    async def floor(self, tab: Tab, row: Row) -> Outputs:
+    async def floor(self, tab: Tab, row: Row, commit: AroundCommit) -> Outputs:
         await tab.goto(f"{self.app.url}/issue?@template=item")
         await tab.fill("input[name=title]", row["title"])
         await tab.select("select[name=priority]", row["priority"])
         await tab.fill("textarea[name='@note']", row["note"])
-        await tab.submit("input[name=submit_button]")
-        return _issue_id(await tab.read(".ok-message"))
+        async with commit():
+            await tab.submit("input[name=submit_button]")
+            return _issue_id(await tab.read(".ok-message"))
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
         filed = self.app.issues()
@@ -112,7 +114,7 @@ class AddOrder(_OnEqualTerms[DjangoAdmin]):
         await page.get_by_role("button", name="Log in").click()
         await page.get_by_role("button", name="Log out").wait_for()
 
-    async def script(self, page: Page, row: Row) -> Outputs:
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs:
         await page.goto(f"{self.app.url}/admin/shop/order/add/")
         await page.locator("#id_reference").fill(row["reference"])
         async with page.expect_popup() as opening:
@@ -131,9 +133,10 @@ class AddOrder(_OnEqualTerms[DjangoAdmin]):
             added = page.locator("tr.dynamic-lines").last
             for name, value in line.items():
                 await added.locator(f".field-{name} input").fill(str(value))
-        await page.locator("input[name=_save]").click()
-        listed = page.locator(f"//tr[th/a[.='{row['reference']}']]/td[@class='field-id']")
-        return {"order_id": int(await listed.inner_text())}
+        async with commit():
+            await page.locator("input[name=_save]").click()
+            listed = page.locator(f"//tr[th/a[.='{row['reference']}']]/td[@class='field-id']")
+            return {"order_id": int(await listed.inner_text())}
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
         orders = self.app.orders()
@@ -172,15 +175,16 @@ class AddUser(_OnEqualTerms[DokuWiki]):
         await page.get_by_role("button", name="Log In").click()
         await page.locator("#dokuwiki__usertools .logout").wait_for()
 
-    async def script(self, page: Page, row: Row) -> Outputs:
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs:
         await page.goto(f"{self.app.url}/doku.php?do=admin&page=usermanager")
         for field, name in (
             *(("id", "login"), ("pass", "password"), ("pass2", "password")),
             *(("name", "name"), ("mail", "mail"), ("groups", "groups")),
         ):
             await page.locator(f"#add_user{field}").fill(row[name])
-        await page.locator("button[name='fn[add]']").click()
-        await page.locator("div.success").wait_for()
+        async with commit():
+            await page.locator("button[name='fn[add]']").click()
+            await page.locator("div.success").wait_for()
         return {}
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:

@@ -88,6 +88,9 @@ class Tab:
         )
         await self._leading_to_a_page(asyncio.gather(*events))
 
+    async def screenshot(self) -> None:
+        await self._call("Page.captureScreenshot", optimizeForSpeed=True)
+
     async def _leading_to_a_page(self, action: Awaitable[object]) -> None:
         loaded = self._connection.expect((self._session, "Page.domContentEventFired"))
         async with asyncio.timeout(_LIMIT_S):

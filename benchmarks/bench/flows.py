@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -14,6 +15,8 @@ from .cdp import Tab
 
 Row = dict[str, Any]
 Outputs = Mapping[str, object]
+AroundCommit = Callable[[], AbstractAsyncContextManager[None]]
+"""A script makes its commit and reads the reply inside this, where screenshots may be taken."""
 
 _serial = itertools.count(1)
 
@@ -41,7 +44,7 @@ class Flow(Protocol):
 
     async def script_login(self, page: Page) -> None: ...
 
-    async def script(self, page: Page, row: Row) -> Outputs: ...
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs: ...
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
         """The rows whose outputs the app's database does not bear out."""
@@ -54,7 +57,7 @@ class FloorFlow(Protocol):
 
     async def floor_login(self, tab: Tab) -> None: ...
 
-    async def floor(self, tab: Tab, row: Row) -> Outputs: ...
+    async def floor(self, tab: Tab, row: Row, commit: AroundCommit) -> Outputs: ...
 
 
 class SubAccount:
@@ -87,7 +90,7 @@ class SubAccount:
         await page.get_by_role("button", name="Sign in").click()
         await page.wait_for_url("**/members")
 
-    async def script(self, page: Page, row: Row) -> Outputs:
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs:
         await page.goto(f"{self.app.url}/members")
         await page.locator("input[name=member]").fill(row["member_id"])
         await page.get_by_role("button", name="Search").click()
@@ -105,7 +108,7 @@ class SubAccount:
         await tab.fill("input[name=password]", self.app.password)
         await tab.submit("input[type=submit]")
 
-    async def floor(self, tab: Tab, row: Row) -> Outputs:
+    async def floor(self, tab: Tab, row: Row, commit: AroundCommit) -> Outputs:
         await tab.goto(f"{self.app.url}/members")
         await tab.fill("input[name=member]", row["member_id"])
         await tab.submit("input[type=submit]")
@@ -135,16 +138,18 @@ class CreateSubAccount(SubAccount):
 
     capability_id = "create-savings-subaccount"
 
-    async def script(self, page: Page, row: Row) -> Outputs:
-        reviewed = await super().script(page, row)
-        await page.get_by_role("button", name="Create Account").click()
-        number = await page.locator("//td[.='Confirmation:']/../td/b").inner_text()
+    async def script(self, page: Page, row: Row, commit: AroundCommit) -> Outputs:
+        reviewed = await super().script(page, row, commit)
+        async with commit():
+            await page.get_by_role("button", name="Create Account").click()
+            number = await page.locator("//td[.='Confirmation:']/../td/b").inner_text()
         return {**reviewed, "confirmation": number}
 
-    async def floor(self, tab: Tab, row: Row) -> Outputs:
-        reviewed = await super().floor(tab, row)
-        await tab.submit("input[type=submit]")
-        return {**reviewed, "confirmation": await tab.read("table[cellpadding='4'] b")}
+    async def floor(self, tab: Tab, row: Row, commit: AroundCommit) -> Outputs:
+        reviewed = await super().floor(tab, row, commit)
+        async with commit():
+            await tab.submit("input[type=submit]")
+            return {**reviewed, "confirmation": await tab.read("table[cellpadding='4'] b")}
 
     def wrong(self, rows: Sequence[Row], outputs: Sequence[Outputs]) -> list[Row]:
         names, accounts = self.app.members(), self.app.accounts()

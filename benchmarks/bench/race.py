@@ -28,7 +28,9 @@ from .scripts import Runner, floor, new_contexts, scripted, warm_pages
 CONTENDERS: dict[str, Callable[[Flow, int], AbstractContextManager[Runner]]] = {
     "A": partial(scripted, new_contexts),
     "B": partial(scripted, warm_pages),
+    "B+": partial(scripted, partial(warm_pages, screenshots=True)),
     "F": partial(scripted, floor),
+    "F+": partial(scripted, partial(floor, screenshots=True)),
     "Deskhand": queued,
 }
 

@@ -1,9 +1,9 @@
-"""The hand-written contenders: A, B and the floor."""
+"""The hand-written contenders: A, B and the floor, the last two with or without screenshots."""
 
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +41,7 @@ async def new_contexts(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane
 
     async def lane(browser: Browser, login: StorageState, row: Row) -> Outputs:
         async with await browser.new_context(storage_state=login) as context:
-            return await flow.script(await context.new_page(), row)
+            return await flow.script(await context.new_page(), row, nullcontext)
 
     async with _playwright([]) as browser:
         async with await browser.new_context() as first:
@@ -51,24 +51,48 @@ async def new_contexts(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane
 
 
 @asynccontextmanager
-async def warm_pages(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane]]:
+async def warm_pages(
+    flow: Flow, concurrency: int, *, screenshots: bool = False
+) -> AsyncGenerator[list[Lane]]:
     """B: the same script on logged-in pages that stay open, with Deskhand's launch flags."""
     async with _playwright(FLAGS) as browser:
         pages = [await browser.new_page() for _ in range(concurrency)]
         for page in pages:
             await flow.script_login(page)
-        yield [partial(flow.script, page) for page in pages]
+        yield [
+            partial(
+                flow.script, page, commit=partial(_around, page.screenshot if screenshots else None)
+            )
+            for page in pages
+        ]
 
 
 @asynccontextmanager
-async def floor(flow: Flow, concurrency: int) -> AsyncGenerator[list[Lane]]:
+async def floor(
+    flow: Flow, concurrency: int, *, screenshots: bool = False
+) -> AsyncGenerator[list[Lane]]:
     """F: raw CDP on warm pages."""
     assert isinstance(flow, FloorFlow)
     async with raw_chromium(chromium(), FLAGS) as connection:
         tabs = [await connection.open_tab() for _ in range(concurrency)]
         for tab in tabs:
             await flow.floor_login(tab)
-        yield [partial(flow.floor, tab) for tab in tabs]
+        yield [
+            partial(
+                flow.floor, tab, commit=partial(_around, tab.screenshot if screenshots else None)
+            )
+            for tab in tabs
+        ]
+
+
+@asynccontextmanager
+async def _around(screenshot: Callable[[], Awaitable[object]] | None) -> AsyncGenerator[None]:
+    """A commit's two screenshots, which here are neither masked nor stored."""
+    if screenshot:
+        await screenshot()
+    yield
+    if screenshot:
+        await screenshot()
 
 
 @contextmanager

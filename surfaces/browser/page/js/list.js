@@ -2,11 +2,12 @@
 //
 // `Sweep.run` is a generator. Each `yield` hands back to Python, which waits for the page to catch up:
 // "moved" after a scroll, and "loading" where the page may be fetching more.
-const { byRef, hasFailed, linesOf, parentOf, textOf, visible, scripted, table, GONE } = deskhand;
+const { byRef, hasFailed, linesOf, parentOf, textOf, visible, scripted, table, twoFrames, GONE } = deskhand;
 const { boxOf } = table;
 
 const BUSY = "[aria-busy=true],[role=progressbar]:not([aria-valuenow]),progress:indeterminate";
 const LOADING = /^(loading|fetching|please wait)( more)?( \p{L}+)? ?(\.{3}|…)$|^loading$/iu;
+const FRAMES_MS = 250;
 // A list may go on growing for this many times the step's time-out.
 const GROWTH_TIMEOUTS = 6;
 // Above this many rows, a picture is taken again only if the list has changed.
@@ -385,17 +386,12 @@ function start(ref, query) {
 }
 
 // Scroll handlers and observers run with the next frame, which a hidden page never draws.
-const twoFrames = () => new Promise((resolve) => {
-  setTimeout(resolve, 250);
-  requestAnimationFrame(() => requestAnimationFrame(resolve));
-});
-
 async function next() {
   if (!sweep?.root.isConnected) return GONE;
   let reply;
   try {
     const { done, value } = steps.next();
-    if (!done) return twoFrames().then(() => ({ wait: value }));
+    if (!done) return twoFrames(FRAMES_MS).then(() => ({ wait: value }));
     // One string crosses to Python much faster than many small values.
     reply = { table: JSON.stringify(value) };
   } catch (error) {
@@ -405,7 +401,7 @@ async function next() {
   const moved = sweep.homes.size;
   sweep.close();
   sweep = steps = null;
-  if (moved) await twoFrames();
+  if (moved) await twoFrames(FRAMES_MS);
   return reply;
 }
 

@@ -212,12 +212,14 @@ function idleSeconds() {
 const needsFrames = () => scripted() || !!document.querySelector("[autofocus],[loading=lazy i],marquee,video") ||
   trees().some((tree) => tree.getAnimations().length);
 
+const twoFrames = (mostMs) => new Promise((resolve) => {
+  setTimeout(resolve, mostMs);
+  requestAnimationFrame(() => requestAnimationFrame(resolve));
+});
+
 // Waits until the page has had its frames, and gives its scripts a moment to act on them.
 async function drawn() {
-  await new Promise((resolve) => {
-    setTimeout(resolve, SLOW_LOAD_MS);
-    requestAnimationFrame(() => requestAnimationFrame(resolve));
-  });
+  await twoFrames(SLOW_LOAD_MS);
   if (scripted()) changedAt = performance.now();
 }
 
@@ -289,4 +291,4 @@ const reload = () => location.reload();
 const title = () => document.title.toWellFormed();
 const registerFrame = (owner, id) => void owners.set(id, owner);
 
-Object.assign(deskhand, { look, drawn, answer, hasFailed, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
+Object.assign(deskhand, { look, drawn, twoFrames, answer, hasFailed, loaded, reload, rewritten, title, idleSeconds, timers, registerFrame, owners, framesOf, frameOrigin, describe, elementAt, reaches, pointOf, reveal, scripted });
