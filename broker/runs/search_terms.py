@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from pydantic import JsonValue
 
@@ -80,7 +80,9 @@ class InputTerms:
                 terms.append(term_of(value))
             else:
                 terms += map(term_of, texts_of(value))
-        return _joined(chain(terms, self._item_terms(inputs)) if self._lists else terms)
+        if self._lists:
+            terms += islice(self._item_terms(inputs), MAX_TERMS)
+        return "".join(dict.fromkeys(terms[:MAX_TERMS]))
 
     def _item_terms(self, inputs: Values) -> Iterator[str]:
         for name, fields in self._lists:

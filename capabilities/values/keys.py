@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from json.encoder import encode_basestring_ascii as quoted
 
 from pydantic import JsonValue
@@ -20,13 +21,16 @@ def record_key(capability: Capability, inputs: Values) -> str | None:
     """The capability's own key for these inputs, in the one form that equal keys share."""
     if not capability.key:
         return None
-    specs = capability.inputs
-    parts = [
-        f"{quoted(name)}: {quoted(folded(str(by_value(inputs[name], specs[name]))))}"
-        for name in sorted(set(capability.key))
-        if name in inputs
-    ]
+    specs, parts = capability.inputs, list[str]()
+    for name, start in _key_names(capability.key):
+        if name in inputs:
+            parts.append(start + quoted(folded(str(by_value(inputs[name], specs[name])))))
     return f"{{{', '.join(parts)}}}"  # JSON with sorted keys, at a fraction of an encoder's cost
+
+
+@lru_cache(maxsize=256)
+def _key_names(key: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(name, f"{quoted(name)}: ") for name in sorted(set(key))]
 
 
 def record_key_label(capability: Capability, inputs: Values) -> str:

@@ -1,5 +1,6 @@
 """A spreadsheet in, and a spreadsheet out."""
 
+import gc
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
@@ -69,6 +70,8 @@ def batch(
 
     Every row is checked before any is queued. The exit code is 0 only if every row's would be.
     """
+    # Rows come and go in chunks and form no cycles, so frequent collections would find nothing.
+    gc.set_threshold(50_000)
     from ...broker.errors import NotFound
     from ...capabilities.loading.load import load_capability
     from ...capabilities.redaction import masked

@@ -23,6 +23,7 @@ _BLOCK_BYTES = 2**15
 # In `keys`, "" and 0 stand for none: sqlite3 takes far longer to bind None.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -6000;
 CREATE TABLE lines (number INTEGER PRIMARY KEY, name TEXT, content TEXT);
 CREATE TABLE keys (number INTEGER PRIMARY KEY, key TEXT, own_key TEXT, likeness INTEGER);
 CREATE UNIQUE INDEX by_key ON keys (key) WHERE key != '';
