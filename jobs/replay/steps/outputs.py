@@ -10,7 +10,9 @@ from ....capabilities.model.capability import Capability
 from ....capabilities.model.fields import FieldSpec
 from ....capabilities.model.steps import Step
 from ....capabilities.runs.result import Fault
+from ....capabilities.values import templates
 from ....capabilities.values.convert import read_value, same_value, spell
+from ....capabilities.values.messages import quoted
 from ....capabilities.values.patterns import first_group
 from ..bindings import Bindings, Bound, Unbound
 
@@ -41,11 +43,15 @@ def check(
         for row in cast(list[Values], value) if fixed else ():
             checks += [(f"{name}.{key}", fixed[key], row[key]) for key in row if key in fixed]
         for label, field, shown in checks:
-            if fault := _unequal(label, Bound(field, shown), bindings, spec.holds_sensitive):
+            if fault := _unequal(
+                label, Bound(field, shown), capability, bindings, spec.holds_sensitive
+            ):
                 raise fault
 
 
-def _unequal(name: str, shown: Bound, bindings: Bindings, sensitive: bool) -> Fault | None:
+def _unequal(
+    name: str, shown: Bound, capability: Capability, bindings: Bindings, sensitive: bool
+) -> Fault | None:
     template = shown.spec.equals
     if template is None:
         return None
@@ -56,12 +62,31 @@ def _unequal(name: str, shown: Bound, bindings: Bindings, sensitive: bool) -> Fa
     if wanted.value is None or _same(shown, wanted, bindings.locale):
         return None
     sensitive = sensitive or bindings.is_sensitive(template)
+    source = templates.only_name(template)
+    if source is not None:
+        source = f'{"the input" if source in capability.inputs else "the value of"} "{source}"'
+    if sensitive:
+        difference = (
+            f"another value than {source or 'it should'}. The values are sensitive, so compare "
+            "them in the app"
+        )
+    else:
+        should = f"{source} is" if source else "it should be"
+        difference = f"{_in_words(shown, bindings)}, but {should} {_in_words(wanted, bindings)}"
     return Fault(
         "output_mismatch",
-        f'Output "{name}" must equal "{template}", and the app shows something else.',
+        f'For the output "{name}", the app shows {difference}.',
         expected="the sensitive value" if sensitive else str(wanted.value),
         observed="another value" if sensitive else str(shown.value),
     )
+
+
+def _in_words(bound: Bound, bindings: Bindings) -> str:
+    if bound.value is None:
+        return "nothing"
+    # Redacted first: once it is cut short or escaped, a sensitive value in it could not be found.
+    safe = bindings.redactor.json(bound.value)
+    return quoted(spell(safe, bound.spec, bindings.locale) if isinstance(safe, list) else str(safe))
 
 
 def _same(shown: Bound, wanted: Bound, locale: str) -> bool:

@@ -50,6 +50,35 @@ def test_an_output_is_compared_by_type(replay_with, site, shown, code):
     assert result.outputs == ({} if code else {"total": "1250.00"})
 
 
+@pytest.mark.parametrize("sensitive", [None, "input", "output"])
+def test_a_mismatch_names_both_values_unless_one_is_sensitive(replay_with, site, sensitive):
+    site.pages["/"] = [labelled("City", "Bergen")]
+    capability = {
+        "inputs": {"city": {"sensitive": sensitive == "input"}},
+        "outputs": {"stored": {"equals": "{city}", "sensitive": sensitive == "output"}},
+        "steps": [read("City", "stored")],
+    }
+    message = replay_with(capability, site.url, {"city": "Oslo"}).error.message
+    assert message == (
+        'For the output "stored", the app shows another value than the input "city". The values '
+        "are sensitive, so compare them in the app."
+        if sensitive
+        else 'For the output "stored", the app shows "Bergen", but the input "city" is "Oslo".'
+    )
+
+
+def test_a_mismatch_that_is_cut_short_shows_no_part_of_a_sensitive_input(replay_with, site):
+    site.pages["/"] = [labelled("Note", f"{'x' * 68} 4929123456781234")]
+    capability = {
+        "inputs": {"card": {"sensitive": True}, "note": {}},
+        "outputs": {"stored": {"equals": "Note: {note}"}},
+        "steps": [read("Note", "stored")],
+    }
+    error = replay_with(capability, site.url, {"card": "4929123456781234", "note": "hi"}).error
+    assert "4929" not in error.message
+    assert error.message.endswith('but it should be "Note: hi".')
+
+
 def test_an_outcome_wins_over_the_expectation_and_reads_its_outputs(replay_with, site):
     site.pages |= {"/": SAVE, "/save": ["Not Saved", labelled("Reason", "On hold")]}
     capability = {
