@@ -1,5 +1,6 @@
 """One attempt at a discovery, a recording, a task or a repair."""
 
+import json
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -31,7 +32,7 @@ from .explore.read_back import ReadBack, StoredValue
 from .explore.recording import record_person
 from .explore.unmarked_requests import mark_possible_writes
 from .login.profile_text import refusal_line
-from .outcomes import answer_to_commit, inputs_to_refuse
+from .outcomes import CommitAnswer, answer_to_commit, confirmed, inputs_to_refuse, own_values
 from .planners.protocol import Planner
 from .reconciling import ReconcileLearner, in_doubt, with_notes
 from .repair.repairer import Repairer
@@ -64,6 +65,10 @@ class Discovery:
         self._unmarked_steps: list[str] = []
         self._explored = False
         self._on_reply: Sequence[StoredValue] = ()
+        self._answers: dict[tuple[str, str], CommitAnswer] = {}
+        """What the app answered to each outcome's commit, by its name and its own values."""
+        self._maybe_written: set[str] = set()
+        """The keys that those commits may have written, as JSON."""
         self.draft: Capability | None = None
         """The verified steps, for `DiscoveryRequest.draft`, if no capability came of them."""
         self.refusal: Target | None = None
@@ -231,18 +236,35 @@ class Discovery:
         self.capability = proven
 
     async def _with_commit_outcome(self, proven: Capability, name: str) -> Capability:
-        request, inputs = self._request, inputs_to_refuse(self._request, name)
-        async with self._session(proven, writing=inputs) as runner:
-            samples = Samples(request.specs, inputs, self._job.profile.locale)
-            answer = await answer_to_commit(runner, proven, samples)
-        why_not = answer.why_not
-        is_new = any(inputs[key] != request.inputs[key] for key in proven.key)
-        if answer.outcome and is_new and await self._prover.has_record(proven, inputs):
-            why_not = "the app showed an error, and yet it now holds that write"
-        if why_not:
-            return with_notes(proven, f'The outcome "{name}" was not learned: {why_not}')
+        answer = await self._answer_to_commit(proven, name)
+        if answer.outcome is None:
+            return with_notes(proven, f'The outcome "{name}" was not learned: {answer.why_not}')
         self._note_refusal(answer.place)
         return proven.model_copy(update={"outcomes": {**proven.outcomes, name: answer.outcome}})
+
+    async def _answer_to_commit(self, proven: Capability, name: str) -> CommitAnswer:
+        """A proof may be tried again, but an outcome's values are sent only once."""
+        request, inputs = self._request, inputs_to_refuse(self._request, name)
+        own = json.dumps(list(own_values(request, name).values()))
+        if (known := self._answers.get((name, own))) is not None:
+            return known
+        record = json.dumps([inputs.get(key) for key in proven.key or sorted(inputs)])
+        if record in self._maybe_written:
+            return CommitAnswer(
+                why_not="it was not sent, as an earlier one may have written its key"
+            )
+        # The wait for the app's answer may be longer than a run's own limit, and the words of
+        # another outcome must not end it.
+        patient = proven.model_copy(update={"timeout_s": 86_400, "outcomes": {}})
+        async with self._session(patient, writing=inputs) as runner:
+            samples = Samples(request.specs, inputs, self._job.profile.locale)
+            answer = await answer_to_commit(runner, patient, samples)
+        is_new = any(inputs[key] != request.inputs[key] for key in proven.key)
+        answer = await confirmed(answer, self._prover, proven, inputs, is_new=is_new)
+        self._answers[name, own] = answer
+        if answer.may_have_written:
+            self._maybe_written.add(record)
+        return answer
 
     def _note_refusal(self, place: Target | None) -> None:
         known = self.refusal or self._job.profile.refusal or ()

@@ -7,7 +7,7 @@ from ...capabilities.model.steps import DialogRule, Step
 from ...capabilities.model.targets import Condition
 from ...capabilities.policy.decide import decide
 from ...capabilities.runs.live_view import Dialog
-from ...capabilities.runs.progress import Progress
+from ...capabilities.runs.progress import Delivery, Progress
 from ...capabilities.runs.result import ErrorInfo, Fault
 from ...surfaces.protocol import (
     DialogAnswer,
@@ -59,6 +59,11 @@ class StepRunner:
     @property
     def progress(self) -> Progress:
         return self._attempt.tracker.progress
+
+    @property
+    def delivery(self) -> Delivery:
+        """What has become of the latest commit's requests."""
+        return self._attempt.tracker.facts.delivery
 
     @property
     def has_acted(self) -> bool:

@@ -1,15 +1,18 @@
 """A scripted person teaches tasks in the console, on Django's admin. Its database is asked."""
 
 import asyncio
+import re
 
 import pytest
 from playwright.async_api import expect
 
 from deskhand.capabilities.loading.load import parse_capability
+from deskhand.capabilities.model.profile import AppProfile
 from support.apps.django_admin import DjangoAdmin
 from support.console import own_console
+from support.site import Reply
 from support.teaching import SCREEN, WINDOW, Person
-from support.waiting import PATIENCE_S
+from support.waiting import PATIENCE_S, eventually
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 
@@ -117,7 +120,7 @@ async def test_an_admin_gets_from_an_address_to_a_batch_with_no_editor(person, c
 
 def publish_app(console, shop, name, *rules):
     policy = {"rules": [*rules, {"id": "rest", "effect": "allow"}]}
-    console.fleet.client.publish(shop.profile(app=name, policy=policy))
+    console.fleet.client.publish(shop.profile(app=name, policy=policy, settle_s=2))
 
 
 async def run_of(console, capability, inputs):
@@ -327,3 +330,54 @@ async def test_an_order_with_lines_is_taught_with_its_refusal_and_runs_with_any_
         ("R-300", "pickup"),
     ]
     assert shop.orders()[1]["lines"] == lines
+
+
+@pytest.mark.long
+async def test_a_proof_that_is_tried_again_does_not_send_a_refused_value_again(
+    person, console, site
+):
+    fields = "<label>Number <input name=n></label><label>Note <input name=t></label>"
+    form = f"<form method=post action=/save>{fields}<button>Save</button></form>"
+    refusal = Reply(f"<p class=form-error>That is not allowed.</p>{form}", 422)
+    site.pages["/"] = form
+    site.pages["/save"] = lambda r: refusal if "bad" in str(r.form) else "<h1>Order saved</h1>"
+    console.fleet.client.publish(AppProfile(schema_version=1, app="notes", base_url=site.url))
+    await person.start("notes", "add-note", "Add a note", "/")
+    await person.press("Start")
+    await person.type(f"{site.url}/", "[name=n]", "A-1")
+    await person.type(f"{site.url}/", "[name=t]", "Urgent")
+    await person.has_taken("Enter number", "Enter note")
+    await person.click(f"{site.url}/", "button")
+    await person.press("Approve the write")
+    await expect(person.page.get_by_label("Words on the screen")).to_have_value("Order saved")
+    await person.press("The task is done")
+    await person.fill_in({"Other value": "B-2"}, person.value("Number A-1"))
+    await person.page.get_by_text("Teach how the app says no").click()
+    await person.fill_in({"Refused number": "bad-1", "Refused note": "bad note"})
+
+    answered = set()
+
+    async def answer_the_next_question(button):
+        async with asyncio.timeout(PATIENCE_S):
+            while True:
+                shown = await person.page.locator("#question").inner_html()
+                if ids := set(re.findall("[0-9a-f]{20}", shown)) - answered:
+                    break
+                await asyncio.sleep(0.05)
+        answered.update(ids)
+        await person.press(button)
+
+    await person.press("Prove it")
+    await answer_the_next_question("Approve the write")
+    await answer_the_next_question("Don't do it")
+    await person.sees("The step was held back")
+    await person.press("Prove it")
+    await answer_the_next_question("Approve the write")
+    await asyncio.to_thread(eventually, lambda: len(site.saved) == 3)
+
+    assert [(each["n"], each["t"]) for each in site.saved[1:]] == [
+        ("bad-1", "Urgent"),
+        ("B-2", "bad note"),
+    ]
+    await person.sees("Number refused")
+    await person.sees("Note refused")

@@ -46,6 +46,7 @@ class Person:
             await self.twin.goto(url)
         there = await self.twin.locator(selector).first.bounding_box()
         screen = self.page.locator("#live-screen")
+        await expect(screen).to_be_visible()  # the address may come before the first frame
         scale = (await screen.bounding_box())["width"] / SCREEN["width"]
         x, y = there["x"] + min(there["width"] / 2, 20), there["y"] + there["height"] / 2
         await screen.click(position={"x": x * scale, "y": y * scale})

@@ -83,11 +83,14 @@ class Prover:
         if ending.outcome != "already_exists":
             raise Unproven("The reconcile does not find the record that was written", ending.error)
 
-    async def has_record(self, capability: Capability, inputs: Values) -> bool:
-        """Whether the commit has a precheck, and that finds the record of these inputs."""
-        if not any(step.reconcile for step in capability.commits):
-            return False
-        return (await self._replay(capability, inputs)).outcome == "already_exists"
+    async def has_record(self, capability: Capability, inputs: Values) -> bool | None:
+        """Whether the commit's precheck finds the record of these inputs. None if it can't tell."""
+        if not any(step.reconcile and step.reconcile.precheck for step in capability.commits):
+            return None
+        ending = await self._replay(capability, inputs)
+        if ending.outcome == "already_exists":
+            return True
+        return False if ending.status == "rehearsed" else None
 
     async def with_outcome(
         self, capability: Capability, name: str, inputs: Values, usual: Sequence[Screen]
