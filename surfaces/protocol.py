@@ -30,6 +30,8 @@ class Scope:
     within: tuple[Locator, ...] | None = None
     row_number: RowNumber | None = None
     """Counts from 1, below the header. With `row`, it counts only the rows that fit."""
+    column: str | None = None
+    """A header. `row`'s text, or else a target, does not count if it is surely under another."""
 
 
 @dataclass(frozen=True, slots=True)

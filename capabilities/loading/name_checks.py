@@ -214,7 +214,12 @@ class NameScope:
             yield from self._condition(choice, (*at, "any", index))
 
     def _scope_keys(self, scoped: Scoped, at: Location) -> Iterator[LoadProblem]:
-        yield from self._texts(scoped, ("row", "frame"), at)
+        yield from self._texts(scoped, ("row", "column", "frame"), at)
+        if scoped.column is not None and "column" in SURFACES[self.surface].lacks:
+            yield LoadProblem((*at, "column"), f': the {self.surface} has no "column".')
+        if isinstance(scoped, Condition) and scoped.column and scoped.text and not scoped.row:
+            reason = ': with "text", "column" needs "row". Or use "visible" with a text locator.'
+            yield LoadProblem((*at, "column"), reason)
         if scoped.row_number is not None:
             yield from self.template(str(scoped.row_number), (*at, "row_number"))
             if "row_number" in SURFACES[self.surface].lacks:

@@ -21,7 +21,7 @@ class Traits:
     """Its screens have addresses, for `base_url`, `entry`, `goto` and `url`."""
     locators: tuple[LocatorKind, ...] = ()
     """Those that it has besides `role`, `label` and `text`."""
-    lacks: tuple[Action | Literal["row_number"], ...] = ()
+    lacks: tuple[Action | Literal["row_number", "column"], ...] = ()
 
     def has_action(self, action: Action) -> bool:
         return action not in self.lacks and (self.addresses or not ACTIONS[action].needs_addresses)
@@ -41,9 +41,9 @@ SURFACES: dict[str, Traits] = {
         slow_finds=True,
         addresses=False,
         locators=_PIXELS,
-        lacks=("upload", "download"),
+        lacks=("upload", "download", "column"),
     ),
-    "memory": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP),
+    "memory": Traits(sees_requests=True, shared_screen=False, locators=_MARKUP, lacks=("column",)),
 }
 
 if TYPE_CHECKING:

@@ -91,6 +91,8 @@ class Scoped(Model):
     """The table row that has a cell with this text."""
     row_number: int | str | None = None
     """A line of a grid by its place below the header: a number from 1, `last` or a template."""
+    column: Text | None = None
+    """The header of the column in which `row`'s text stands, or with no `row`, the target."""
     frame: Text | None = None
     """The frame with this name or id."""
     within: Target | None = None

@@ -32,6 +32,8 @@ def step_in_words(step: Step) -> str:
     )
     if step.row and not step.description:
         sentence += f", in the row “{step.row}”"
+    if step.column and not step.description:
+        sentence += f", by the column “{step.column}”"
     if step.row_number and not step.description:
         last = step.row_number == "last"
         sentence += ", in the last row" if last else f", in row {step.row_number}"

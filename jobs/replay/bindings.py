@@ -132,6 +132,7 @@ class Bindings:
     def scope(self, scoped: Scoped) -> Scope:
         return Scope(
             row=scoped.row and self._search_text(scoped.row),
+            column=scoped.column and self._search_text(scoped.column),
             frame=scoped.frame and self._search_text(scoped.frame),
             within=scoped.within and tuple(map(self._locator, scoped.within)),
             row_number=self._row_number(scoped.row_number),

@@ -83,16 +83,25 @@ class ReadBack:
         self.before: Screen | None = None
         """A screen from before anything was typed. What it shows is no sign of the record."""
 
-    async def in_row(self, cells: Mapping[str, str], row: str, shown: str) -> list[StoredValue]:
-        """From a table's row, by column. `row` is the template of the cell that shows `shown`."""
+    async def in_row(
+        self, cells: Mapping[str, str], row: str, shown: str, column: str | None
+    ) -> list[StoredValue]:
+        """From a table's row. `row` is the template of its cell in `column`, showing `shown`."""
         runner, stored = self._explorer.runner, list[StoredValue]()
         for name in self.inputs:
             for header, text in self._likeliest(name, cells.items()):
                 target = (Locator(label=templates.literal(header)),)
-                scope = Scoped(row=templates.literal(shown))
+                scope = Scoped(row=templates.literal(shown), column=column)
                 (found,) = await runner.find([runner.bindings.find(target, scope)])
                 if [squeezed(each.value) for each in found.matches[0]] == [squeezed(text)]:
-                    step = Step(id="read", action="read", target=target, row=row, output="read")
+                    step = Step(
+                        id="read",
+                        action="read",
+                        target=target,
+                        row=row,
+                        column=column,
+                        output="read",
+                    )
                     stored.append(StoredValue(name, step, self._change(name, text)))
                     break
         return stored

@@ -7,7 +7,7 @@ app's words for an empty result, a result too short to have been cut, or the end
 import re
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 from ....capabilities.model.base import Model
@@ -22,7 +22,7 @@ from ..compile.words import stable_text
 from ..request import ShownSearch
 from .explorer import Explorer
 from .journal import StepRefused
-from .read_back import ReadBack, StoredValue
+from .read_back import ReadBack, StoredValue, fit
 
 M = TypeVar("M", bound=Model)
 Spelled = Mapping[str, str]
@@ -58,6 +58,8 @@ class FoundRecord:
 class _Table:
     target: Target
     headers: tuple[str, ...]
+    columns: Mapping[str, str] = field(default_factory=dict[str, str])
+    """By the template of each part of the key: the header of its column, if that is certain."""
 
     def rows(self, screen: Screen) -> list[tuple[str, ...]]:
         rows = dict.fromkeys(item.row for item in screen.items if item.kind != "field")
@@ -238,11 +240,23 @@ class RecordCheck:
         if table and len(table.options) == len(item.row):
             with suppress(StepRefused):
                 read = await self._explorer.drafter.reading(table, screen)
-                return _Table((read.target or ())[:1], table.options)
+                found = _Table((read.target or ())[:1], table.options)
+                return replace(found, columns=dict(self._key_columns(screen, found)))
         any_table = (Locator(css="table"),)
         bindings = self._runner.bindings
         (tables,) = await self._runner.find([bindings.find(any_table, Scoped())])
         return _Table(any_table, ("",) * len(item.row)) if len(tables.matches[0]) == 1 else None
+
+    def _key_columns(self, screen: Screen, table: _Table) -> Iterator[tuple[str, str]]:
+        """A column is not taken if the sample may stand in it by chance."""
+        rows, cells = table.rows(screen), self._cells(screen, table)
+        for name in self._key:
+            text, labels = folded(self._present[name]), self._read_back.labels.get(name, [name])
+            places = {at for row in rows for at, cell in enumerate(row) if folded(cell) == text}
+            best = max((fit(labels, header) for header in cells), default=0)
+            for header, cell in cells.items() if len(places) == 1 else ():
+                if folded(cell) == text and (best < 0.5 or fit(labels, header) == best):
+                    yield f"{{{name}}}", templates.literal(header)
 
     def _cells(self, screen: Screen, table: _Table | None) -> dict[str, str]:
         """The record's row, by the headers that stand once."""
@@ -261,6 +275,7 @@ class RecordCheck:
         shown = [f"{{{name}}}" for name in self._key]
         columns = {folded(text): header for header, text in self._cells(found, table).items()}
         headers = [columns.get(folded(self._present[name])) for name in self._key]
+        own = table.columns if table else {}
         # What was searched for names the row best: another part may be a header, as "Total" is.
         sought = " ".join((way.entry, *(step.value or "" for step in way.steps)))
         for row in sorted(shown, key=lambda text: text not in sought) if table else ():
@@ -270,14 +285,24 @@ class RecordCheck:
                         value=(Locator(label=templates.literal(header or "")),),
                         equals=text,
                         row=row,
+                        column=own.get(row),
                     )
                     for header, text in zip(headers, shown, strict=True)
                 ]
             if len(shown) > 1:
-                yield [Condition(text=text, row=row) for text in shown if text != row]
+                yield [
+                    Condition(text=text, row=row, column=own.get(row))
+                    for text in shown
+                    if text != row
+                ]
         within = table and table.target
-        yield [Condition(visible=(Locator(role="link", name=t),), within=within) for t in shown]
-        yield [Condition(visible=(Locator(text=text),), within=within) for text in shown]
+        yield [
+            Condition(visible=(Locator(role="link", name=t),), within=within, column=own.get(t))
+            for t in shown
+        ]
+        yield [
+            Condition(visible=(Locator(text=t),), within=within, column=own.get(t)) for t in shown
+        ]
         if templates.names(way.entry) and not table and "?" not in way.entry:
             yield [Condition(text=text) for text in shown]  # the record's own page
 
@@ -286,7 +311,7 @@ class RecordCheck:
         parts: list[Condition] = []
         for text in (f"{{{name}}}" for name in self._key):
             target = (Locator(text=text), Locator(role="link", name=text))
-            parts.append(Condition(hidden=target, within=table and table.target))
+            parts.append(Condition.model_validate({"hidden": target, **_in_column(table, text)}))
         gone = _either(*parts)
         return None if await self._holds([gone], self._present) else gone
 
@@ -367,7 +392,7 @@ class RecordCheck:
         if done[0].row and done[0].value:
             row = done[0].row
             shown = self._present[templates.only_name(row) or name]
-            stored = await read_back.in_row(self._cells(found, table), row, shown)
+            stored = await read_back.in_row(self._cells(found, table), row, shown, done[0].column)
         else:
             stored = [] if table else await read_back.by_label(found, fields=False)
         look = Reconcile(
@@ -392,7 +417,7 @@ class RecordCheck:
         if self._explorer.drafter.write_detector.goto_writes(link.destination, found):
             return None
         target = (Locator(role="link", name=f"{{{name}}}"),)
-        scope = {"within": table and table.target}
+        scope = _in_column(table, f"{{{name}}}")
         given = {"id": "find-record", "action": "click", "target": target, **scope}
         step = Step.model_validate(
             {**given, "if": Condition.model_validate({"visible": target, **scope})}
@@ -418,6 +443,11 @@ class RecordCheck:
             return None
         look = look.model_copy(update={"steps": (*look.steps, step), "done": done})
         return FoundRecord(look, stored)
+
+
+def _in_column(table: _Table | None, part: str) -> dict[str, object]:
+    """The scope in which to look for this part of the key."""
+    return {"within": table.target, "column": table.columns.get(part)} if table else {}
 
 
 def _either(*conditions: Condition) -> Condition:

@@ -43,7 +43,7 @@ class _StepEffect:
         after = next(iter(steps[steps.index(step) + 1 :]), None) if step in steps else None
         conditions = step.expect
         if not conditions and after and after.target and not after.if_:
-            scope = {"row": after.row, "frame": after.frame, "within": after.within}
+            scope = {key: getattr(after, key) for key in ("row", "column", "frame", "within")}
             conditions = (Condition.model_validate({"visible": after.target, **scope}),)
         self._check = probes.check(conditions)
         self.in_words = describe(conditions, attempt.bindings)

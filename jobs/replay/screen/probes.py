@@ -167,6 +167,7 @@ def _describe_scope(scope: Scope) -> str:
     return (
         (f' in the row "{scope.row}"' if scope.row else "")
         + (f" in row number {scope.row_number}" if scope.row_number else "")
+        + (f' in the column "{scope.column}"' if scope.column else "")
         + (f" within {scope.within[0]}" if scope.within else "")
         + (f' in the frame "{scope.frame}"' if scope.frame else "")
     )

@@ -209,6 +209,8 @@ def query(probe: TextProbe | Find, scope: Scope) -> Json | None:
         asked["row"] = scope.row
     if scope.row_number is not None:
         asked["rowNumber"] = scope.row_number
+    if scope.column is not None:
+        asked["column"] = scope.column
     if scope.within is not None:
         asked["within"] = [locator_json(locator) for locator in scope.within]
     if isinstance(probe, TextProbe):

@@ -161,12 +161,25 @@ function readings([kind, value, name], purpose) {
   }
 }
 
-function locate(locator, roots = [document], purpose = "see") {
+// Whether a table that has this header shows the element under another. Where spans or a grid with
+// no table leave any doubt it does not, since a record that seems absent may be written again.
+function isInOtherColumn(el, header) {
+  const cell = header === undefined ? null : closest(el, CELLS);
+  if (!cell?.parentElement.cells) return false;
+  const [wanted, table] = [foldLabel(header) || fold(header), cell.closest("table")];
+  const heads = memoized(`heads ${wanted}`, () => reading(wanted, foldLabel).map((text) => closest(text, CELLS)))
+    .filter((head) => head?.parentElement.cells && isColumnHeader(head) && head.closest("table") === table);
+  if (heads.length !== 1) return false;
+  const [own, above] = [cell, heads[0]].map((each) => [...each.parentElement.cells]);
+  return own.length === above.length && [...own, ...above].every((each) => each.colSpan === 1) && cell.cellIndex !== heads[0].cellIndex;
+}
+
+function locate(locator, roots = [document], purpose = "see", column = undefined) {
   inlineValues().clear();
   if (locator[0] === "pager") return addon("pager")?.find(locator[1], roots) ?? [];
   for (const reading of readings(locator, purpose)) {
     const found = [...new Set(typeof reading === "function" ? reading() : reading)]
-      .filter((el) => roots.some((root) => holds(root, el)));
+      .filter((el) => roots.some((root) => holds(root, el)) && !isInOtherColumn(el, column));
     let shown = found.filter((el) => (isField(el) ? widgetOf(el) : visible(el) || isEmptyCell(el)));
     if (!shown.length && purpose !== "see") {
       // A transparent textarea only takes the keys for an editor.
@@ -185,7 +198,7 @@ function locate(locator, roots = [document], purpose = "see") {
 
 const isEmptyCell = (el) => el.matches("td,dd") && !el.firstElementChild && visible(el.parentElement) && el.checkVisibility();
 
-function rowsReading(text) {
+function rowsReading(text, column) {
   const wanted = fold(text);
   const cells = reading(wanted, fold).map((el) => {
     const cell = closest(el, CELLS);
@@ -195,7 +208,7 @@ function rowsReading(text) {
   for (const control of all("td>input,td>button,td>select")) {
     if (fold(wordsOf(control.parentElement)) === wanted) cells.push(control.parentElement);
   }
-  const rows = cells.filter((cell) => cell && visible(cell)).map((cell) => {
+  const rows = cells.filter((cell) => cell && visible(cell) && !isInOtherColumn(cell, column)).map((cell) => {
     let row = closest(cell, ROWS);
     // A one-cell table is only layout, so use the row around it.
     while (row?.children.length === 1 && row.parentElement.children.length === 1) {
@@ -209,14 +222,14 @@ function rowsReading(text) {
 }
 
 // The elements that a query's search is narrowed to, and which locator of `within` found them.
-function scopeOf({ row, within }) {
+function scopeOf({ row, column, within }) {
   let roots = null;
   let rank = 0;
   if (within) {
     for (roots = []; rank < within.length && !(roots = locate(within[rank])).length; ) rank++;
   }
   if (row !== undefined) {
-    const rows = rowsReading(row);
+    const rows = rowsReading(row, column);
     const boxes = roots;
     roots = !boxes ? rows : [...new Set([
       ...rows.filter((line) => boxes.some((box) => holds(box, line))),

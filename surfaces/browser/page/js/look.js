@@ -165,7 +165,7 @@ function answer(query, scope) {
   if (query.ref) return { ...reply, matches: [recheck(query.ref)] };
   reply.matches = [];
   for (const locator of query.locators) {
-    const found = locate(locator, scope.roots, query.purpose).slice(0, 5);
+    const found = locate(locator, scope.roots, query.purpose, query.row === undefined ? query.column : undefined).slice(0, 5);
     reply.matches.push(found.map((el) => describe(el, query, found.length === 1)));
     if (reply.matches[0].length) break;
   }

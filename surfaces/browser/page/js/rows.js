@@ -301,8 +301,8 @@ function gridsFor(query) {
 }
 
 // The drawn lines of a grid that fit the query's `row` and `within`.
-function fitting(grid, { row, within }) {
-  const { roots } = scopeOf({ row, within });
+function fitting(grid, { row, column, within }) {
+  const { roots } = scopeOf({ row, column, within });
   return linesIn(grid).filter((line) => partsOf(line).some((part) => roots.some((root) => (row === undefined ? holds(root, part) : holds(part, root)))));
 }
 
