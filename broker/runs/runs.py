@@ -44,25 +44,25 @@ class NewRun(NamedTuple):
 
     id: str
     spec: str
-    key: str | None = None
-    inputs: str | None = None
     label: str | None = None
     serial: str | None = None
     number: int | None = None
-    own_key: str | None = None
-    """The digest of the capability's own key. `key` is that of the submitter's."""
-    sent_back: str | None = None
-    """For a row of a results file that is submitted again: the run that the row names."""
-    resend_key: str | None = None
-    """A digest of that row, so that submitting the results file twice makes one run."""
-    seen: str | None = None
-    """A digest of the inputs, used to warn of a repeat when the capability has no key."""
-    same_as: str | None = None
-    """A run whose inputs equal its own, though their digests differ."""
     terms: str | None = None
     """The digests by which a search finds it."""
     request_key: bool | None = None
     """Its key only makes one request safe to repeat, and need not outlive the run."""
+    key: str | None = None
+    own_key: str | None = None
+    """The digest of the capability's own key. `key` is that of the submitter's."""
+    seen: str | None = None
+    """A digest of the inputs, used to warn of a repeat when the capability has no key."""
+    inputs: str | None = None
+    sent_back: str | None = None
+    """For a row of a results file that is submitted again: the run that the row names."""
+    resend_key: str | None = None
+    """A digest of that row, so that submitting the results file twice makes one run."""
+    same_as: str | None = None
+    """A run whose inputs equal its own, though their digests differ."""
 
 
 class Mismatch(NamedTuple):

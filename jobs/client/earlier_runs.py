@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...broker.runs.records import SPEC, RunRecord
 from ...broker.runs.runs import NewBatch, NewRun, QueueOptions, Repeat
@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 _PAGE = 200
 
 
-class Digests(TypedDict):
-    """The fields of `NewRun` that tie it to other runs."""
+class Digests(NamedTuple):
+    """The fields of `NewRun` that tie it to other runs, in its order."""
 
-    key: str | None
-    own_key: str | None
-    seen: str | None
-    inputs: str | None
-    sent_back: str | None
-    resend_key: str | None
+    key: str | None = None
+    own_key: str | None = None
+    seen: str | None = None
+    inputs: str | None = None
+    sent_back: str | None = None
+    resend_key: str | None = None
 
 
 class SubmitResult(NamedTuple):
@@ -60,14 +60,8 @@ class EarlierRuns:
         """By which a run finds an earlier one, and is found later."""
         key, own_key, seen = self._lookups(inputs, key, own_key)
         digest = self._inputs(inputs) if key or own_key or run_id else None
-        return {
-            "key": key,
-            "own_key": own_key,
-            "seen": seen,
-            "inputs": digest,
-            "sent_back": run_id,
-            "resend_key": run_id and self._resend_key(f"{run_id} {digest}"),
-        }
+        resend_key = run_id and self._resend_key(f"{run_id} {digest}")
+        return Digests(key, own_key, seen, digest, run_id, resend_key)
 
     def with_a_past(self, entries: Iterable["SpooledRun"]) -> Iterator[list["SpooledRun"]]:
         """In chunks, the rows that lead to an earlier run. Others have none to be compared with."""

@@ -21,7 +21,7 @@ from ...capabilities.redaction import REDACTED, Redactor
 from ...capabilities.values.convert import by_value
 from ...capabilities.values.keys import key_is_sensitive, record_key, record_key_label
 from .chunks import Lookahead, chunked
-from .earlier_runs import EarlierRuns, SubmitResult
+from .earlier_runs import Digests, EarlierRuns, SubmitResult
 
 if TYPE_CHECKING:
     from ...broker.broker import Broker
@@ -211,7 +211,7 @@ class Submission:
         """Compare these rows with earlier runs, and return a message for each conflict."""
         forgotten = self._forgotten(entries)
         rows = [
-            NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.own_key, e.run_id))
+            NewRun("", "", **self._earlier.digests(e.inputs, e.key, e.own_key, e.run_id)._asdict())
             for e in entries
         ]
         answer = self._earlier.submit(rows, [entry.inputs for entry in entries], check=True)
@@ -270,15 +270,11 @@ class Submission:
         terms, request_key = self._terms.of(inputs, key), None
         if key is None and self._request_id and not own_key:
             key, request_key = f"request {self._request_id} {number}", True
+        digests = (
+            Digests() if self._rehearse else self._earlier.digests(inputs, key, own_key, sent_back)
+        )
         return NewRun(
-            run_id,
-            self._seal(spec, run_id),
-            label=label,
-            serial=serial,
-            number=number,
-            terms=terms,
-            request_key=request_key,
-            **({} if self._rehearse else self._earlier.digests(inputs, key, own_key, sent_back)),
+            run_id, self._seal(spec, run_id), label, serial, number, terms, request_key, *digests
         )
 
 

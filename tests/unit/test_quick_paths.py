@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from deskhand.broker.cipher import Cipher
 from deskhand.broker.runs.inputs_digest import inputs_digester
+from deskhand.broker.runs.runs import NewRun
 from deskhand.broker.store import checked_id, new_ids
 from deskhand.capabilities.model.fields import FieldSpec
 from deskhand.capabilities.values import numerals
@@ -21,6 +22,7 @@ from deskhand.capabilities.values.messages import InvalidValue
 from deskhand.capabilities.values.scalars import Conventions, parse_scalar
 from deskhand.capabilities.values.text import folded, squeezed
 from deskhand.jobs.client.chunks import Lookahead
+from deskhand.jobs.client.earlier_runs import Digests
 from deskhand.jobs.sheets import SheetOptions, read_sheet
 from deskhand.jobs.sheets.grid import Row, pack, pack_row, unpack
 from support.rig import capability
@@ -125,6 +127,11 @@ def test_the_digest_of_inputs_is_that_of_their_json_with_sorted_names(inputs):
         values["vendor"] = folded(values["vendor"])
     plain = cipher.digest(json.dumps(values, sort_keys=True))
     assert inputs_digester(cipher, EVERY_TYPE)(inputs) == plain
+
+
+def test_digests_have_the_order_of_a_new_runs_fields():
+    after = NewRun._fields.index("request_key") + 1
+    assert NewRun._fields[after : after + len(Digests._fields)] == Digests._fields
 
 
 def test_no_two_values_of_a_batch_share_a_nonce_or_an_id():

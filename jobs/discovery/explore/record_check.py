@@ -275,7 +275,7 @@ class RecordCheck:
         shown = [f"{{{name}}}" for name in self._key]
         columns = {folded(text): header for header, text in self._cells(found, table).items()}
         headers = [columns.get(folded(self._present[name])) for name in self._key]
-        own = table.columns if table else {}
+        own: Mapping[str, str] = table.columns if table else {}
         # What was searched for names the row best: another part may be a header, as "Total" is.
         sought = " ".join((way.entry, *(step.value or "" for step in way.steps)))
         for row in sorted(shown, key=lambda text: text not in sought) if table else ():
