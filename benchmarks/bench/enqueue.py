@@ -46,10 +46,12 @@ def enqueue(
         raise typer.BadParameter(f"There is no {min(unknown)}.")
     cases = [(each_way, each_key) for each_way in way or _WAYS for each_key in key or _KEYS[:2]]
     turns: dict[tuple[str, str], list[tuple[_Cost, _Cost]]] = {case: [] for case in cases}
+    loops: list[float] = []
     for number in range(rounds):
         note(f"Round {number + 1} of {rounds}")
         for case in cases[:: -1 if number % 2 else 1]:
             turns[case].append(_turn(*case, rows))
+            loops += [_fixed_loop_ms() for _ in range(3)]
     table(
         f"Enqueueing {rows} rows; median (lowest to highest) of {rounds} rounds. "
         f"Target: {TARGET_ROWS_PER_S} rows/s with keys",
@@ -59,6 +61,15 @@ def enqueue(
         ],
         [[*case, *_figures(costs, rows)] for case, costs in turns.items()],
     )
+    print(f"\nThe machine's own speed between turns: {spread(loops, 0)} ms for a fixed loop.")
+
+
+def _fixed_loop_ms() -> float:
+    """On a virtual machine, the CPU time of the same work varies with the host's other guests."""
+    started = time.process_time()
+    for number in range(400_000):
+        str(number).upper().split()
+    return 1000 * (time.process_time() - started)
 
 
 def _figures(turns: list[tuple[_Cost, _Cost]], rows: int) -> list[str]:
