@@ -15,7 +15,7 @@ from ...capabilities.errors import InputError
 from .archives import checked_blocks
 from .delimited import text_cell
 from .grid import MAX_ROWS, Cell, Row
-from .hidden_rows import hidden_rows
+from .row_tags import hidden_rows, misplaced_row
 from .worksheets import (
     UNCALCULATED,
     GapLimit,
@@ -69,6 +69,13 @@ def _stored_rows(reading: Any, name: str) -> Iterator[tuple[int, Any]]:
 
 
 def _rows(readings: Sequence[Any], name: str, gaps: GapLimit) -> Iterator[Row]:
+    with as_input_errors(name), readings[0]._get_source() as xml:
+        misplaced = misplaced_row(xml)
+    if misplaced is not None:
+        raise InputError(
+            f"{name}, row {misplaced}: is stored out of order, or twice. Open the file in a "
+            "spreadsheet program, and save it again."
+        )
     formulas = _stored_rows(readings[1], name) if len(readings) > 1 else repeat((0, ()))
     pairs = zip(_stored_rows(readings[0], name), formulas, strict=False)
     last = 0

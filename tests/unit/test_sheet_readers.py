@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from datetime import date
 
 import pytest
@@ -183,3 +184,15 @@ def test_check_prints_no_sensitive_cell_even_of_a_shifted_row(tmp_path):
     assert json.loads(reply.out) == {"name": "Ann", "amount": "5", "pin": "[redacted]"}
     assert 'row 3, column "amount"' in reply.err
     assert "canary" not in reply.err
+
+
+def test_a_workbook_whose_rows_are_out_of_order_is_refused_and_not_read_in_part():
+    rows = [line.split(",") for line in CLEAN.splitlines()]
+    xml, saved = _in_part(workbook(Data=rows), "xl/worksheets/sheet1.xml")
+    first, second = re.findall(rb'<row r="[23]".*?</row>', xml)
+    for stored in (second + first, first + second + first):
+        assert "row 2: is stored out of order" in refusal(
+            saved(xml.replace(first + second, stored))
+        )
+    across_blocks = xml.replace(second, b" " * (2**20 - xml.index(second) - 20) + second)
+    assert inputs(saved(across_blocks)) == EXPECTED
