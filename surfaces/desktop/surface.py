@@ -104,9 +104,7 @@ class DesktopSurface:
     async def look(self, texts: Sequence[TextProbe], finds: Sequence[Find]) -> View:
         while True:
             try:
-                view = await self.read_scene(
-                    lambda scene: self._view(scene, texts, finds), early_tree=bool(texts or finds)
-                )
+                view = await self.read_scene(lambda scene: self._view(scene, texts, finds))
             except ModelNeeded as question:
                 await self._ask(question)
             else:
@@ -114,11 +112,11 @@ class DesktopSurface:
                     await self._machine.call(self._scroll_on)
                 return view
 
-    async def read_scene(self, read: Callable[[Scene], T], *, early_tree: bool = False) -> T:
+    async def read_scene(self, read: Callable[[Scene], T]) -> T:
         """Call `read` once the app is in front and responsive, and again if the screen changed
-        meanwhile. With `early_tree`, `read` must `confirm` the nodes that its answer rests on."""
+        meanwhile."""
         began = time.monotonic()
-        while not (seen := await self._machine.call(lambda: self._try(read, began, early_tree))):
+        while not (seen := await self._machine.call(lambda: self._try(read, began))):
             await self._pause(_POLL_S)
         return seen[0]
 
@@ -149,7 +147,6 @@ class DesktopSurface:
                 raise Fault("surface_lost", "The app has no window.")
             if not self._machine.system.responds(scene.window, 2):
                 raise AppBusy
-            scene.forget_early_tree()  # masks rest on all of the tree
             hidden = masking.showing(mask.values, scene)
             if mask.fields:
                 hidden += masking.entries(scene)
@@ -232,7 +229,7 @@ class DesktopSurface:
         else:
             await self._machine.call(lambda: self._tracker.pause(most_s))
 
-    def _try(self, read: Callable[[Scene], T], began: float, early_tree: bool) -> tuple[T] | None:
+    def _try(self, read: Callable[[Scene], T], began: float) -> tuple[T] | None:
         tracker = self._tracker
         if not (self._input_guard and self._input_guard.attended):
             self._operator.release()
@@ -244,7 +241,7 @@ class DesktopSurface:
         # An app that moves for ever is read as it is, but each look first gives it a moment.
         lenient = tracker.never_settles and time.monotonic() - began > 1
         try:
-            scene = tracker.ready() if lenient else tracker.still_scene(early_tree=early_tree)
+            scene = tracker.ready() if lenient else tracker.still_scene()
             if scene is None:
                 return None
             self._looked_at = time.monotonic()
@@ -319,7 +316,6 @@ class DesktopSurface:
             )
 
     def _for_model(self, scene: Scene) -> Picture:
-        scene.forget_early_tree()
         picture = masking.app_only(scene)
         sensitive = self._input_guard.sensitive if self._input_guard else ()
         masking.cover(picture, [*masking.showing(sensitive, scene), *masking.passwords(scene)])

@@ -16,14 +16,13 @@ from deskhand.surfaces.desktop.screen import window_tracker
 from deskhand.surfaces.desktop.screen.geometry import Box, Picture
 from deskhand.surfaces.desktop.screen.image import differ, grey
 from deskhand.surfaces.desktop.system.protocol import AccessibilityNode, DesktopWindow, Focus
-from deskhand.surfaces.protocol import Find, Mask, Scope, TextProbe
+from deskhand.surfaces.protocol import Find, Scope, TextProbe
 
 SCREEN = Box(0, 0, 200, 100)
 WINDOW = DesktopWindow(1, 1, "App", "app", SCREEN)
 READ_S = 0.04
 TOTAL = Find((Locator(label="Total"),), to_read=True)
 SAVE = Find((Locator(role="button", name="Save"),))
-KEY = Find((Locator(css=":focus"),), key="Space")
 
 
 class App:
@@ -31,7 +30,7 @@ class App:
 
     def __init__(self):
         self.now, self.script, self.reads, self.captures = 0.0, [], [], 0
-        self.pings = self.tells_of_drawing = True
+        self.tells_of_drawing = True
         self.picture = Picture(np.full((100, 200, 3), 255, np.uint8), SCREEN)
         nodes = (
             AccessibilityNode("total", "textbox", Box(0, 0, 90, 20), "Total", "1", focused=True),
@@ -79,17 +78,11 @@ class App:
     def responds(self, window, timeout_s):
         return True
 
-    def acknowledges_input(self, window):
-        return self.pings
-
     def tree(self, windows):
         self.reads.append(self.now)
         nodes = list(self.nodes.values())
         self.sleep(READ_S)
         return nodes
-
-    def refreshed(self, node, window):
-        return self.nodes[node.ref]
 
     def open(self):
         self.surface = surface_module.DesktopSurface(self, "app", "App")
@@ -112,69 +105,30 @@ def app(monkeypatch):
     return app
 
 
-def test_the_tree_is_read_within_the_80_ms_of_stillness(app):
+def test_the_tree_is_read_as_soon_as_the_screen_has_been_still_for_80_ms(app):
     assert app.one(TOTAL).value == "1"
-    assert (len(app.reads), app.now) == (1, pytest.approx(0.08, abs=0.001))
+    assert app.reads == [pytest.approx(0.08, abs=0.001)]
 
 
 @pytest.mark.parametrize("tells_of_drawing", [True, False])
 @pytest.mark.parametrize("moment", [0.01, 0.03, 0.065, 0.079])
-def test_a_visible_change_starts_the_wait_again_and_drops_what_was_read(
-    app, moment, tells_of_drawing
-):
+def test_a_visible_change_starts_the_wait_again(app, moment, tells_of_drawing):
     app.tells_of_drawing = tells_of_drawing
     app.at(moment, "state", 0, name="Refused")
     assert app.look(texts=["Refused"]).texts == (True,)
     assert app.now >= moment + 0.08
 
 
-def test_a_value_that_changes_unseen_after_an_early_read_is_not_reported_stale(app):
-    app.at(0, "total", focused=False)
-    app.at(0.07, "total", value="2")
-    assert app.one(TOTAL).value == "2"
-
-
-def test_a_text_that_goes_unseen_after_an_early_read_is_not_reported(app):
-    app.at(0.07, "state", name="Posted")
-    assert app.look(texts=["Draft"]).texts == (False,)
-
-
-def test_a_faint_change_after_an_early_read_is_noticed(app):
-    app.at(0.07, "state", 250, name="Refused")
-    assert app.look(texts=["Refused"]).texts == (True,)
-
-
-def test_a_key_is_judged_by_where_the_focus_went_after_an_early_read(app):
-    app.at(0.07, "total", focused=False)
-    app.at(0.07, "delete", focused=True)
-    assert app.one(KEY).names == ("Delete",)
-
-
-def test_a_lasting_absence_does_not_rest_on_an_early_read(app):
+def test_a_tree_that_lags_behind_the_pixels_by_less_than_the_stillness_is_seen_current(app):
     app.at(0.07, "state", name="Found")
-    app.look(SAVE)
-    app.sleep(0.25)
-    assert app.look(texts=["Found"]).texts == (True,)
-
-
-def test_a_screenshots_masks_do_not_rest_on_an_early_read(app):
-    app.at(0.07, "state", name="s3cret")
-    app.look(SAVE)
-    shot = asyncio.run(app.surface.capture(Mask(values=("s3cret",), fields=False)))
-    assert "Draft" not in shot.text and "s3cret" not in shot.text and "Save" in shot.text
-
-
-def test_an_app_that_answers_no_ping_is_read_only_once_it_is_still(app):
-    app.pings = False
-    app.look(SAVE)
-    assert app.reads == [pytest.approx(0.08, abs=0.001)]
+    assert app.look(texts=["Found", "Draft"]).texts == (True, False)
 
 
 def test_an_app_that_shows_a_spinner_is_not_read_for_each_turn(app):
     for turn in range(1, 20):
         app.at(turn * 0.07, "state", 255 * (turn % 2 == 0))
     app.look(SAVE)
-    assert len(app.reads) == 3
+    assert len(app.reads) == 1
     assert app.reads[-1] >= 19 * 0.07 + 0.08
 
 

@@ -38,8 +38,7 @@ class Finder:
     def contains(self, probe: TextProbe, scene: Scene) -> bool:
         parts, _ = self._parts(probe.scope, scene)
         nodes = [n for n in scene.nodes or () if not n.editable and _in(parts, n.box)]
-        if shown := next((n for n in nodes if folded(probe.text) in folded(text_of(n))), None):
-            scene.confirm([shown])
+        if any(folded(probe.text) in folded(text_of(node)) for node in nodes):
             return True
         wanted = as_read(probe.text)
         lines = [line for line in scene.lines if _in(parts, line.box)]
@@ -62,7 +61,6 @@ class Finder:
             if not found and locator.describe and required and (thorough or not matches) and parts:
                 found = self._model_locator.answer(locator.describe, find.scope, scene)
             found = [self._with_details(each, scene) for each in found if _in(parts, each.box)]
-            scene.confirm(each.node for each in found if each.node)
             matches.append([_reuse_earlier_match(each, matches) for each in found])
             if matches[0]:
                 break

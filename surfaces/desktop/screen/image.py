@@ -32,11 +32,6 @@ def differ(one: Picture, other: Picture, faint: int = FAINT) -> bool:
     return bool(columns.size) and columns[-1] - columns[0] >= _CARET_POINTS * one.scale
 
 
-def changed_pixels(one: Picture, other: Picture) -> Picture:
-    """Black, except where two pictures of the same place differ, however faintly."""
-    return Picture(np.asarray(cv2.absdiff(one.pixels, other.pixels), np.uint8), one.box)
-
-
 def blank(picture: Picture) -> bool:
     """Whether it shows nothing but a caret."""
     if not picture.pixels.size:

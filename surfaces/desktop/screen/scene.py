@@ -1,15 +1,13 @@
 """The app's current window at one instant. Its tree and its text are read only when asked for."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 
 from ..find.layout import FormLayout
 from ..find.ocr import OcrLine
 from ..machine import Machine
-from ..system.protocol import AccessibilityNode, AppBusy, DesktopWindow
+from ..system.protocol import AccessibilityNode, DesktopWindow
 from .geometry import Box, Picture, Point
-from .image import changed_pixels
 
 CONTAINERS = (
     "window",
@@ -40,57 +38,14 @@ class Scene:
         """Any popups, and then the current window."""
         self.window = self.windows[-1]
         self.picture = screen.cut(_bounding_box([window.box for window in self.windows]))
-        self.has_read_tree = False
-        self._confirmed: set[str] | None = None
-        """If the tree was read early: the nodes that have been asked for again since."""
 
     @cached_property
     def nodes(self) -> list[AccessibilityNode] | None:
         """None if there is no accessibility tree."""
-        self.has_read_tree = True
         if not self._machine.settings.accessibility:
             return None
         with self._machine.timings.timing("accessibility"):
             return self._machine.system.tree(self.windows)
-
-    def read_tree_early(self) -> None:
-        """Read the tree while the screen has yet to prove still. `confirm` what is used of it."""
-        has_tree = self.nodes is not None
-        self._confirmed = set()
-        if not has_tree:
-            self.forget_early_tree()
-
-    def forget_early_tree(self) -> None:
-        """If the tree was read early, have it read again when it is next asked for."""
-        if self._confirmed is not None:
-            self._confirmed = None
-            for name in ("nodes", "lines"):
-                vars(self).pop(name, None)
-
-    def confirm(self, nodes: Iterable[AccessibilityNode]) -> None:
-        """If the tree was read early, ask for these nodes again. If one has changed, forget the
-        tree and raise `AppBusy`."""
-        if self._confirmed is None:
-            return
-        for node in nodes:
-            if node.ref not in self._confirmed:
-                now = self._machine.system.refreshed(node, self.window)
-                if now is None or replace(now, covered=node.covered) != node:
-                    self.forget_early_tree()
-                    raise AppBusy
-                self._confirmed.add(node.ref)
-
-    def confirm_faint_changes(self, screen: Picture) -> None:
-        """Confirm what can change while the screen counts as still: where a key would go, and
-        each control with a pixel that is not as it was."""
-        if self._confirmed is None:
-            return
-        nodes = self.nodes or []
-        self.confirm(node for node in nodes if node.focused or node.default)
-        if screen is not self.screen:
-            changes = changed_pixels(self.picture, screen.cut(self.picture.box))
-            controls = (node for node in nodes if node.role not in CONTAINERS)
-            self.confirm(node for node in controls if changes.cut(node.box).pixels.any())
 
     @cached_property
     def lines(self) -> list[OcrLine]:

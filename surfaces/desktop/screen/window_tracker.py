@@ -7,17 +7,10 @@ from ....capabilities.runs.result import Fault
 from ....capabilities.values.text import folded
 from ..machine import Machine
 from ..system.protocol import DesktopWindow
-from .geometry import Picture
-from .image import FAINT, differ
+from .image import differ
 from .scene import Scene, current
 
 _STILL_S = 0.08
-_EARLY_S = 0.02
-"""The tree may be read once the screen has been unchanged for this long: over a frame at 60 Hz."""
-_EARLY_TREE_S = 0.25
-"""How long after the screen's last change a tree that was read early is still used."""
-_MOST_EARLY_READS = 2
-"""In one wait for a still screen. More would slow down an app that shows a spinner as it works."""
 _LEAST_PAUSE_S = 0.008
 _MAX_CHANGING_S = 3.0
 """A window that keeps changing this long after input is taken to animate for ever."""
@@ -36,9 +29,6 @@ class WindowTracker:
         self._pid: int | None = None
         self._seen_at = self._made_at = self._changed_at = self._input_at = time.monotonic()
         self._raised_at = self._woke_at = 0.0
-        self._early_reads = 0
-        self._screen: Picture | None = None
-        """The latest screenshot. A scene keeps its own while they differ only faintly."""
         self.scene: Scene | None = None
         """The latest, unless input was sent since."""
 
@@ -91,31 +81,17 @@ class WindowTracker:
             return None
         return self.snapshot()
 
-    def still_scene(self, *, early_tree: bool = False) -> Scene | None:
-        """The scene, if the app is ready and its screen is still. Otherwise `pause` and ask again.
-
-        With `early_tree`, the wait is used to read the tree. A visible change then brings a new
-        scene, so that read is dropped. May raise `AppBusy`.
-        """
+    def still_scene(self) -> Scene | None:
+        """The scene, if the app is ready and its screen is still. If not, `pause` and ask again."""
         scene = self.ready()
-        if scene and early_tree and self._may_read_early(scene):
-            self._early_reads += 1
-            scene.read_tree_early()
-            scene = self.ready()
-        if scene is None or self._screen is None or not self.still:
-            return None
-        self._early_reads = 0
-        if not early_tree or self._unchanged_s > _EARLY_TREE_S:
-            scene.forget_early_tree()
-        scene.confirm_faint_changes(self._screen)
-        return scene
+        return scene if self.still else None
 
     def pause(self, most_s: float) -> None:
         """Wait until another look is worthwhile: something was drawn, or the screen has been
         unchanged for long enough."""
         now, passed = time.monotonic(), max(self._seen_at, self._woke_at)
-        marks = (self._changed_at + _EARLY_S, self._changed_at + _STILL_S)
-        due = min([now + most_s, *(mark for mark in marks if mark > passed)])
+        still_at = self._changed_at + _STILL_S
+        due = min(now + most_s, still_at) if still_at > passed else now + most_s
         # Something that is drawn without end, such as a video, must not make this a busy loop.
         time.sleep(max(min(self._woke_at + _LEAST_PAUSE_S, due) - now, 0))
         self._machine.system.await_drawing(max(due - time.monotonic(), 0))
@@ -130,7 +106,7 @@ class WindowTracker:
         if not current(own):
             return None
         scene = Scene(self._machine, system.capture(), windows, own[0].pid)
-        self._seen_at, self._screen = now, scene.screen
+        self._seen_at = now
         if (
             before is None
             or before.windows != scene.windows
@@ -153,19 +129,3 @@ class WindowTracker:
 
     def changed_since(self, moment: float) -> bool:
         return self._changed_at > moment
-
-    @property
-    def _unchanged_s(self) -> float:
-        return self._seen_at - self._changed_at
-
-    def _may_read_early(self, scene: Scene) -> bool:
-        if scene.has_read_tree or self._early_reads >= _MOST_EARLY_READS or self._screen is None:
-            return False
-        if self.still or self._seen_at < self._changed_at + _EARLY_S:
-            return False
-        # A fade that goes on at this pace will count as a change, and the read would be in vain.
-        so_far = round(FAINT * self._unchanged_s / _STILL_S)
-        if differ(scene.picture, self._screen.cut(scene.picture.box), so_far):
-            return False
-        # An app that answers no ping may still be at work on the input.
-        return self._machine.system.acknowledges_input(scene.window)
