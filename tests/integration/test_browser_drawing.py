@@ -124,6 +124,9 @@ PICTURED = {
         f"'<i style=\"{CORNER}\"></i>'</script>"
     ),
     "moved": "<b style='display:inline-block;transform:translate(900px,600px)'>Total</b>",
+    "box-shadow": "<b style='box-shadow:600px 400px 0 30px red'>Total</b>",
+    "text-shadow": "<b style='text-shadow:600px 400px red'>Total</b>",
+    "filter": "<b style='filter:drop-shadow(600px 400px red)'>Total</b>",
     "gradient": "<body style='background:linear-gradient(red 50%,blue 0) fixed'><b>Total</b>",
     "body": "<html style='background:gray'><body style='background:white;height:500px'><b>Sum</b>",
     "long": "<p style='height:3000px'></p><b id=b>Total</b><script>b.scrollIntoView()</script>",

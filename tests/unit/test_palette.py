@@ -52,6 +52,19 @@ def test_a_pale_area_keeps_its_colour_and_a_page_of_text_shrinks():
     assert len(small) < len(png_of(picture)) / 4
 
 
+@pytest.mark.parametrize("lines", [1, 40])
+@pytest.mark.parametrize(("ink", "paper"), [(0xDD, 0xFF), (0xCC, 0xFF), (0x77, 0x55)])
+def test_faint_grey_text_keeps_its_shades_beside_strong_colours(ink, paper, lines):
+    picture = Image.new("RGB", (800, 600), "white")
+    pen = ImageDraw.Draw(picture)
+    for line in range(lines):
+        pen.text((400, 14 * line), "Overdue", ("red", "black")[line % 2], font_size=11)
+    pen.rectangle((0, 40, 300, 60), (paper,) * 3)
+    pen.text((10, 44), "Total 1,386.08", (ink,) * 3, font_size=11)
+    error = np.abs(pixels_of(with_palette(png_of(picture))) - np.asarray(picture))
+    assert error[40:60, :300].max() < 16
+
+
 def test_a_photograph_is_kept_as_it_is():
     photograph = png_of(Image.frombytes("RGB", (200, 200), random.Random(1).randbytes(120_000)))
     assert with_palette(photograph) == photograph

@@ -10,7 +10,9 @@ from ..cdp.connection import Json
 from ..page.window import BrowserWindow
 
 _MARGIN = 24
-"""Pixels beyond the last box, for its outline and shadow."""
+"""Pixels beyond the last box, for an outline or a letter that overhangs."""
+_SHADOWS = ("box-shadow", "text-shadow", "filter")
+"""A shadow may fall at any distance from its box."""
 _WHOLE_PAGE = ("#document", "HTML", "BODY")
 
 
@@ -18,9 +20,15 @@ async def content_size(window: BrowserWindow, viewport: tuple[int, int]) -> tupl
     """The width and height beyond which there is only background, on a page that doesn't scroll
     and whose root and body are plain (see `mayLeaveRoom` in js/mask.js)."""
     # Unlike a script, this lists the boxes of generated content and of closed shadow roots too.
-    snapshot = await window.channel.send("DOMSnapshot.captureSnapshot", {"computedStyles": []})
+    snapshot = await window.channel.send(
+        "DOMSnapshot.captureSnapshot", {"computedStyles": _SHADOWS}
+    )
     page: Json = snapshot["documents"][0]
-    names = [snapshot["strings"][name] for name in page["nodes"]["nodeName"]]
+    strings: list[str] = snapshot["strings"]
+    # A shadow's computed value has its offsets in pixels.
+    if any("px" in strings[value] for values in page["layout"]["styles"] for value in values):
+        return viewport
+    names = [strings[name] for name in page["nodes"]["nodeName"]]
     nodes: list[int] = page["layout"]["nodeIndex"]
     boxes: list[list[float]] = [
         box

@@ -1,7 +1,8 @@
 """Makes a screenshot small by giving it a palette.
 
 Most of a screenshot's bytes go to the shades that smooth the edges of letters. A few shades read as
-well as hundreds. Colours that fill an area stay exact, so pale backgrounds and rules survive.
+well as hundreds, unless the text is faint. Colours that fill an area stay exact, so pale
+backgrounds and rules survive.
 
 Most of its rows repeat the one above. Those are set aside before any pixel is looked at, which is
 why this reads and writes a PNG's rows itself, and uses Pillow only on the rest.
@@ -11,9 +12,9 @@ import struct
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain, compress, product
-from typing import cast
+from typing import NamedTuple, cast
 
-from PIL import Image
+from PIL import Image, ImageChops
 from zlib_ng import zlib_ng as zlib
 
 Colour = tuple[int, int, int]
@@ -29,9 +30,22 @@ _MAX_COLOURS = 20_000
 """A picture with more is a photograph or a scan, and is kept as it is."""
 _AREA_PIXELS = 1000
 _MAX_AREAS = 32
-_NEIGHBOURS = tuple((r << 16) + (g << 8) + b for r, g, b in product(range(-2, 3), repeat=3))
-"""Colours are sorted into cells of 16 levels a side. A shade gets no entry of its own if one is in
-a cell this near, so under 48 levels from it."""
+_FAINT = range(6, 64)
+"""Steps of brightness from one pixel to the next that a coarse palette may lose."""
+_BLOCK = 16
+_LETTER_STEPS = 40
+"""So many steps in a square of `_BLOCK` pixels are letters, and not an edge or two."""
+
+
+class _Spacing(NamedTuple):
+    """Colours are sorted into cells, and a shade gets no entry if a cell nearby has one."""
+
+    cell_bits: int
+    reach: int
+
+
+_FINE, _MEDIUM, _COARSE = _Spacing(3, 1), _Spacing(4, 1), _Spacing(4, 2)
+"""A shade is under 16, 32 or 48 levels from an entry. The last never fills 256 entries."""
 
 
 def with_palette(png: bytes, size: tuple[int, int] = (0, 0)) -> bytes:
@@ -54,7 +68,13 @@ def with_palette(png: bytes, size: tuple[int, int] = (0, 0)) -> bytes:
     counts = picture.getcolors(_MAX_COLOURS)
     if counts is None:
         return _extended(png, size)
-    colours = _choose(cast(list[tuple[int, Colour]], counts))
+    commonest = sorted(cast(list[tuple[int, Colour]], counts), reverse=True)
+    is_bare = 3 * len(rows) < size[1]
+    colours = _choose(commonest, _COARSE) if is_bare else []
+    # Sixteen colours fit in half a byte. With more, finer shades add little to the size.
+    if not 0 < len(colours) <= 16 or _has_faint_text(picture):
+        choices = (_choose(commonest, spacing) for spacing in (_FINE, _MEDIUM, _COARSE))
+        colours = next(choice for choice in choices if len(choice) <= 256)
     # With the page's background as entry 0, the empty rows below the content are all zeros.
     background = picture.getpixel((width - 1, len(rows) - 1))
     colours.sort(key=lambda colour: colour != background)
@@ -84,16 +104,28 @@ def _on_background(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     return whole
 
 
-def _choose(counts: list[tuple[int, Colour]]) -> list[Colour]:
-    """The commonest colours first. Those that are far enough apart never fill 256 entries."""
+def _choose(commonest: list[tuple[int, Colour]], spacing: _Spacing) -> list[Colour]:
+    bits, steps = spacing.cell_bits, range(-spacing.reach, spacing.reach + 1)
+    nearby = [(r << 16) + (g << 8) + b for r, g, b in product(steps, repeat=3)]
     chosen: list[Colour] = []
     covered: set[int] = set()
-    for count, colour in sorted(counts, reverse=True):
-        cell = colour[0] >> 4 << 16 | colour[1] >> 4 << 8 | colour[2] >> 4
+    for count, colour in commonest:
+        cell = colour[0] >> bits << 16 | colour[1] >> bits << 8 | colour[2] >> bits
         if cell not in covered or (count >= _AREA_PIXELS and len(chosen) < _MAX_AREAS):
             chosen.append(colour)
-            covered.update([cell + offset for offset in _NEIGHBOURS])
+            covered.update([cell + offset for offset in nearby])
     return chosen
+
+
+def _has_faint_text(picture: Image.Image) -> bool:
+    """Whether some small square has many faint steps of brightness, and no strong one."""
+    grey = picture.convert("L")
+    steps = ImageChops.difference(grey, ImageChops.offset(grey, 1, 0))
+    # The mean of a square is then the number of such steps in it.
+    faint = steps.point([255 * (step in _FAINT) for step in range(256)]).reduce(_BLOCK)
+    strong = steps.point([255 * (step >= _FAINT.stop) for step in range(256)]).reduce(_BLOCK)
+    counts = zip(faint.tobytes(), strong.tobytes(), strict=True)
+    return any(faint >= _LETTER_STEPS and not strong for faint, strong in counts)
 
 
 def _encode(indexed: Image.Image, palette: bytes, is_new: list[bool]) -> bytes:
