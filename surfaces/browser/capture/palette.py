@@ -69,12 +69,8 @@ def with_palette(png: bytes, size: tuple[int, int] = (0, 0)) -> bytes:
     if counts is None:
         return _extended(png, size)
     commonest = sorted(cast(list[tuple[int, Colour]], counts), reverse=True)
-    is_bare = 3 * len(rows) < size[1]
-    colours = _choose(commonest, _COARSE) if is_bare else []
-    # Sixteen colours fit in half a byte. With more, finer shades add little to the size.
-    if not 0 < len(colours) <= 16 or _has_faint_text(picture):
-        choices = (_choose(commonest, spacing) for spacing in (_FINE, _MEDIUM, _COARSE))
-        colours = next(choice for choice in choices if len(choice) <= 256)
+    choices = ((_choose(commonest, spacing), most) for spacing, most in _tries(picture, size[1]))
+    colours = next(choice for choice, most in choices if len(choice) <= most)
     # With the page's background as entry 0, the empty rows below the content are all zeros.
     background = picture.getpixel((width - 1, len(rows) - 1))
     colours.sort(key=lambda colour: colour != background)
@@ -102,6 +98,15 @@ def _on_background(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     whole = Image.new(picture.mode, size, picture.getpixel((picture.width - 1, picture.height - 1)))
     whole.paste(picture)
     return whole
+
+
+def _tries(picture: Image.Image, height: int) -> list[tuple[_Spacing, int]]:
+    """Spacings in order of preference, each with the most colours that it may take."""
+    usual = [(_MEDIUM, 256), (_COARSE, 256)]
+    if _has_faint_text(picture):
+        return [(_FINE, 256), *usual]
+    # Sixteen colours fit in half a byte, which gains most on a nearly empty page.
+    return [(_COARSE, 16), *usual] if 3 * picture.height < height else usual
 
 
 def _choose(commonest: list[tuple[int, Colour]], spacing: _Spacing) -> list[Colour]:
@@ -138,7 +143,7 @@ def _encode(indexed: Image.Image, palette: bytes, is_new: list[bool]) -> bytes:
     for new in is_new:
         lines.append(next(rows) if new else empty if lines[-1] == empty else repeat)
     # A long search for matches is quick on a nearly empty page, and gains most there.
-    deflate = zlib.compressobj(8 if 3 * indexed.height < len(is_new) else 4, memLevel=6)
+    deflate = zlib.compressobj(8 if 3 * indexed.height < len(is_new) else 6, memLevel=6)
     pixels = deflate.compress(b"".join(lines)) + deflate.flush()
     header = _HEADER.pack(indexed.width, len(is_new), depth, _INDEXED, 0, 0, 0)
     parts = (b"IHDR" + header, b"PLTE" + palette, b"IDAT" + pixels, b"IEND")
