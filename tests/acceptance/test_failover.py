@@ -8,10 +8,11 @@ import httpx
 import pytest
 
 from deskhand.broker.errors import LeaseLost, Unavailable
+from deskhand.broker.runs.runs import QueueOptions
 from deskhand.workers.up.fleet import DESKHAND
 from support.apps.launcher import free_port
 from support.apps.ledger import Ledger
-from support.rig import Rig, pending
+from support.rig import QUEUE, Rig, pending
 from support.up import bare_env
 from support.waiting import eventually
 
@@ -43,12 +44,15 @@ def test_what_no_replica_has_does_not_count(sentinel_fleet, monkeypatch):
     worker = rig.worker()
     rig.submit()
     lease = worker.take().lease
+    assert rig.batch(3).status().total == 3
     primary = group.primary()
     for server in group.servers:
         if server is not primary:
             server.process.send_signal(signal.SIGSTOP)
     with pytest.raises(Unavailable, match="only 0 of the 1 replicas"):
         rig.submit("2")
+    with pytest.raises(Unavailable, match="only 0 of the 1 replicas"):  # as for a batch's chunk
+        rig.broker.runs.submit(QueueOptions(QUEUE, "pay", 1, "books"), [], meanwhile=lambda: None)
     with pytest.raises(Unavailable, match="replicas"):
         worker.beat()
     # The intent is in the primary from the first try, and each repeat must wait for a replica too.
