@@ -36,6 +36,11 @@ def serve(settings: Settings) -> None:
     ):
         if not process.await_redis(broker):
             return
+        if settings.key_retention_days is None and "retention_days" in settings.model_fields_set:
+            _log.warning(
+                "keys are forgotten with their runs; set DESKHAND_KEY_RETENTION_DAYS to keep them",
+                days=settings.retention_days,
+            )
         _log.info("keeper ready")
         me = KeeperInfo(host=socket.gethostname(), pid=os.getpid())
         # These write evidence, which may be slow, and must not hold up the recovery of a lease.

@@ -60,8 +60,8 @@ class KeeperCalls:
         return self._call("purge_keys")["found"]
 
     def _inputs_digest(self, run_id: str) -> str:
-        """For a run that got its first key after it was queued. Without a digest its key still
-        stops a repeat, as a conflict."""
+        """For a run that had no key when it was queued. Without a digest a repeat is still
+        stopped, as a conflict."""
         runs = Runs(self._store)
         with suppress(UsageError, ScriptError, ValueError):
             run = runs.record(run_id, SPEC)

@@ -58,6 +58,15 @@ local LOOKUPS = {
   {'resend_key', may_write},
 }
 
+-- A results file may come back without its key column. The key of the run that a row names still
+-- stands for the row: another run may have taken it over, and the row's new run takes it.
+local function key_sent_back(row)
+  local run = row.sent_back and row.sent_back ~= row.id and not row.key
+    and record('run', row.sent_back)
+  local is_ours = run and run.capability == A.capability and run.app == A.app
+  return is_ours and wrote_nothing(run) and not run.request_key and run.key or nil
+end
+
 -- If the lookups find different runs, prefer one that may have written, then one with equal inputs.
 local function earlier_run(row)
   if not (known[row.key] or known[row.own_key] or row.sent_back or known[row.resend_key]) then
@@ -73,6 +82,8 @@ local function earlier_run(row)
       if rank > best_rank then best, best_by, best_rank = run, by, rank end
     end
   end
+  local successor = not best and run_with_key(key_sent_back(row))
+  if successor and may_write(successor) then return successor, 'successor' end
   return best, best_by
 end
 
@@ -160,7 +171,8 @@ end
 local function create(row, index, seq)
   local id, rank, age = row.id, digits(A.priority * PRIORITY_STEP + seq), digits(seq)
   size = 0
-  if row.key then key('key', row.key, id) end
+  local given_key = row.key or key_sent_back(row)
+  if given_key then key('key', given_key, id) end
   if row.own_key then key('own_key', row.own_key, id) end
   if row.seen and not repeated[row] then key('seen', row.seen, id) end
   if row.resend_key then

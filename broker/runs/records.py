@@ -26,9 +26,12 @@ M = TypeVar("M", bound=Model)
 SPEC = "order"
 """The stored name of a run's sealed `RunSpec`."""
 EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
-_EXPIRED = (
-    "This run has passed its retention. Its key has kept its id, its status and whether it wrote."
-)
+_WROTE = {
+    "none": "It wrote nothing.",
+    "partial": "It made some of its writes.",
+    "all": "It wrote to the app.",
+    "unknown": "It may have written.",
+}
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -105,7 +108,7 @@ class RunRecord(Model):
     """Why the run gets no further attempt."""
     inputs_digest: str | None = Field(default=None, validation_alias="inputs")
     kept_since: int | None = Field(default=None, validation_alias="expired")
-    """Only of a run that has passed its retention, and is known from its key alone."""
+    """Only of a run that has passed its retention, and is known from its key or its batch."""
     evidence_place: str | None = Field(default=None, validation_alias="evidence")
     unsealed: bool = False
     """Its evidence could not be written."""
@@ -201,7 +204,8 @@ class RunRecord(Model):
 
     def result(self) -> Result:
         if self.expired:
-            ending = Ending(status=self.status, written=self.written, message=_EXPIRED)
+            message = f"This run has passed its retention. {_WROTE[self.written]}"
+            ending = Ending(status=self.status, written=self.written, message=message)
         elif self._parts:
             ending = Ending.model_validate_json(self._parts.ending)
         else:

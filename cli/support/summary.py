@@ -89,6 +89,8 @@ def print_batch(
     for run in bad:
         if run.error:
             say(f"  row {run.row}, run {run.run_id}: {run.error.code}: {run.error.message}")
+        elif run.expired:
+            say(f"  row {run.row}, run {run.run_id}: {run.status}: {run.message}")
     for line in _messages(client, state):
         say(line)
     keyed = bool(client.broker.registry.capability(state.capability, state.version).key)

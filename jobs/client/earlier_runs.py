@@ -166,6 +166,7 @@ class EarlierRuns:
         subject = {
             "key": "key belongs to",
             "own_key": f"key ({', '.join(self._capability.key)}) belongs to",
+            "successor": "run_id names a run whose key has passed to",
         }.get(by, "run_id names")
         # Naming the inputs that differ would let a user test a guess at another's sensitive value.
         specs = self._capability.inputs

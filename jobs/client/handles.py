@@ -207,15 +207,17 @@ class Batch:
         from ..sheets.record_rows import batch_records, list_output
         from ..sheets.writing import write_rows
 
-        pages: dict[int, list[Result | None]] = {}
+        pages: dict[int, list[Result | str]] = {}
         size = self._broker.batches.page_size
 
-        def result_of(index: int) -> Result | None:
+        def result_of(index: int) -> Result | str | None:
             start = index - index % size
             if start not in pages:
                 if len(pages) >= 16:  # the rows of one group may lie far apart
                     del pages[next(iter(pages))]
-                pages[start] = self._results(self._broker.batches.rows(self.id, start))
+                rows = self._broker.batches.rows(self.id, start)
+                pairs = zip(rows, self._results(rows), strict=True)
+                pages[start] = [result or row.run_id for row, result in pairs]
             return pages[start][index - start] if index - start < len(pages[start]) else None
 
         target = Path(destination) if isinstance(destination, str) else destination
@@ -242,7 +244,7 @@ class Batch:
         return count
 
     def _results(self, rows: Sequence[StoredRow | FinishedRow]) -> list[Result | None]:
-        """None for a run that has passed its retention."""
+        """None for a run of which nothing is kept, as release 0.1.0 left expired ones."""
         kept = self._kept_results([row.run_id for row in rows]) if rows else []
         results = {result.run_id: result for result in kept}
         # A run that an earlier batch made is shown in its place in this one.

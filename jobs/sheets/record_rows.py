@@ -45,7 +45,7 @@ def batch_records(table: Iterable[str], result_of: ResultOf, name: str, spec: Fi
     """Each record beside its run's row and result. A run with no list keeps one row."""
     asked: list[int] = []
 
-    def noting(index: int) -> Result | None:
+    def noting(index: int) -> Result | str | None:
         asked.append(index)
         return result_of(index)
 
@@ -57,7 +57,7 @@ def batch_records(table: Iterable[str], result_of: ResultOf, name: str, spec: Fi
         for row in rows:
             index = asked.pop() if asked else None
             result = None if index is None else result_of(index)
-            if index is None or result is None or result.status != "success" or result.expired:
+            if index is None or not isinstance(result, Result) or not _has_outputs(result):
                 yield row[:width] + [None] * len(spec.fields)
             elif index not in written:  # The rows of a group share one run.
                 written.add(index)
@@ -65,6 +65,10 @@ def batch_records(table: Iterable[str], result_of: ResultOf, name: str, spec: Fi
 
     types = {key: field.type for key, field in spec.fields.items()}
     return head.model_copy(update={"outputs": types}), expanded()
+
+
+def _has_outputs(result: Result) -> bool:
+    return result.status == "success" and not result.expired
 
 
 def _cells(result: Result, name: str, spec: FieldSpec) -> Iterator[list[Cell]]:

@@ -18,8 +18,9 @@ from .grid import Cell, Grid, unpack
 from .headers import same_header
 from .layout import RESULT_COLUMNS, WROTE, ColumnLayout
 
-ResultOf = Callable[[int], Result | None]
-"""The result so far of the entry with this index; None if it was never queued."""
+ResultOf = Callable[[int], Result | str | None]
+"""The result so far of the entry with this index, or only its run's id if no more is kept. None if
+it was never queued."""
 
 
 class TableHead(Model):
@@ -102,6 +103,8 @@ def _row(head: TableHead, stored: list[Cell], result_of: ResultOf) -> list[Cell]
         added: list[Cell] = [earlier, status, None, reason]
     elif (result := result_of(verdict)) is None:
         added = [earlier, "not_queued"]
+    elif isinstance(result, str):
+        added = [result, "expired"]
     else:
         error = result.error and f"{result.error.code}: {result.error.message}"
         if result.status in ("failure", "aborted") and result.written != "none":

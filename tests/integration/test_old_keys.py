@@ -328,3 +328,82 @@ def test_in_any_order_of_submits_and_expiries_a_record_is_written_once(books, se
             worker.beat()
     assert wrote
     assert unowned_keys(books.redis) == []
+
+
+def end_in_doubt(rig):
+    worker = rig.worker()
+    assignment = worker.take()
+    assignment.lease.save(pending(reconcilable=False), intent=False)
+    worker.finish(assignment, "failure")
+    worker.post.sign_off()
+    worker.die()
+
+
+@pytest.mark.parametrize("keys", [(), ("--key-column", "number")])
+def test_a_batch_that_outlives_its_runs_still_says_which_rows_wrote(books, console, tmp_path, keys):
+    (tmp_path / "in.csv").write_text("number\nwrote\nfailed\ndoubted\n")
+    batch = books.client.batch("pay", tmp_path / "in.csv", key_column=keys[1] if keys else None)
+    work(books, "success", "failure")
+    end_in_doubt(books)
+    wrote, failed, doubted = (row.run_id for row in batch.rows())
+    for days in (31, 31, 400):
+        let_days_pass(books.fleet, days)
+        assert [answer(row) for row in batch.rows()] == [
+            (wrote, "success", "all", True),
+            (failed, "failure", "none", True),
+            (doubted, "in_doubt", "unknown", False),
+        ]
+    assert len(list(batch.results(60))) == 3
+    assert wrote in console.admin.get(f"/batches/{batch.id}").raise_for_status().text
+    told = deskhand("results", batch.id, "--out", "out.csv")
+    assert (
+        f"run {failed}: failure: This run has passed its retention. It wrote nothing." in told.out
+    )
+    expected = [(wrote, "success"), (failed, "failure"), (doubted, "in_doubt")]
+    assert rows_of(tmp_path / "out.csv") == expected
+
+    again = list(books.client.batch("pay", tmp_path / "out.csv").rows())
+    assert [row.status for row in again] == ["success", "queued", "in_doubt"]
+    assert (again[0].run_id, again[2].run_id) == (wrote, doubted)
+
+    work(books, "success")
+    books.client.run(doubted).resolve(True)
+    let_days_pass(books.fleet, 31)
+    assert books.redis.keys("dh1:run:*") == books.redis.keys("dh1:batch:*") == []
+    assert unowned_keys(books.redis) == []
+
+
+def test_a_row_whose_run_is_gone_without_a_trace_is_not_called_unqueued(books, tmp_path):
+    (tmp_path / "in.csv").write_text("number\nwrote\nwaits\n")
+    batch = books.client.batch("pay", tmp_path / "in.csv")
+    work(books, "success")
+    gone, waiting = (row.run_id for row in batch.rows())
+    books.redis.delete(f"dh1:packed:{gone}")  # as release 0.1.0 left it
+    batch.write(tmp_path / "out.csv")
+    assert rows_of(tmp_path / "out.csv") == [(gone, "expired"), (waiting, "queued")]
+    again = books.client.batch("pay", tmp_path / "out.csv")
+    assert [row.run_id for row in again.rows()] == [waiting]
+
+
+@pytest.mark.parametrize("days", [0, 31])
+@pytest.mark.parametrize("results_first", [True, False])
+def test_a_results_file_without_its_key_column_and_a_keyed_retry_write_once(
+    books, tmp_path, results_first, days
+):
+    (tmp_path / "in.csv").write_text("number\nA-1\n")
+    batch = books.client.batch("pay", tmp_path / "in.csv", key_column="number")
+    work(books, "failure")
+    batch.write(tmp_path / "out.csv")
+    books.redis.zincrby("dh1:retained_batches", 10 * DAY_MS, batch.id)  # as if a row ended later
+    let_days_pass(books.fleet, days)
+    ways = [
+        lambda: books.client.batch("pay", tmp_path / "out.csv"),
+        lambda: books.client.batch("pay", tmp_path / "in.csv", key_column="number", retry=True),
+    ][:: 1 if results_first else -1]
+    (first,) = ways[0]().rows()
+    work(books, "success")
+    assert [(row.run_id, row.status) for row in ways[1]().rows()] == [(first.run_id, "success")]
+    changed = (tmp_path / "out.csv").read_text().replace("A-1", "A-2")
+    (tmp_path / "out.csv").write_text(changed)
+    with pytest.raises(KeyConflict, match=f"key has passed to run {first.run_id}"):
+        books.client.batch("pay", tmp_path / "out.csv")
