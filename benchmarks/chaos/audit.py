@@ -22,7 +22,8 @@ class Audit:
     false_successes: list[str]
     """Called a success, and not in the ledger with its values and the voucher that was returned."""
     hidden_writes: list[str]
-    """In the ledger, and called neither a success nor `in_doubt`."""
+    """In the ledger, and called neither a success nor `in_doubt`. Without reconcile, a run whose
+    browser died after its verified write can only fail, and is right if it says that it wrote."""
     unfinished: list[str]
 
     @property
@@ -50,7 +51,7 @@ def audit(
         if result.status == "success":
             if not any(_bears_out(entry, invoice, result) for entry in entries):
                 report.false_successes.append(number)
-        elif entries and result.status != "in_doubt":
+        elif entries and result.status != "in_doubt" and (reconcile or result.written != "all"):
             report.hidden_writes.append(number)
     report.statuses.update(statuses)
     return report

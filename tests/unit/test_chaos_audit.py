@@ -34,3 +34,15 @@ def test_the_audit_believes_the_ledger_and_not_the_result(status, ledger, reconc
     verdict = audit([(INVOICE, result)], ledger, reconcile=reconcile)
     assert {name for name in verdict.__slots__ if getattr(verdict, name) == ["C-1"]} == wrongs
     assert verdict.clean == (not wrongs)
+
+
+@pytest.mark.parametrize(
+    ("ledger", "reconcile", "clean"),
+    [([ENTRY], False, True), ([ENTRY], True, False), ([], False, False)],
+)
+def test_a_failure_may_own_up_to_its_write_only_where_no_reconcile_could_finish_the_run(
+    ledger, reconcile, clean
+):
+    named = {"run_id": "r", "capability": "c", "version": 1, "app": "a"}
+    result = Result(**named, status="failure", written="all", submitted_at=datetime.now(UTC))
+    assert audit([(INVOICE, result)], ledger, reconcile=reconcile).clean == clean
