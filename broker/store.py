@@ -210,7 +210,7 @@ class Store:
         )
 
     def call(
-        self, script: str, /, *, meanwhile: Callable[[], None] | None = None, **arguments: object
+        self, script: str, meanwhile: Callable[[], None] | None = None, /, **arguments: object
     ) -> Any:
         """Run a file of `lua/`. An argument that is None arrives as nil.
 

@@ -149,7 +149,7 @@ class Runs:
         columns = zip(NewRun._fields, zip(*rows, strict=True), strict=False)
         reply = self._store.call(
             "submit",
-            meanwhile=meanwhile,
+            meanwhile,
             queue=options.queue,
             capability=options.capability,
             version=options.version,
@@ -181,9 +181,7 @@ class Runs:
     ) -> set[str]:
         """Those of these digests that lead to a run, kept or expired."""
         place = {"queue": options.queue, "capability": options.capability, "app": options.app}
-        return set(
-            self._store.call("known_keys", keys=digests, meanwhile=meanwhile, **place)["keys"]
-        )
+        return set(self._store.call("known_keys", meanwhile, keys=digests, **place)["keys"])
 
     def are_keyed(self, options: QueueOptions) -> bool:
         """Whether all runs of this capability and app can be found by `options.key_inputs`."""

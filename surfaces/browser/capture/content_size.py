@@ -28,12 +28,12 @@ async def content_size(window: BrowserWindow, viewport: tuple[int, int]) -> tupl
     # A shadow's computed value has its offsets in pixels.
     if any("px" in strings[value] for values in page["layout"]["styles"] for value in values):
         return viewport
-    names = [strings[name] for name in page["nodes"]["nodeName"]]
+    names: list[int] = page["nodes"]["nodeName"]
     nodes: list[int] = page["layout"]["nodeIndex"]
     boxes: list[list[float]] = [
         box
         for node, box in zip(nodes, page["layout"]["bounds"], strict=True)
-        if names[node] not in _WHOLE_PAGE
+        if strings[names[node]] not in _WHOLE_PAGE
     ]
     right = max((x + width for x, _, width, _ in boxes), default=0)
     bottom = max((y + height for _, y, _, height in boxes), default=0)

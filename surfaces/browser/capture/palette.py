@@ -12,10 +12,14 @@ import struct
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain, compress, product
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from PIL import Image, ImageChops
-from zlib_ng import zlib_ng as zlib
+
+if TYPE_CHECKING:
+    import zlib  # The same interface, with complete types.
+else:
+    from zlib_ng import zlib_ng as zlib
 
 Colour = tuple[int, int, int]
 
