@@ -78,7 +78,9 @@ class ScopedStore(Store):
     def close(self) -> None:
         """The connection belongs to the whole store."""
 
-    def call(self, script: str, /, **arguments: Any) -> Any:
+    def call(
+        self, script: str, meanwhile: Callable[[], None] | None = None, /, **arguments: Any
+    ) -> Any:
         if script in _LISTS:
             return self._read(script, arguments)
         if script in _ON_A_RUN:
@@ -99,7 +101,7 @@ class ScopedStore(Store):
             self._scope.require(app=arguments["app"])
         elif script not in ("audit", "release_all"):
             _refuse()
-        return self._whole.call(script, **arguments)
+        return self._whole.call(script, meanwhile, **arguments)
 
     def require(self, kind: str, record_id: str) -> None:
         """Raise as if a run or a batch outside the scope did not exist."""

@@ -170,7 +170,7 @@ def test_ctrl_c_while_redis_works_leaves_no_reply_for_the_next_call(rig):
 
     run = rig.submit()
     with pytest.raises(KeyboardInterrupt):
-        rig.broker.store.call("read", ids=[], extra=(), meanwhile=interrupt)
+        rig.broker.store.call("read", interrupt, ids=[], extra=())
     assert run.result().status == "queued"
 
 
