@@ -24,7 +24,7 @@ local function held(run, keys)
   return own
 end
 
--- When the last of the batches that show this run passes its retention. Nil if none is left.
+-- The latest start of retention among the batches that show this run. Nil if none is left.
 local function latest_batch(run)
   local latest = run.batch and tonumber(db('ZSCORE', 'retained_batches', run.batch))
   for _, follower in ipairs(db('SMEMBERS', 'followers:' .. run.id)) do
@@ -36,7 +36,7 @@ end
 
 -- A batch can outlive a run, and must still say what became of that row: one that seemed never to
 -- have run would be sent again. So it keeps what an old key would know, and no value of the run.
-local function keep_outline(run, since)
+local function keep_expired_record(run, since)
   set({_key = 'run:' .. run.id}, {
     expired = since, inputs = run.inputs, status = run.status, written = run.written,
     queue = run.queue, capability = run.capability, app = run.app, version = run.version,
@@ -48,14 +48,14 @@ end
 
 -- A run's keys move to old_keys in the step that removes the run, so none is free in between.
 local function remove(run, since)
-  local shown_until = latest_batch(run)
-  if run.expired and shown_until then return db('ZADD', 'retained', shown_until, run.id) end
+  local batch_since = latest_batch(run)
+  if run.expired and batch_since then return db('ZADD', 'retained', batch_since, run.id) end
   local keys = db('SMEMBERS', 'keys:' .. run.id)
   keys[#keys + 1] = run.own_key
   keys[#keys + 1] = not run.request_key and run.key or nil
   local lasting = since > keys_before and held(run, keys) or {}
   run.inputs = run.inputs or A.digests and A.digests[run.id]
-  if (#lasting > 0 or shown_until) and not run.inputs then
+  if (#lasting > 0 or batch_since) and not run.inputs then
     undigested[#undigested + 1] = run.id
     return
   end
@@ -69,9 +69,9 @@ local function remove(run, since)
   for _, kind in ipairs({'run', 'packed', 'body', 'events', 'keys'}) do
     db('UNLINK', kind .. ':' .. run.id)
   end
-  if shown_until then
-    keep_outline(run, since)
-    db('ZADD', 'retained', shown_until, run.id)
+  if batch_since then
+    keep_expired_record(run, since)
+    db('ZADD', 'retained', batch_since, run.id)
   else
     db('UNLINK', 'followers:' .. run.id)
   end
